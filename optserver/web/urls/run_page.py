@@ -1,4 +1,4 @@
-"""static/js/run/requests.js builds the addresses below a run's and an evaluation's own."""
+"""static/js/run/ builds the addresses below a run's and an evaluation's own."""
 
 from django.urls import URLPattern, URLResolver, include, path
 

@@ -20,11 +20,6 @@ from optserver.web.live import findings, messages
 
 MOST_COMPRESSED = 500_000  # bytes of a snapshot; floats shrink so little that more would only delay the page
 MOST_NOTES = 500  # the latest
-# All that js/run/page.js imports before the first chart. Named in the page, they load at once and not level by level.
-FIRST_MODULES = {
-    "run": ["address", "connection", "convergence", "dom", "front", "points", "requests", "store"],
-    "charts": ["chart", "marks", "numbers", "pacing", "scales", "surface"],
-}
 
 _compress = GZipMiddleware(HttpResponse).process_response
 
@@ -36,8 +31,7 @@ def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     if run.is_trial and run.evaluations.count() == 1:
         return redirect("evaluation", run.pk, 1)
     context = {"run": run, "access": granted, "problem": problem, "page": script_data(request, granted)}
-    modules = [f"js/{folder}/{name}.js" for folder, names in FIRST_MODULES.items() for name in names]
-    return render(request, "run/page.html", context | {"first_modules": modules})
+    return render(request, "run/page.html", context)
 
 
 def script_data(request: HttpRequest, granted: access.RunAccess) -> dict[str, Any]:

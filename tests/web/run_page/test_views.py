@@ -1,7 +1,3 @@
-import posixpath
-import re
-from importlib.resources import files
-
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -11,8 +7,6 @@ from optserver.runs import lifecycle, notes, results, sharing, steering
 from optserver.runs.coordinator import Coordinator
 from optserver.web.live import messages
 from tests.making import FakeSlots, drive
-
-STATIC = files("optserver_frontend") / "static"
 
 
 @pytest.fixture
@@ -101,16 +95,6 @@ def test_what_does_not_exist_is_not_found(run, client, path):
 def test_compare_refuses_what_is_no_list_of_runs(run, client):
     assert "No runs chosen" in client.get("/compare/").text
     assert client.get("/compare/?runs=1,2").status_code == 400
-
-
-def test_the_page_names_every_module_that_its_first_chart_needs(run, client):
-    def needed(module):
-        imported = re.findall(r'^import .* from "(.+)";', (STATIC / module).read_text(), re.MULTILINE)
-        paths = {posixpath.normpath(posixpath.join(module, "..", path)) for path in imported}
-        return paths.union(*map(needed, paths))
-
-    named = re.findall(r'modulepreload" href="/static/(.+?)"', client.get(run.get_absolute_url()).text)
-    assert set(named) == needed("js/run/page.js")
 
 
 def test_a_continued_run_still_compares_with_the_baseline(make_project, owner, client):

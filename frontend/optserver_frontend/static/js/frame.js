@@ -1,4 +1,5 @@
 // What every page can do by attributes alone: menus, dialogs, questions before a form is sent, copying, local times.
+import { localizeTimes } from "./times.js";
 
 /** @param {Element | null} except */
 function closeMenus(except) {
@@ -12,12 +13,6 @@ async function copy(button) {
   if (!navigator.clipboard) return; // absent over plain HTTP, where the selection is left for the user to copy
   await navigator.clipboard.writeText(field.value);
   button.textContent = "Copied";
-}
-
-/** Shows each `<time data-local>` in the reader's time zone. @param {ParentNode} root */
-export function localizeTimes(root) {
-  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  for (const time of root.querySelectorAll("time[data-local]")) time.textContent = format.format(new Date(time.dateTime));
 }
 
 addEventListener("click", ({ target }) => {

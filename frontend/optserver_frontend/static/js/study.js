@@ -3,12 +3,12 @@ import { Chart } from "./charts/chart.js";
 import { formatCount, formatNumber } from "./charts/numbers.js";
 import { suitsLog } from "./charts/scales.js";
 import { SERIES_COLOURS } from "./charts/surface.js";
+import { byId } from "./dom.js";
+import { poll } from "./polling.js";
 
 const REFRESH_MS = 2000;
 const IDLE_MS = 15000; // a study that is not running may still be resumed elsewhere
-const REST = 4; // after a refresh, wait this many times as long as it took, so that a large study spares the server
 
-const byId = (id) => document.getElementById(id);
 const boxes = () => [...document.querySelectorAll("#variants input")];
 const chart = new Chart(byId("convergence"), { label: "Convergence of each variant" });
 let findings;
@@ -54,11 +54,8 @@ function read() {
   draw();
 }
 
-async function refresh() {
-  const response = await fetch(location.pathname);
-  if (response.redirected || response.status === 404) return location.reload(); // logged out, or deleted
-  if (!response.ok) throw new Error(response.statusText);
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+/** @param {Document} fresh */
+function show(fresh) {
   if (fresh.getElementById("findings").textContent === byId("findings").textContent) return;
   const focused = document.activeElement?.id;
   for (const part of fresh.querySelectorAll("[data-live]")) byId(part.id).replaceWith(part);
@@ -73,10 +70,4 @@ addEventListener("change", ({ target }) => {
 });
 
 read();
-for (let took = 0; ; ) {
-  const pause = Math.max(findings.state === "running" ? REFRESH_MS : IDLE_MS, REST * took);
-  await new Promise((resolve) => setTimeout(resolve, pause));
-  const started = performance.now();
-  if (!document.hidden) byId("stale").hidden = await refresh().then(() => true, () => false);
-  took = performance.now() - started;
-}
+poll(location.pathname, show, () => (findings.state === "running" ? REFRESH_MS : IDLE_MS));

@@ -1,8 +1,8 @@
 // Keeps the list of workers current while its page is in view.
+import { poll } from "./polling.js";
 
 const REFRESH_MS = 2000;
 const roster = document.getElementById("roster");
-const stale = document.getElementById("stale");
 
 /** Whether the reader is selecting text in the list or moving through it by keyboard, which a refresh would undo. */
 function isInUse() {
@@ -10,18 +10,12 @@ function isInUse() {
   return roster.contains(document.activeElement) || (!selection.isCollapsed && roster.contains(selection.anchorNode));
 }
 
-async function refresh() {
-  const response = await fetch(roster.dataset.source);
-  if (response.redirected) return location.reload(); // logged out
-  if (!response.ok) throw new Error(response.statusText);
-  const html = await response.text();
+/** @param {Document} fresh */
+function show(fresh) {
   if (isInUse()) return;
   const scrolled = roster.querySelector(".scroll")?.scrollLeft;
-  roster.innerHTML = html; // rendered and escaped by the server
+  roster.replaceChildren(...fresh.body.childNodes);
   if (scrolled) roster.querySelector(".scroll")?.scrollTo({ left: scrolled });
 }
 
-for (;;) {
-  await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-  if (!document.hidden) stale.hidden = await refresh().then(() => true, () => false);
-}
+poll(roster.dataset.source, show, () => REFRESH_MS);

@@ -3,19 +3,24 @@
 const REST = 3; // after the work, wait this many times as long as it took, so that a busy run leaves the page responsive
 const AHEAD = "150px";
 
-/** @param {Element} element @param {() => void} work @returns {(() => void) & {inView: boolean}} Asks for it. */
+/**
+ * @param {Element} element @param {() => void} work
+ * @returns {(() => void) & {inView: boolean, wanted: boolean}} Asks for it. Clearing `wanted` takes that back.
+ */
 export function paced(element, work) {
-  let [wanted, planned, restUntil] = [false, false, 0];
+  let [planned, restUntil] = [false, 0];
 
   function perform() {
     const started = performance.now();
-    wanted = planned = false;
+    planned = false;
+    if (!ask.wanted) return;
+    ask.wanted = false;
     work();
     restUntil = performance.now() + REST * (performance.now() - started);
   }
 
   function ask() {
-    wanted = true;
+    ask.wanted = true;
     if (planned || !ask.inView) return;
     planned = true;
     const rest = restUntil - performance.now();
@@ -25,7 +30,7 @@ export function paced(element, work) {
 
   function seen(entries) {
     ask.inView = entries.at(-1).isIntersecting;
-    if (wanted) ask();
+    if (ask.wanted) ask();
   }
 
   new IntersectionObserver(seen, { rootMargin: AHEAD }).observe(element);

@@ -103,6 +103,7 @@ export class Surface {
   /** Draws at once, in view or not. */
   draw(ratio = devicePixelRatio) {
     const { canvas, element } = this;
+    this.#askForDraw.wanted = false;
     [this.width, this.height] = [element.clientWidth, element.clientHeight];
     if (!this.width || !this.height) return;
     const size = [Math.round(this.width * ratio), Math.round(this.height * ratio)];
@@ -163,7 +164,7 @@ export class Surface {
     canvas.addEventListener("dblclick", (event) => under(event)?.id && this.onOpen?.(under(event).id));
     canvas.addEventListener("keydown", (event) => this.#press(event));
     element.closest("[data-panel]")?.addEventListener("click", (event) => {
-      if (event.target.closest("[data-save]") && element.isConnected && this.width) this.save();
+      if (event.target.closest("[data-save]") && element.clientWidth) this.save();
     });
     new ResizeObserver(() => {
       if (element.clientWidth !== this.width || element.clientHeight !== this.height) this.redraw();

@@ -13,7 +13,7 @@
  * @property {number} trustworthiness
  * @property {number | null} rank_correlation
  */
-import { Refused, request } from "../run/requests.js";
+import { Refused, request } from "../requests.js";
 
 const [SHORTEST_REST_MS, LONGEST_REST_MS] = [600, 4000];
 const REST = 3; // times as long as the last answer took, so that watching a run takes little of the server

@@ -1,8 +1,8 @@
 // What the project pages share: forms that keep what was typed, figures that follow running runs, choosing runs.
+import { poll } from "../polling.js";
 import { send } from "./submit.js";
 
-const REFRESH_MILLISECONDS = 2000;
-const REST_FACTOR = 20; // a very large run is slow to sum up, and must not keep the server busy
+const REFRESH_MS = 2000;
 
 /** @param {HTMLFormElement} form */
 function sendInPlace(form) {
@@ -19,17 +19,13 @@ function sendInPlace(form) {
 }
 
 /** Copies the changing cells from a fresh copy of the page, which leaves focus and ticks where they are. */
-async function refresh() {
-  const began = performance.now();
-  let isLive = true;
-  const response = document.hidden ? null : await fetch(location.href).catch(() => null);
-  if (response && response.status < 500) {
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+function followRunningRuns() {
+  let isLive = document.querySelector("[data-live]") !== null;
+  const show = (fresh) => {
     for (const cell of fresh.querySelectorAll("[data-refreshed]")) document.getElementById(cell.id)?.replaceWith(cell);
     isLive = fresh.querySelector("[data-live]") !== null;
-  }
-  const rest = Math.min(REST_FACTOR * (performance.now() - began), 10 * REFRESH_MILLISECONDS);
-  if (isLive) setTimeout(refresh, Math.max(rest, REFRESH_MILLISECONDS));
+  };
+  poll(location.href, show, () => (isLive ? REFRESH_MS : 0));
 }
 
 /** @param {HTMLFormElement} form */
@@ -45,4 +41,4 @@ function chooseRunsToCompare(form) {
 
 document.querySelectorAll("form[data-submit]").forEach(sendInPlace);
 document.querySelectorAll("form#compare").forEach(chooseRunsToCompare);
-if (document.querySelector("[data-live]")) setTimeout(refresh, REFRESH_MILLISECONDS);
+followRunningRuns();

@@ -2,7 +2,7 @@
 import { Chart } from "../charts/chart.js";
 import { formatCount, formatNumber, withUnit } from "../charts/numbers.js";
 import { suitsLog } from "../charts/scales.js";
-import { fill, part } from "./dom.js";
+import { fill, part } from "../dom.js";
 import { followByObjective } from "./findings.js";
 import { whyNoPredictions } from "./predictions.js";
 

@@ -2,7 +2,8 @@
 import { Chart } from "../charts/chart.js";
 import { formatNumber } from "../charts/numbers.js";
 import { SERIES_COLOURS } from "../charts/surface.js";
-import { addChooser, addLogSwitch, byId, pageData } from "./dom.js";
+import { addChooser, addLogSwitch } from "../charts/tools.js";
+import { byId, pageData } from "../dom.js";
 import { axisOf, logAxes, seriesSuitLog } from "./points.js";
 
 const { runs, objectives } = pageData();

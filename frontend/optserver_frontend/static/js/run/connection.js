@@ -1,5 +1,5 @@
 /** Keeps a store current: a snapshot, then the websocket from its cursor, also after a reconnect. */
-import { Refused, request } from "./requests.js";
+import { Refused, request } from "../requests.js";
 
 const REFUSED = 4403;
 const FIRST_RETRY_MS = 400;

@@ -1,5 +1,5 @@
 /** With one objective: every result in order, and the best so far. */
-import { addLogSwitch } from "./dom.js";
+import { addLogSwitch } from "../charts/tools.js";
 import { axisOf, evaluationSeries, seriesSuitLog, storeChart, whyEmpty } from "./points.js";
 
 function bestSoFar(store) {

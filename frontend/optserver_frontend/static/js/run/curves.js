@@ -1,6 +1,6 @@
 /** A chart for each curve that some designs returned, with their lines overlaid. */
 import { Chart } from "../charts/chart.js";
-import { h } from "./dom.js";
+import { h } from "../dom.js";
 
 /**
  * @typedef {{name: string, x: number[] | null, y: number[]}} Curve

@@ -2,9 +2,9 @@
 import { formatNumber } from "../charts/numbers.js";
 import { paced } from "../charts/pacing.js";
 import { Scale } from "../charts/scales.js";
+import { h, part, refill } from "../dom.js";
 import { designCurves } from "./design_curves.js";
 import { changeElement, featured, limitsText, shortlistButton, standingBadge, violates } from "./designs.js";
-import { h, part, refill } from "./dom.js";
 import { valueText, whyEmpty } from "./points.js";
 import { FAILED, OK } from "./store.js";
 
@@ -87,7 +87,7 @@ export function mountDesign(card, store) {
   const showCurves = designCurves(part(card, "curves"), store);
   const usual = store.objectives.length > 1 ? "Balanced design" : "Best design";
   const ask = paced(card, () => {
-    const selected = store.selection.findLast((number) => number <= store.count);
+    const selected = store.selected.at(-1);
     const number = selected ?? featured(store);
     refill(
       card.querySelector("h2"),

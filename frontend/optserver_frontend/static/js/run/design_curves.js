@@ -1,7 +1,20 @@
 /** The curves of some of a run's evaluations, fetched as they are wanted. */
+import { getJson } from "../requests.js";
 import { Curves } from "./curves.js";
-import { outputsOf } from "./requests.js";
 import { OK } from "./store.js";
+
+const KEPT_OUTPUTS = 64;
+const outputs = new Map();
+
+/** The curves and other outputs of an evaluation that succeeded, which never change. */
+function outputsOf(store, number) {
+  if (!outputs.has(number)) {
+    outputs.set(number, getJson(store.evaluationUrl(number, "outputs")));
+    outputs.get(number).catch(() => outputs.delete(number));
+    if (outputs.size > KEPT_OUTPUTS) outputs.delete(outputs.keys().next().value);
+  }
+  return outputs.get(number);
+}
 
 /** @returns {(wanted: {number: number, colour: string}[]) => void} Shows these, over the baseline's. */
 export function designCurves(element, store) {

@@ -1,7 +1,7 @@
 /** Which design to show when none is chosen, and how a design stands beside the baseline and the limits. */
 import { formatNumber, formatShare } from "../charts/numbers.js";
 import { extent } from "../charts/scales.js";
-import { h } from "./dom.js";
+import { h } from "../dom.js";
 import { OK } from "./store.js";
 
 /** @returns {number} The best, or the middle of the front, or the least infeasible design; 0 if none has succeeded. */

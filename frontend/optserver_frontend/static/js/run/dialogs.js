@@ -1,7 +1,7 @@
 /** Fills each of the editor's dialogs from the run as it stands when the dialog opens. */
 import { formatNumber, withUnit } from "../charts/numbers.js";
+import { byId, fill, h, part } from "../dom.js";
 import { featured } from "./designs.js";
-import { byId, fill, h, part } from "./dom.js";
 
 function variableField(variable, index, value) {
   const name = `variable-${index}`;
@@ -25,7 +25,7 @@ export function mountDialogs(store) {
       for (const input of form.querySelectorAll("input")) input.value = store.run.settings[input.name] ?? "";
     },
     "design-dialog": (form) => {
-      const number = store.selection.findLast((chosen) => chosen <= store.count) ?? featured(store);
+      const number = store.selected.at(-1) ?? featured(store);
       if (form.dataset.typed === String(number)) return; // what was typed outlasts a refusal
       const field = (variable, k) => variableField(variable, k, store.column(variable.name)?.values[number - 1]);
       fill(form.querySelector(".fields"), store.variables.map(field));

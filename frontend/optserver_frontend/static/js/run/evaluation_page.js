@@ -1,8 +1,9 @@
 /** An evaluation's page: its curves, its notes, and the log of its solver while that runs. */
+import { byId, pageData } from "../dom.js";
+import { Refused, getJson } from "../requests.js";
 import { Curves } from "./curves.js";
-import { byId, notify, pageData } from "./dom.js";
 import { showNotes } from "./notes.js";
-import { Refused, getJson } from "./requests.js";
+import { notify } from "./notices.js";
 import { enableSteering } from "./steering.js";
 
 const LOG_PERIOD_MS = 1000;

@@ -1,6 +1,6 @@
 /** Failures by cause, each with the ranges behind it and the end of a log. */
 import { formatCount } from "../charts/numbers.js";
-import { fill, h, part } from "./dom.js";
+import { fill, h, part } from "../dom.js";
 import { followFinding } from "./findings.js";
 
 function regionLine(store, { text, successes, conditions }, succeeded) {

@@ -1,7 +1,7 @@
 /** The bar that shows and sets the filters and the selection. */
 import { formatCount, withUnit } from "../charts/numbers.js";
 import { paced } from "../charts/pacing.js";
-import { byId, fill, h, part, refill } from "./dom.js";
+import { byId, fill, h, part, refill } from "../dom.js";
 import { valueText } from "./points.js";
 
 export function setRange(store, name, bounds) {

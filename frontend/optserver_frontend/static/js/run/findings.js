@@ -1,7 +1,7 @@
 /** Analyses that the server makes, asked for again as the run goes on, while their panel is in view. */
 import { paced } from "../charts/pacing.js";
-import { addChooser } from "./dom.js";
-import { Refused, getJson } from "./requests.js";
+import { addChooser } from "../charts/tools.js";
+import { Refused, getJson } from "../requests.js";
 
 const LEAST_WAIT_S = 1.5;
 const SPREAD_MS = 1000;

@@ -1,5 +1,5 @@
 /** Any column against any other. With several objectives it starts as the Pareto front. */
-import { addChooser, addLogSwitch } from "./dom.js";
+import { addChooser, addLogSwitch } from "../charts/tools.js";
 import { axisOf, evaluationSeries, logAxes, storeChart, whyEmpty } from "./points.js";
 
 export function mountFront(card, store) {

@@ -1,7 +1,7 @@
 /** What became of each generation's candidates, as in figure 6 of Giotis, Giannakoglou and Périaux. */
 import { Chart } from "../charts/chart.js";
 import { formatCount, formatNumber } from "../charts/numbers.js";
-import { addLogSwitch } from "./dom.js";
+import { addLogSwitch } from "../charts/tools.js";
 import { FAILED, OK, QUEUED, RUNNING } from "./store.js";
 
 const MOST_BARS = 120; // past this, a bar is the mean of several generations

@@ -3,7 +3,7 @@ import { paintLegend } from "../charts/chart.js";
 import { paintSeries } from "../charts/marks.js";
 import { formatNumber, formatShare } from "../charts/numbers.js";
 import { Surface, colours, fitted } from "../charts/surface.js";
-import { fill, part } from "./dom.js";
+import { fill, part } from "../dom.js";
 import { followByObjective } from "./findings.js";
 
 const MOST_BARS = 20;

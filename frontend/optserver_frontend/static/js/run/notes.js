@@ -1,10 +1,11 @@
 /** The team's notes, and the shortlist. */
 import { withUnit } from "../charts/numbers.js";
 import { paced } from "../charts/pacing.js";
+import { byId, h, part, refill } from "../dom.js";
+import { getJson } from "../requests.js";
+import { localTime } from "../times.js";
 import { changeElement, shortlistButton, standingBadge } from "./designs.js";
-import { h, part, refill } from "./dom.js";
 import { valueText } from "./points.js";
-import { getJson } from "./requests.js";
 
 /** @param {(number: number) => string} [urlOf] Links a note to its evaluation. */
 export function showNotes(card, notes, urlOf) {
@@ -17,12 +18,11 @@ export function showNotes(card, notes, urlOf) {
       "data-question": "Delete this note?",
     };
     const about = urlOf && evaluation && h("a", { href: urlOf(evaluation) }, `Evaluation ${evaluation}`);
-    const when = new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
     const head = h(
       "div",
       { class: "row small" },
       h("strong", {}, author),
-      h("span", { class: "muted" }, when),
+      h("span", { class: "muted" }, localTime(at)),
       about,
       mayRemove && h("button", remove, "Delete"),
     );
@@ -46,7 +46,7 @@ export function mountNotes(card, store) {
 
   const about = card?.querySelector("input[type=checkbox]");
   const offerSelected = () => {
-    const number = store.selection.findLast((chosen) => chosen <= store.count);
+    const number = store.selected.at(-1);
     about.parentElement.hidden = about.disabled = !number;
     about.value = number;
     about.nextElementSibling.textContent = `About evaluation ${number}`;
@@ -93,7 +93,7 @@ export function mountShortlist(card, store) {
   });
   compare.addEventListener("click", () => {
     store.select(listed());
-    document.getElementById("side-by-side").scrollIntoView();
+    byId("side-by-side").scrollIntoView();
   });
   store.on("shortlist evaluations", ask);
   ask();

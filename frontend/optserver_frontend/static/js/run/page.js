@@ -1,8 +1,9 @@
 /** A run's page. The main chart comes first; all other panels load once it is on screen. */
+import { byId, pageData } from "../dom.js";
 import { connect } from "./connection.js";
 import { mountConvergence } from "./convergence.js";
-import { byId, notify, pageData } from "./dom.js";
 import { mountFront } from "./front.js";
+import { notify } from "./notices.js";
 import { Store } from "./store.js";
 
 const TROUBLE = {

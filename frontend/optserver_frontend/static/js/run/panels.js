@@ -1,8 +1,9 @@
 /** Everything on a run's page but its main chart. */
+import { byId } from "../dom.js";
+import { mountMap } from "../map/panel.js";
 import { mountAccuracy } from "./accuracy.js";
 import { mountDesign } from "./design.js";
 import { mountDialogs } from "./dialogs.js";
-import { byId } from "./dom.js";
 import { mountFailures } from "./failures.js";
 import { mountFilters } from "./filters.js";
 import { mountFront } from "./front.js";
@@ -38,5 +39,5 @@ export function mountPanels(store) {
     enableSteering(store);
     mountDialogs(store);
   }
-  import("../map/panel.js").then(({ mountMap }) => mountMap(byId("map"), store));
+  mountMap(byId("map"), store);
 }

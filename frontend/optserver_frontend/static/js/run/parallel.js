@@ -3,7 +3,7 @@ import { paintLegend } from "../charts/chart.js";
 import { formatCount } from "../charts/numbers.js";
 import { Scale, extent, suitsLog } from "../charts/scales.js";
 import { Surface, colours, fitted } from "../charts/surface.js";
-import { part, refill } from "./dom.js";
+import { part, refill } from "../dom.js";
 import { setRange } from "./filters.js";
 import { axisOf, whyEmpty } from "./points.js";
 import { FAILED, OK } from "./store.js";
@@ -41,7 +41,7 @@ function layered(store) {
     rows[passing[row] ? standing : "hidden"].push(row);
   }
   if (store.baseline) rows.baseline.push(store.baseline - 1);
-  rows.selected = store.selection.filter((number) => number <= store.count).map((number) => number - 1);
+  rows.selected = store.selected.map((number) => number - 1);
   return rows;
 }
 

@@ -11,9 +11,8 @@ export function storeChart(card, store, plot) {
     onPick: (number, event) => store.pick(number, event),
     onOpen: (number) => location.assign(store.evaluationUrl(number)),
   });
-  store.on("evaluations selection filters", () => chart.show(plot));
-  if (store.loaded) chart.show(plot);
-  else chart.redraw();
+  store.on("evaluations selection filters", () => chart.redraw());
+  chart.show(plot);
   return chart;
 }
 
@@ -78,7 +77,7 @@ export function evaluationSeries(store, x, y, { pinFailures = false } = {}) {
     else add(front.has(row + 1) ? series.front : series.feasible, row);
   }
   if (store.baseline && passing[store.baseline - 1]) add(series.baseline, store.baseline - 1);
-  for (const number of store.selection) if (number <= store.count) add(series.selected, number - 1);
+  for (const number of store.selected) add(series.selected, number - 1);
   return series;
 }
 

@@ -1,7 +1,7 @@
 /** What the network expected of each design against what the solver found, as in the first paper's figure 4. */
 import { withUnit } from "../charts/numbers.js";
 import { extent } from "../charts/scales.js";
-import { addChooser, addLogSwitch } from "./dom.js";
+import { addChooser, addLogSwitch } from "../charts/tools.js";
 import { evaluationSeries, seriesSuitLog, storeChart } from "./points.js";
 
 export function whyNoPredictions(store) {

@@ -2,9 +2,9 @@
 import { withUnit } from "../charts/numbers.js";
 import { paced } from "../charts/pacing.js";
 import { SERIES_COLOURS } from "../charts/surface.js";
+import { h, part, refill } from "../dom.js";
 import { designCurves } from "./design_curves.js";
 import { changeElement, limitsText, shortlistButton, standingBadge, violates } from "./designs.js";
-import { h, part, refill } from "./dom.js";
 import { valueText } from "./points.js";
 
 const COLOURS = SERIES_COLOURS.filter((colour) => colour !== "orange"); // which is the target's
@@ -77,22 +77,20 @@ function table(store, designs) {
 
 export function mountSideBySide(card, store) {
   const showCurves = designCurves(part(card, "curves"), store);
-  const chosen = () => store.selection.filter((number) => number <= store.count);
   const ask = paced(card, () => {
-    const designs = chosen()
-      .slice(0, COLOURS.length)
-      .map((number, k) => ({ number, colour: COLOURS[k] }));
+    const designs = store.selected.slice(0, COLOURS.length).map((number, k) => ({ number, colour: COLOURS[k] }));
     const withBaseline = store.baseline > 0 && !designs.some(({ number }) => number === store.baseline);
     refill(
       part(card, "table"),
       table(store, withBaseline ? [{ number: store.baseline, colour: "faint" }, ...designs] : designs),
     );
-    const left = chosen().length > designs.length ? `The first ${designs.length} of ${chosen().length}. ` : "";
+    const { length } = store.selected;
+    const left = length > designs.length ? `The first ${designs.length} of ${length}. ` : "";
     refill(part(card, "remark"), left, store.baseline > 0 && "Changes are from the baseline.");
     showCurves(designs);
   });
   const update = () => {
-    card.hidden = chosen().length < 2;
+    card.hidden = store.selected.length < 2;
     ask();
   };
   store.on("selection evaluations shortlist", update);

@@ -1,8 +1,9 @@
 /** The run's state, its buttons, its notices and the row of figures. */
 import { formatCount, formatDuration, formatNumber, formatShare } from "../charts/numbers.js";
 import { paced } from "../charts/pacing.js";
+import { byId, h, part, refill } from "../dom.js";
 import { changeElement, featured } from "./designs.js";
-import { byId, h, notify, part, refill } from "./dom.js";
+import { dismissButton, notify } from "./notices.js";
 import { EARLIER, FAILED, OK, QUEUED, RUNNING, STATUSES } from "./store.js";
 
 const SHOWN_NOTICES = 3;
@@ -105,7 +106,7 @@ function followNotices(store) {
       show();
     };
     const lines = fresh.map(([text, generation]) => `Generation ${generation}: ${text}`).join("\n");
-    notify("algorithm", lines, "", h("button", { class: "button quiet small", type: "button", onclick }, "Dismiss"));
+    notify("algorithm", lines, "", dismissButton(onclick));
   };
   store.on("generations", show);
   show();

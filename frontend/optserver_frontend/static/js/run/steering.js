@@ -3,8 +3,8 @@
  * `data-evaluation` or `data-note`, and ask a `data-question` first. A "steered" event follows success.
  * A button with `data-waits` is disabled until this has loaded.
  */
-import { h, notify } from "./dom.js";
-import { request } from "./requests.js";
+import { request } from "../requests.js";
+import { dismissButton, notify } from "./notices.js";
 
 /** @param {{urls: {run: string}, csrfToken: string}} page */
 export function enableSteering({ urls, csrfToken }) {
@@ -35,11 +35,7 @@ export function enableSteering({ urls, csrfToken }) {
     button.closest("details.menu")?.removeAttribute("open");
     if (question && !confirm(question)) return;
     send(button, fields, (text) => {
-      const close = h(
-        "button",
-        { class: "button quiet small", type: "button", onclick: () => notify("steer", "") },
-        "Dismiss",
-      );
+      const close = dismissButton(() => notify("steer", ""));
       notify("steer", text, "error", close);
       if (text) close.focus();
     });

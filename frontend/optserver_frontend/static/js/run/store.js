@@ -5,16 +5,16 @@
  * `count`, and are replaced as they grow: read them afresh at each draw.
  *
  * Topics for `on`: "run", "evaluations", "generations", "selection", "filters", "shortlist", "hypervolume",
- * "connection", "snapshot", and the kind of any
- * other event that the server publishes for the run, whose listeners get its subjects.
+ * "connection", "snapshot", and the kind of any other event that the server publishes for the run, whose listeners get
+ * its subjects.
  */
-import { readAddress, writeAddress } from "./address.js";
 import { formatNumber } from "../charts/numbers.js";
+import { readAddress, writeAddress } from "./address.js";
 
 export const STATUSES = ["queued", "running", "ok", "failed", "cancelled"];
-export const [QUEUED, RUNNING, OK, FAILED, CANCELLED] = STATUSES.keys();
+export const [QUEUED, RUNNING, OK, FAILED] = STATUSES.keys();
 export const ORIGINS = ["search", "baseline", "user", "earlier"];
-export const [SEARCH, BASELINE, USER, EARLIER] = ORIGINS.keys();
+export const [SEARCH, EARLIER] = ["search", "earlier"].map((origin) => ORIGINS.indexOf(origin));
 
 /**
  * @typedef {object} Column A variable or an output.
@@ -48,7 +48,6 @@ export class Store {
     Object.assign(this, page);
     /** All variables, with no values. */
     this.variables = page.columns.filter((column) => column.kind === "variable");
-    this.loaded = false;
     this.cursor = 0;
     /** @type {"connecting" | "live" | "lost" | "refused"} */
     this.connection = "connecting";
@@ -93,7 +92,6 @@ export class Store {
   /** Takes in a snapshot or an update. Both say how rows stand now, so applying one twice does no harm. */
   apply({ cursor, run, evaluations, generations, front, hypervolume, events = {} }) {
     this.cursor = cursor ?? this.cursor;
-    this.loaded = true;
     if (run) this.run = { ...run, receivedAt: performance.now() };
     if (evaluations) this.#applyEvaluations(evaluations);
     if (generations) this.#applyGenerations(generations);
@@ -153,6 +151,11 @@ export class Store {
     this.selection = [...new Set(numbers)];
     writeAddress(this);
     this.emit("selection");
+  }
+
+  /** @returns {number[]} The selection, without numbers from the address that the run has yet to reach. */
+  get selected() {
+    return this.selection.filter((number) => number <= this.count);
   }
 
   /** Adds a design to the selection, or takes it out. */

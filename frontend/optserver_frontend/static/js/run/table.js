@@ -1,8 +1,8 @@
 /** The table of evaluations. Only the rows in view exist, so it is as quick with 100,000 as with ten. */
 import { formatDuration, withUnit } from "../charts/numbers.js";
 import { paced } from "../charts/pacing.js";
+import { fill, h, part, refill } from "../dom.js";
 import { standingBadge, violates } from "./designs.js";
-import { fill, h, part, refill } from "./dom.js";
 import { valueText } from "./points.js";
 import { ORIGINS, SEARCH } from "./store.js";
 

@@ -1,4 +1,4 @@
-/** Asking the server. The addresses are those of web/urls/run_page.py. */
+/** Asking the server. */
 
 export class Refused extends Error {}
 
@@ -16,16 +16,3 @@ export async function request(url, options = {}) {
 }
 
 export const getJson = async (url) => (await request(url)).json();
-
-const KEPT_OUTPUTS = 64;
-const outputs = new Map();
-
-/** The curves and other outputs of an evaluation that succeeded, which never change. */
-export function outputsOf(store, number) {
-  if (!outputs.has(number)) {
-    outputs.set(number, getJson(store.evaluationUrl(number, "outputs")));
-    outputs.get(number).catch(() => outputs.delete(number));
-    if (outputs.size > KEPT_OUTPUTS) outputs.delete(outputs.keys().next().value);
-  }
-  return outputs.get(number);
-}
