@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Max
 
+from optserver import statements
 from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem, Solver
@@ -58,7 +59,7 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
         record.add(user, f"added a design as evaluation {evaluation.number}", run)
         if run.has_ended:
             lifecycle.resume(run)
-    return evaluation
+        return run.evaluations.get(number=evaluation.number)
 
 
 def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = None) -> int:
@@ -159,6 +160,6 @@ def _append(run: Run, evaluations: list[Evaluation]) -> None:
     for number, evaluation in enumerate(evaluations, last["number"] + 1):
         evaluation.run, evaluation.number = run, number
         evaluation.generation = 0 if evaluation.origin == Evaluation.Origin.EARLIER else last["generation"]
-    Evaluation.objects.bulk_create(evaluations, batch_size=2000)
+    statements.insert(evaluations)
     events.publish(run, events.EVALUATIONS, [evaluation.number for evaluation in evaluations])
     lifecycle.revise(run)

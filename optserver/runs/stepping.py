@@ -7,6 +7,7 @@ from collections.abc import Collection
 import numpy as np
 from django.db.models import Q
 
+from optserver import statements
 from optserver.core import gate
 from optserver.core.arrays import Ints
 from optserver.core.history import Outcome
@@ -127,7 +128,7 @@ class Stepper:
             self._require_current(run)
             Checkpoint.objects.filter(run=run).update(steps=self._steps + 1, state=state)
             self._generation.save()
-            Evaluation.objects.bulk_create(evaluations, batch_size=2000)
+            statements.insert(evaluations)
             events.publish(run, events.GENERATIONS, [self._generation.number])
             events.publish(run, events.EVALUATIONS, [evaluation.number for evaluation in evaluations])
             wakeups.notify(wakeups.WORK)

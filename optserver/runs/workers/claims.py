@@ -2,10 +2,12 @@
 
 import time
 from collections import Counter, defaultdict
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Q
+from django.db.models import Count, QuerySet
 
+from optserver import statements
 from optserver.runs import events
 from optserver.runs.models import Attempt, Evaluation, Run, Worker
 from optserver.runs.models.evaluation import unpack
@@ -21,15 +23,24 @@ _last_served: dict[UUID, float] = defaultdict(float)  # breaks ties, so that one
 def waiting() -> Tallies:
     """The runs that have queued evaluations."""
     tallies: Tallies = defaultdict(Counter)
-    rows = Evaluation.objects.filter(status__in=Evaluation.OPEN).values_list("run", "status").annotate(n=Count("*"))
-    for run_id, status, count in rows:
+    for run_id, status, count in _open_counts():
         tallies[run_id][status] = count
     return {run_id: tally for run_id, tally in tallies.items() if tally[Status.QUEUED]}
 
 
+@statements.compiled
+def _open_counts() -> QuerySet[Evaluation, Any]:
+    return Evaluation.objects.filter(status__in=Evaluation.OPEN).values_list("run", "status").annotate(n=Count("*"))
+
+
 def running_runs(tallies: Tallies) -> list[Run]:
-    runs = Run.objects.filter(pk__in=tallies, state=Run.State.RUNNING).order_by().select_related("project")
-    return list(runs.only("revision", "owned", "study", "project__team"))
+    return [run for run in _running() if run.pk in tallies]
+
+
+@statements.compiled
+def _running() -> QuerySet[Run]:
+    runs = Run.objects.filter(state=Run.State.RUNNING).order_by().select_related("project")
+    return runs.only("revision", "owned", "study", "project__team")
 
 
 def claim(worker: Worker, free: int, tallies: Tallies) -> list[Job]:
@@ -60,30 +71,44 @@ def _shares(places: dict[UUID, range], free: int) -> Counter[UUID]:
 def _lease(worker: Worker, run_id: UUID, count: int) -> list[Job]:
     with events.locked(run_id) as run:
         if most := staffing.most_at_once(run):
-            count = min(count, most - run.evaluations.filter(status=Status.RUNNING).count())
+            count = min(count, most - len(_under_way(run_id)))
         if run.state != Run.State.RUNNING or count <= 0 or not (taken := _next_in_line(run, worker, count)):
             return []
-        # Locked, so that its farewell either comes first, or waits and then finds these leases to give back.
-        if not Worker.objects.select_for_update(no_key=True).filter(pk=worker.pk, left=False).values_list("pk"):
+        if not _lock_unless_left(worker.pk):
             return []
-        Evaluation.objects.filter(pk__in=[pk for pk, _, _ in taken]).update(status=Status.RUNNING)
-        attempts = [Attempt(evaluation_id=pk, worker=worker, worker_name=worker.name) for pk, _, _ in taken]
-        Attempt.objects.bulk_create(attempts)
-        events.publish(run, events.EVALUATIONS, [number for _, number, _ in taken])
+        for evaluation in taken:
+            evaluation.status = Status.RUNNING
+        statements.update(taken, ["status"])
+        attempts = [Attempt(evaluation_id=each.pk, worker_id=worker.pk, worker_name=worker.name) for each in taken]
+        statements.insert(attempts)
+        events.publish(run, events.EVALUATIONS, [evaluation.number for evaluation in taken])
         # Made before the commit: a database error after it would leave leases that no worker has heard of.
         problem, snapshot = run.problem, jobs.snapshot_of(run_id)
     _last_served[run_id] = time.monotonic()
     return [
-        jobs.job_for(problem, snapshot, unpack(point), lease=attempt.pk, run=run_id, number=number)
-        for (_, number, point), attempt in zip(taken, attempts, strict=True)
+        jobs.job_for(problem, snapshot, unpack(each.point), lease=attempt.pk, run=run_id, number=each.number)
+        for each, attempt in zip(taken, attempts, strict=True)
     ]
 
 
-def _next_in_line(run: Run, worker: Worker, count: int) -> list[tuple[int, int, bytes | memoryview]]:
+@statements.compiled
+def _under_way(run_id: UUID) -> QuerySet[Evaluation, int]:
+    return Evaluation.objects.filter(run=run_id, status=Status.RUNNING).values_list("number", flat=True)
+
+
+@statements.compiled
+def _lock_unless_left(worker_id: UUID) -> QuerySet[Worker, Any]:
+    """So that its farewell either comes first, or waits and then finds the new leases to give back."""
+    return Worker.objects.select_for_update(no_key=True).filter(pk=worker_id, left=False).values_list("left")
+
+
+def _next_in_line(run: Run, worker: Worker, count: int) -> list[Evaluation]:
     barred, last = trust.restrictions(run, worker)
-    queued = run.evaluations.filter(status=Status.QUEUED)
-    if barred:
-        queued = queued.exclude(number__in=barred)
-    if last:
-        queued = queued.alias(last=Q(number__in=last)).order_by("last", "number")
-    return list((queued if last else queued.order_by("number")).values_list("pk", "number", "point")[:count])
+    most = 2 ** (count + len(barred) + len(last) - 1).bit_length()  # a power of two, so that few queries are compiled
+    allowed = [evaluation for evaluation in _queued(run.pk, most=most) if evaluation.number not in barred]
+    return sorted(allowed, key=lambda evaluation: evaluation.number in last)[:count]
+
+
+@statements.compiled
+def _queued(run_id: UUID, *, most: int) -> QuerySet[Evaluation]:
+    return Evaluation.objects.filter(run=run_id, status=Status.QUEUED).order_by("number").only("number", "point")[:most]

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from optserver import statements
 from optserver.core import gate
 from optserver.runs import events, lifecycle, wakeups
 from optserver.runs.models import Attempt, Evaluation, Run, Worker
@@ -87,7 +88,7 @@ def take_back(lease: UUID, state: Attempt.State) -> None:
             requeue(run, evaluation, expiries=expiries)
         elif evaluation.status == Status.RUNNING:
             settle(evaluation, gate.Verdict(reason=f"its worker was lost {MOST_EXPIRIES} times"), None, None)
-            evaluation.save(update_fields=SETTLED_FIELDS)
+            statements.update([evaluation], SETTLED_FIELDS)
             wakeups.notify(wakeups.COORDINATOR)
         events.publish(run, events.EVALUATIONS, [evaluation.number])
 
@@ -121,8 +122,13 @@ def _revive(lease: UUID) -> None:
 
 
 def attempt_with_evaluation(lease: UUID) -> Attempt:
+    return _attempt_with_evaluation(lease)[0]
+
+
+@statements.compiled
+def _attempt_with_evaluation(lease: UUID) -> QuerySet[Attempt]:
     fields = ("state", "worker", *(f"evaluation__{name}" for name in ("number", "status", "failures", "expiries")))
-    return Attempt.objects.select_related("evaluation").only(*fields).get(pk=lease)
+    return Attempt.objects.select_related("evaluation").only(*fields).filter(pk=lease).order_by()
 
 
 def storable_log(text: str) -> str:

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 
+from optserver import statements
 from optserver.core.gate import Verdict
 from optserver.runs import events, wakeups
 from optserver.runs.models import Attempt, Evaluation, Run
@@ -20,14 +23,12 @@ UNREPORTED = (Attempt.State.LEASED, Attempt.State.EXPIRED, Attempt.State.RELEASE
 
 def store(token: WorkerToken, reports: Iterable[Report]) -> None:
     """A lease that is unknown here, as after its run was deleted, is passed over."""
-    by_lease = {report.lease: report for report in reports}
     by_run: dict[UUID, list[Report]] = defaultdict(list)
-    found = Attempt.objects.filter(pk__in=by_lease).order_by()
-    owners = ("evaluation__run", "evaluation__run__study", "evaluation__run__project__team")
-    for lease, run_id, study_id, team_id in found.values_list("pk", *owners):
-        if not staffing.reaches(token, study_id or run_id, team_id):
-            raise PermissionDenied("This token does not reach that lease.")
-        by_run[run_id].append(by_lease[lease])
+    for report in reports:
+        for run_id, study_id, team_id in _owners(report.lease):
+            if not staffing.reaches(token, study_id or run_id, team_id):
+                raise PermissionDenied("This token does not reach that lease.")
+            by_run[run_id].append(report)
     for run_id, own in by_run.items():
         with events.locked(run_id) as run:
             judged = [(report, judge(run.problem, report.outputs, report.reason)) for report in own]
@@ -39,9 +40,20 @@ def store(token: WorkerToken, reports: Iterable[Report]) -> None:
                     wakeups.notify(wakeups.WORK)
 
 
+@statements.compiled
+def _owners(lease: UUID) -> QuerySet[Attempt, Any]:
+    owners = ("evaluation__run", "evaluation__run__study", "evaluation__run__project__team")
+    return Attempt.objects.filter(pk=lease).order_by().values_list(*owners)
+
+
 def _may_step(run: Run) -> bool:
     """A success in the middle of an awaited generation changes nothing for the coordinator."""
-    return run.problem.run.is_steady or not run.evaluations.filter(status__in=Evaluation.OPEN).exists()
+    return run.problem.run.is_steady or not _any_open(run.pk)
+
+
+@statements.compiled
+def _any_open(run_id: UUID) -> QuerySet[Evaluation, int]:
+    return Evaluation.objects.filter(run=run_id, status__in=Evaluation.OPEN).values_list("number", flat=True)[:1]
 
 
 def _store(run: Run, report: Report, verdict: Verdict) -> list[int]:
@@ -57,7 +69,7 @@ def _store(run: Run, report: Report, verdict: Verdict) -> list[int]:
     is_open_failure = verdict.values is None and evaluation.status in Evaluation.OPEN
     is_doubted = is_open_failure and not trust.note_failure(run, attempt)
     attempt.late_outputs = storable(report.outputs) if is_late or is_doubted else None
-    attempt.save(update_fields=["state", "reason", "log", "seconds", "exit_status", "late_outputs"])
+    statements.update([attempt], ["state", "reason", "log", "seconds", "exit_status", "late_outputs"])
     if is_doubted:
         leases.requeue(run, evaluation)
     elif is_open_failure:
@@ -73,7 +85,7 @@ def _count_success(run: Run, attempt: Attempt, verdict: Verdict, outputs: dict |
         run.revision += 1
         run.save(update_fields=["revision"])
     settle(attempt.evaluation, verdict, outputs, attempt.seconds)
-    attempt.evaluation.save(update_fields=SETTLED_FIELDS)
+    statements.update([attempt.evaluation], SETTLED_FIELDS)
 
 
 def _count_failure(run: Run, attempt: Attempt, outputs: dict | None) -> None:
@@ -82,7 +94,7 @@ def _count_failure(run: Run, attempt: Attempt, outputs: dict | None) -> None:
         leases.requeue(run, evaluation, failures=evaluation.failures + 1)
     else:
         settle(evaluation, Verdict(reason=attempt.reason), outputs, attempt.seconds)
-        evaluation.save(update_fields=SETTLED_FIELDS)
+        statements.update([evaluation], SETTLED_FIELDS)
 
 
 def _believe(run: Run, doubted: list[str]) -> list[int]:

@@ -8,6 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from optserver import statements
 from optserver.runs import wakeups
 from optserver.runs.models import Run, Worker
 from optserver.teams.models import WorkerToken
@@ -17,7 +18,10 @@ from optserver_worker.job import WorkerInfo
 def check_in(token: WorkerToken, info: WorkerInfo, leaving: bool = False) -> Worker:
     """Notes that the worker is there. It writes only what is news, since every message brings the description."""
     described = info.model_dump(exclude={"id"})
-    worker, is_new = Worker.objects.get_or_create(pk=info.id, defaults=described | {"token": token, "left": leaving})
+    worker, is_new = next(iter(_with_id(info.id)), None), False
+    if worker is None:
+        defaults = described | {"token": token, "left": leaving}
+        worker, is_new = Worker.objects.get_or_create(pk=info.id, defaults=defaults)
     if worker.token_id != token.pk:
         raise PermissionDenied("Another token's worker has this id.")
     # A message that was on its way does not bring back a worker that has begun to leave.
@@ -31,6 +35,11 @@ def check_in(token: WorkerToken, info: WorkerInfo, leaving: bool = False) -> Wor
         wakeups.notify(wakeups.COORDINATOR)
     worker.token = token
     return worker
+
+
+@statements.compiled
+def _with_id(worker_id: UUID) -> QuerySet[Worker]:
+    return Worker.objects.filter(pk=worker_id)
 
 
 def reaches(token: WorkerToken, scope: UUID, team_id: object) -> bool:

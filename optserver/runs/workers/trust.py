@@ -11,8 +11,9 @@ from collections.abc import Callable
 from functools import partial
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from optserver import statements
 from optserver.runs import events, wakeups
 from optserver.runs.models import Attempt, Run, Standing, Worker
 from optserver.runs.workers import staffing
@@ -45,7 +46,8 @@ def _has_other_worker(run: Run, worker_id: UUID, that: Callable[[Standing], bool
 
 def restrictions(run: Run, worker: Worker) -> tuple[list[int], list[int]]:
     """The evaluations that the worker should leave to a better one, and those that it should take last."""
-    standings = list(run.standings.filter(streak__gt=0)) if applies_to(run) else []
+    standings = _own_and_failing(run.pk, worker.pk) if applies_to(run) else []
+    standings = [standing for standing in standings if standing.streak]
     doubted = [int(number) for standing in standings for number in standing.doubts]
     own = next((standing for standing in standings if standing.worker_id == worker.pk), None)
     if doubted and own and not _is_trusted(own) and _has_other_worker(run, worker.pk, _is_trusted):
@@ -99,11 +101,16 @@ def _standings(run: Run, attempt: Attempt) -> tuple[Standing | None, list[Standi
     """The attempt's worker's, and the others that had a doubt on its evaluation; that doubt is taken out, unsaved."""
     if attempt.worker_id is None or not applies_to(run):
         return None, []
-    found = {s.worker_id: s for s in run.standings.filter(Q(streak__gt=0) | Q(worker=attempt.worker_id))}
+    found = {s.worker_id: s for s in _own_and_failing(run.pk, attempt.worker_id)}
     own = found.pop(attempt.worker_id, None) or Standing(run=run, worker_id=attempt.worker_id)
     number = str(attempt.evaluation.number)
     own.doubts.pop(number, None)
     return own, [standing for standing in found.values() if standing.doubts.pop(number, None)]
+
+
+@statements.compiled
+def _own_and_failing(run_id: UUID, worker_id: UUID) -> QuerySet[Standing]:
+    return Standing.objects.filter(Q(streak__gt=0) | Q(worker=worker_id), run=run_id)
 
 
 def _save(standing: Standing) -> None:

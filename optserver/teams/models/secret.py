@@ -4,8 +4,10 @@ from datetime import timedelta
 from typing import Any, Self
 
 from django.db import models
+from django.db.models.functions import Now
 from django.utils import timezone
 
+from optserver import statements
 from optserver.teams.secrets import digest, new_secret
 
 
@@ -28,12 +30,18 @@ class Secret(models.Model):
 
     @classmethod
     def valid(cls) -> models.QuerySet[Self]:
-        return cls._default_manager.filter(models.Q(expires_at=None) | models.Q(expires_at__gt=timezone.now()))
+        """`find` compiles it once, so it may depend on the database alone."""
+        return cls._default_manager.filter(models.Q(expires_at=None) | models.Q(expires_at__gt=Now()))
 
     @classmethod
     def find(cls, secret: str) -> Self | None:
-        return cls.valid().filter(digest=digest(secret)).first()
+        return next(iter(_with_digest(digest(secret), kind=cls)), None)
 
     def use_up(self) -> bool:
         """Deletes it. Of two callers at once, only one is told True."""
         return type(self).valid().filter(pk=self.pk).delete()[0] > 0
+
+
+@statements.compiled
+def _with_digest(wanted: str, *, kind: type[Secret]) -> models.QuerySet[Any]:
+    return kind.valid().filter(digest=wanted)

@@ -200,5 +200,5 @@ def test_a_full_disk_under_postgresql_pauses_the_run(make_project, monkeypatch):
     def refuse(*arguments, **options):
         raise OperationalError from psycopg.errors.DiskFull()
 
-    monkeypatch.setattr("optserver.runs.models.Evaluation.objects.bulk_create", refuse)
+    monkeypatch.setattr("optserver.runs.models.Generation.save", refuse)
     assert "disk is full" in drive(lifecycle.start(make_project(), None)).message
