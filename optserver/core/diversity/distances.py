@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from optserver.core.arrays import Floats, Matrix
 from optserver.core.curves import Curve
-from optserver.core.diversity.matrix import row_blocks
+from optserver.core.diversity.matrix import tiles
 from optserver.core.space import Space
 
 Metric = Literal["cityblock", "euclidean", "chebyshev", "given"]
@@ -39,8 +39,9 @@ class Population:
         if self.metric == "given":
             return self.features
         matrix = np.empty((len(self), len(self)), dtype=np.float32)
-        for rows in row_blocks(len(self), len(self) // 8):
-            matrix[rows] = self.distances_from(rows)
+        for rows, columns in tiles(len(self)):
+            tile = cdist(self.features[rows], self.features[columns], self.metric).astype(np.float32)
+            matrix[rows, columns], matrix[columns, rows] = tile, tile.T
         return matrix
 
     def sketch(self) -> "Population":

@@ -9,6 +9,7 @@ import numpy as np
 from optserver.core.arrays import Floats, Matrix
 from optserver.core.diversity import kernels
 from optserver.core.diversity.springs import springs
+from optserver.core.diversity.triangle import Triangle
 from optserver.core.errors import InputError
 
 CORE = 0.5  # C's squared softening: more settles faster, but lets close points fall on one spot
@@ -45,7 +46,7 @@ CONSTANTS: dict[str, dict[str, Constant]] = {
 @dataclass(frozen=True)
 class Energy:
     pair: kernels.Pair
-    matrix: Matrix
+    matrix: Triangle
     constants: tuple[float, float]
     radius: float
     """About how far points settle from the centre."""
@@ -77,21 +78,19 @@ def energy_of(name: str, distances: Matrix, constants: Mapping[str, float] | Non
     if name == "C":
         weights = springs(distances, round(values["neighbours"]), values["cohesion"])
         radius = 0.85 * math.sqrt(n / values["cohesion"])
-        own = Energy(
-            kernels.pair_c, weights, (CORE, 0), radius, TOLERANCE, lambda: 2 * float(weights.sum(axis=1).max())
-        )
+        own = Energy(kernels.pair_c, weights, (CORE, 0), radius, TOLERANCE, lambda: 2 * float(weights.row_sums().max()))
         own = replace(own, inertia=INERTIA * values["cohesion"] / radius)
         cores = [n * share for share in SOFTER_CORES if n * share > CORE]
         roughly = TOLERANCE * max(1, n / PATIENT_POINTS)
         return replace(own, rehearsals=tuple(replace(own, constants=(core, 0), tolerance=roughly) for core in cores))
     d = np.divide(distances, distances.max() or 1.0, dtype=float, order="C")
-    radius = 0.7 * float(d.mean()) or 1.0
+    cells, radius = Triangle.whole(d), 0.7 * float(d.mean()) or 1.0
     if name == "A":
-        return Energy(kernels.pair_a, d, (values["d0"], values["a"]), 0.5, 1e-7, lambda: 2.0 * n)
+        return Energy(kernels.pair_a, cells, (values["d0"], values["a"]), 0.5, 1e-7, lambda: 2.0 * n)
     if name == "B":
-        return Energy(kernels.pair_b, d, (values["a"], 0), radius, 1e-7, lambda: _steepest(d, 3, values["a"]), True)
+        return Energy(kernels.pair_b, cells, (values["a"], 0), radius, 1e-7, lambda: _steepest(d, 3, values["a"]), True)
     total = float(d.sum()) / 2 or 1.0
-    return Energy(kernels.pair_sammon, d, (total, 0), radius, 1e-6, lambda: _steepest(d, 1, 0) / total, True)
+    return Energy(kernels.pair_sammon, cells, (total, 0), radius, 1e-6, lambda: _steepest(d, 1, 0) / total, True)
 
 
 def checked_constants(name: str, given: Mapping[str, float]) -> dict[str, float]:

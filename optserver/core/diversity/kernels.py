@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from optserver.core.arrays import Floats, Matrix
+from optserver.core.arrays import Floats, Ints, Matrix
+from optserver.core.diversity.triangle import Triangle
 
 Pair = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
 
-COMPILED_FROM = 201  # below this, NumPy finishes a map before numba has been imported
+COMPILED_FROM = 201  # below this, NumPy finishes a map before numba has been imported; a Triangle this small is whole
 TINY = 1e-200  # keeps slope ÷ l finite where two points coincide; their offset, which it multiplies, is then 0
 
 
@@ -55,16 +56,16 @@ def pair_sammon(squared: Any, d: Any, total: Any, _: Any) -> tuple[Any, Any]:
     return (d - length) ** 2 * weight, 2 * (length - d) * weight / length
 
 
-def sum_over_pairs(pair: Pair, points: Floats, matrix: Matrix, first: float, second: float) -> tuple[float, Floats]:
-    """The total of eq. 3 and its gradient, (n, 2), at (n, 2) points, in the precision of the (n, n) matrix."""
-    real = matrix.dtype.type
+def sum_over_pairs(pair: Pair, points: Floats, matrix: Triangle, first: float, second: float) -> tuple[float, Floats]:
+    """The total of eq. 3 and its gradient, (n, 2), at (n, 2) points, in the precision of the matrix."""
+    real = matrix.cells.dtype.type
     x, y = np.ascontiguousarray(points.T, dtype=real)
     if len(points) >= COMPILED_FROM:
         gradient = np.zeros((2, len(points)), dtype=real)
-        total = _compiled(pair)(x, y, matrix, real(first), real(second), *gradient)
+        total = _compiled(pair)(x, y, matrix.cells, matrix.starts, real(first), real(second), *gradient)
         return total, gradient.T.astype(float, order="C")
     dx, dy = x[:, None] - x, y[:, None] - y
-    energy, slope = pair(dx * dx + dy * dy, matrix, real(first), real(second))
+    energy, slope = pair(dx * dx + dy * dy, matrix.square(), real(first), real(second))
     np.fill_diagonal(energy, 0)
     forces = np.column_stack([np.einsum("ij,ij->i", slope, dx), np.einsum("ij,ij->i", slope, dy)])
     return float(energy.sum(dtype=float)) / 2, forces.astype(float)
@@ -78,14 +79,16 @@ def _compiled(pair: Pair) -> Callable[..., float]:
     options: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
     register_jitable(**options)(pair)
 
-    def loop(x: Matrix, y: Matrix, matrix: Matrix, first: float, second: float, gx: Matrix, gy: Matrix) -> float:
+    def loop(
+        x: Matrix, y: Matrix, cells: Matrix, starts: Ints, first: float, second: float, gx: Matrix, gy: Matrix
+    ) -> float:
         total = 0.0
         for i in range(len(x)):
-            xi, yi = x[i], y[i]
+            xi, yi, entries = x[i], y[i], cells[starts[i] :]
             row = fx = fy = xi - xi  # zero, in the arrays' precision
             for j in range(i):
                 dx, dy = xi - x[j], yi - y[j]
-                energy, slope = pair(dx * dx + dy * dy, matrix[i, j], first, second)
+                energy, slope = pair(dx * dx + dy * dy, entries[j], first, second)
                 row += energy
                 fx += slope * dx
                 fy += slope * dy

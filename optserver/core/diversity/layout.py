@@ -81,7 +81,8 @@ def _settle(
 ) -> Chart:
     """Identical designs move as one where the energy would join them; their own pairs then add a constant."""
     n = len(first)
-    leaders, spot = np.unique(_first_twins(forces.matrix) if forces.joins_twins else np.arange(n), return_inverse=True)
+    twins = _first_twins(forces.matrix.square()) if forces.joins_twins else np.arange(n)
+    leaders, spot = np.unique(twins, return_inverse=True)
     sizes = np.bincount(spot)
     constant = float((sizes * (sizes - 1)).sum() / 2 * forces.pair(0.0, 0.0, *forces.constants)[0])
 

@@ -19,6 +19,13 @@ def row_blocks(rows: int, columns: int) -> Iterator[slice]:
     return (slice(top, min(top + height, rows)) for top in range(0, rows, height))
 
 
+def tiles(n: int) -> Iterator[tuple[slice, slice]]:
+    """Rows and columns of squares that cover the diagonal of an (n, n) matrix and all above it."""
+    for top in range(0, n, TILE):
+        for left in range(top, n, TILE):
+            yield slice(top, top + TILE), slice(left, left + TILE)
+
+
 def check_size(points: int) -> None:
     if points > limits.MAP_POINTS:
         raise InputError(f"a map holds at most {limits.MAP_POINTS:,} points, not {points:,}")
@@ -40,13 +47,11 @@ def checked(distances: ArrayLike, names: Sequence[str] | None = None) -> Matrix:
     i = int(matrix.diagonal().argmax())
     if matrix[i, i] > ROUNDING * largest:
         raise InputError(f"{cell(i, i)}: the diagonal must be 0, each point's distance from itself")
-    for top in range(0, len(matrix), TILE):
-        for left in range(top, len(matrix), TILE):
-            rows, columns = slice(top, top + TILE), slice(left, left + TILE)
-            gaps = np.abs(matrix[rows, columns] - matrix[columns, rows].T)
-            if gaps.max() > ROUNDING * largest:
-                i, j = np.argwhere(gaps > ROUNDING * largest)[0] + (top, left)
-                raise InputError(f"{cell(i, j)} but {cell(j, i)}: the matrix must be symmetric")
+    for rows, columns in tiles(len(matrix)):
+        gaps = np.abs(matrix[rows, columns] - matrix[columns, rows].T)
+        if gaps.max() > ROUNDING * largest:
+            i, j = np.argwhere(gaps > ROUNDING * largest)[0] + (rows.start, columns.start)
+            raise InputError(f"{cell(i, j)} but {cell(j, i)}: the matrix must be symmetric")
     return matrix
 
 

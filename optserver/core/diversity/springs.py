@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optserver.core.arrays import Matrix
-from optserver.core.diversity.matrix import row_blocks
-from optserver.core.diversity.measures import diversity
+from optserver.core.diversity.triangle import Triangle
 
 Singles = NDArray[np.float32]
 
@@ -22,34 +21,41 @@ LONELY = 1e-4  # springs that add up to less than this are not scaled up, so tha
 FAINTEST = 16.0  # caps the falloff at 16^-16, clear of subnormal numbers, which are slow
 
 
-def springs(distances: Matrix, neighbours: int, cohesion: float) -> Singles:
-    """(n, n) symmetric weights, for distances of any scale."""
+def springs(distances: Matrix, neighbours: int, cohesion: float) -> Triangle:
+    """The symmetric weights, for (n, n) distances of any scale."""
     n = len(distances)
     largest = distances.max() or 1.0
-    blocks = list(row_blocks(n, n))
-    weights = np.empty((n, n), dtype=np.float32)
-    np.divide(distances, largest, out=weights, casting="same_kind")
-    mean = np.float32(diversity(weights) or 1.0)
-    k = min(neighbours, (n + 1) // 3)
-    nearest, rate = np.hstack([_own_scales(weights[rows], k) for rows in blocks])
-    for rows in blocks:
-        weights[rows] = _mutual_nearness(weights[rows], nearest, rate, rows)
-    np.fill_diagonal(weights, 0)
-    share = 0.5 / (weights.sum(axis=1) + np.float32(LONELY))
-    for rows in blocks:
-        weak = 2 * mean / ((distances[rows] / largest).astype(np.float32) + mean)
+    weights, scales, total = Triangle.empty(n), np.empty((2, n), dtype=np.float32), 0.0
+    for rows in weights.bands:
+        scaled = _scaled(distances[rows], largest)
+        total += float(scaled.sum(axis=1).sum(dtype=float))
+        scales[:, rows] = _own_scales(scaled, min(neighbours, (n + 1) // 3))
+    mean = np.float32(total / max(n * (n - 1), 1) or 1.0)
+    for rows, block in weights.blocks():
+        nearest, rate = scales[:, : rows.stop]
+        block[:] = _mutual_nearness(_scaled(distances[rows, : rows.stop], largest), nearest, rate, rows)
+        np.fill_diagonal(block[:, rows], 0)
+    share = 0.5 / (weights.row_sums() + np.float32(LONELY))
+    for rows, block in weights.blocks():
+        weak = 2 * mean / (_scaled(distances[rows, : rows.stop], largest) + mean)
         weak *= weak
-        strong = weights[rows] * (share[rows, None] + share)
-        weights[rows] = strong / (1 + strong * np.float32(1 / STIFFEST)) + weak * weak * np.float32(cohesion / n)
+        strong = block * (share[rows, None] + share[: rows.stop])
+        block[:] = strong / (1 + strong * np.float32(1 / STIFFEST)) + weak * weak * np.float32(cohesion / n)
     return weights
 
 
+def _scaled(block: Matrix, largest: float) -> Singles:
+    return (block / largest).astype(np.float32, copy=False)
+
+
 def _own_scales(block: Singles, k: int) -> Singles:
-    """(2, rows): the distance to each row's nearest other design, and how fast nearness falls beyond it."""
-    differs = block > 1e-12
-    closest = np.partition(np.where(differs, block, np.float32(1)), k, axis=1)[:, : k + 1]
-    nearest, last = closest.min(axis=1), closest[:, k]
-    nearest[np.count_nonzero(~differs, axis=1) > 1] *= TWINS_LEAD
+    """(2, rows): each row's distance to its nearest other design, and how fast nearness then falls. Spoils `block`."""
+    same = block <= 1e-12
+    block[same] = 1
+    block.partition(k, axis=1)
+    nearest, last = block[:, : k + 1].min(axis=1), block[:, k]
+    if np.count_nonzero(same) > len(block):
+        nearest[same.sum(axis=1) > 1] *= TWINS_LEAD
     return np.array([nearest, SHARPNESS / np.maximum(last - nearest, NARROWEST * last)])
 
 

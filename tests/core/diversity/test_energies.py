@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from optserver import layout
+from optserver.core.diversity import matrix
 from optserver.core.diversity.energies import CONSTANTS, energy_of
 from optserver.core.diversity.kernels import COMPILED_FROM
 
@@ -37,7 +38,8 @@ def test_the_energy_is_the_papers_equation(name, n, spread):
 def test_the_gradient_matches_finite_differences(name, n):
     distances, points = cloud(n)
     energy = energy_of(name, distances)
-    exact = replace(energy, matrix=energy.matrix.astype(float))  # single precision is too coarse to difference
+    doubled = replace(energy.matrix, cells=energy.matrix.cells.astype(float))  # single is too coarse to difference
+    exact = replace(energy, matrix=doubled)
     gradient = energy(points)[1]
     for i, axis in [(0, 0), (5, 1), (n - 1, 0), (n - 1, 1)]:
         step = np.zeros_like(points)
@@ -56,6 +58,15 @@ def test_a_chart_reports_the_energy_of_its_points(name, twins):
     assert chart.energy == pytest.approx(wanted, rel=1e-9)
 
 
-def test_cs_springs_are_symmetric_so_that_half_the_matrix_is_enough():
-    weights = energy_of("C", cloud(300)[0]).matrix
+@pytest.mark.parametrize("twins", [0, 20])
+def test_half_of_cs_springs_give_the_forces_of_all(monkeypatch, twins):
+    rows = np.r_[: 600 - twins, :twins]
+    distances, points = cloud(600)
+    halved = energy_of("C", distances[np.ix_(rows, rows)])
+    monkeypatch.setattr(matrix, "BLOCK_CELLS", 600**2)
+    whole = energy_of("C", distances[np.ix_(rows, rows)])
+    weights = whole.matrix.square()
     np.testing.assert_allclose(weights, weights.T, rtol=1e-5)
+    assert len(halved.matrix.cells) < 0.6 * weights.size
+    np.testing.assert_allclose(halved.matrix.row_sums(), weights.sum(axis=1), rtol=1e-5)
+    np.testing.assert_allclose(halved(points)[1], whole(points)[1], atol=1e-4)
