@@ -55,7 +55,7 @@ def compiled(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Argumen
         # Django still runs it and makes the rows, through copies, since threads share the originals.
         compiler, queryset = copy(compiler), queryset.all()
         compiler.connection, compiler.as_sql = connection, lambda: (sql, values)
-        queryset.query.get_compiler = lambda *_, **__: compiler  # type: ignore[method-assign]
+        queryset.query.get_compiler = lambda *_, **__: compiler
         return list(queryset)
 
     return rows

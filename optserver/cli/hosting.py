@@ -30,10 +30,11 @@ def run_to_the_end(run: Run | Study, backend: Backend, slots: int) -> bool:
         return True
     with ExitStack() as stack:
         listener = web_server.listen("127.0.0.1", 0)
-        stack.enter_context(web_server.serving(listener))
+        web = stack.enter_context(ExitStack())  # loads while the workers start, and outlasts them
         folder = settings.DATA_FOLDER / "work" / str(run.pk)
         address = web_server.address_of(listener)
         workers = stack.enter_context(OwnWorkers(f"run {run.pk}", backend, slots, address, folder, run.pk))
+        web.enter_context(web_server.serving(listener))
         threading.Thread(target=coordinator.serve, args=[done], name="coordinator", daemon=True).start()
         stack.callback(wakeups.notify, wakeups.COORDINATOR)
         stack.callback(done.set)

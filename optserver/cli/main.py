@@ -1,5 +1,7 @@
 """The `optserver` command. Its commands import what is heavy only when they run, so that --help is quick."""
 
+import atexit
+import gc
 from typing import Any
 
 import typer
@@ -13,9 +15,14 @@ from optserver.cli.study import study
 from optserver.core.errors import InputError
 from optserver_worker.cli import work
 
+GC_THRESHOLD = 20_000  # new objects between two collections
+
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
+        # By default, the collector takes a fifth of a short command's time: while it imports, and as it exits.
+        gc.set_threshold(GC_THRESHOLD)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except InputError as error:

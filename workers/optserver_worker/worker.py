@@ -61,8 +61,8 @@ class Worker:
         for loop in (self._outbox.send_forever, self._claim_forever, self._beat_forever):
             threading.Thread(target=self._guard, args=[loop], daemon=True).start()
         try:
-            while not self.stopping.is_set() and not self._is_done():
-                time.sleep(TICK_SECONDS)
+            while not self.stopping.wait(TICK_SECONDS) and not self._is_done():
+                pass
         finally:
             self._leave()
         if self._error:
