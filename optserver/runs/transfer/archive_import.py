@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
+from optserver import statements
 from optserver.core import limits
 from optserver.core.errors import InputError, naming
 from optserver.core.problem import Problem
@@ -119,12 +120,9 @@ def _evaluations(reader: _Reader, run: Run, problem: Problem) -> int:
         _check_evaluations(chunk, problem, count + 1)
         if (count := count + len(chunk)) > MOST_EVALUATIONS:
             raise InputError(f"is past the limit of {MOST_EVALUATIONS:,} evaluations")
-        saved = Evaluation.objects.bulk_create(_evaluation(run, record) for record in chunk)
-        Attempt.objects.bulk_create(
-            _attempt(reader, evaluation, attempt)
-            for evaluation, record in zip(saved, chunk, strict=True)
-            for attempt in record.attempts
-        )
+        statements.insert([_evaluation(run, record) for record in chunk])
+        keys = dict(run.evaluations.filter(number__gte=chunk[0].number).values_list("number", "pk"))
+        statements.insert([_attempt(reader, keys[record.number], each) for record in chunk for each in record.attempts])
     return count
 
 
@@ -154,11 +152,11 @@ def _evaluation(run: Run, record: archive.EvaluationRecord) -> Evaluation:
     return Evaluation(run_id=run.pk, **fields)
 
 
-def _attempt(reader: _Reader, evaluation: Evaluation, record: archive.AttemptRecord) -> Attempt:
+def _attempt(reader: _Reader, evaluation_id: int, record: archive.AttemptRecord) -> Attempt:
     kept = files.as_stored(reader.store(record.kept))
     state = Attempt.State.RELEASED if record.state == Attempt.State.LEASED else record.state
     fields = vars(record) | {"kept": kept, "state": state, "late_outputs": storable(record.late_outputs)}
-    return Attempt(evaluation_id=evaluation.pk, **fields)
+    return Attempt(evaluation_id=evaluation_id, **fields)
 
 
 def _generations(reader: _Reader, run: Run, problem: Problem, evaluations: int) -> Iterator[Generation]:
