@@ -112,6 +112,41 @@ def test_two_maps_move_through_their_generations_together(page, run):
     assert view(page, "(view.stack.draw(), view.stack.canvas.toDataURL())") != before
 
 
+def test_a_continued_runs_map_shows_designs_outside_its_new_bounds(page, server, run):
+    path = server.python(f"""
+        from optserver.runs import steering
+        from optserver.runs.models import Run
+        run = Run.objects.get(pk="{run.id}")
+        narrower = run.problem.replace(variables=[{{"name": name, "lower": 0, "upper": 0.3}} for name in ("x1", "x2")])
+        print(steering.continue_as_new(run, narrower, None).get_absolute_url())
+    """)
+    page.goto(f"{path}map/")
+    view(page, "view.frame")
+    page.get_by_label("All designs").check()
+    page.get_by_label("Colour").select_option("status")
+    view(page, "view.frame.generation === 0 && view.plot.look?.colouring.keys.some(k => k.label === 'out of bounds')")
+
+
+def test_save_gives_only_the_view_that_is_shown(page, run):
+    page.goto(f"/runs/{run.id}/map/")
+    saved = []
+    page.on("download", lambda download: saved.append(download.suggested_filename))
+    page.get_by_role("button", name="3-D").click()
+    view(page, "view.stack.width")
+    for mode in ("Map", "3-D"):
+        page.get_by_role("button", name=mode, exact=True).click()
+        with page.expect_download():
+            page.get_by_role("button", name="Save").click()
+    assert saved == ["Diversity map.png", "Generations stacked in three dimensions.png"]
+
+
+def test_fading_recovers_from_a_lost_request(page, run):
+    page.route("**/sketch/*", lambda route: route.abort(), times=1)
+    page.goto(f"/runs/{run.id}/map/")
+    click(page, 2)
+    view(page, "view.plot.look.intensities")
+
+
 def test_an_uploaded_table_is_mapped_and_a_bad_one_is_explained(page):
     page.goto("/maps/")
     page.get_by_label("File").set_input_files(EXAMPLES / "iris" / "iris.csv")

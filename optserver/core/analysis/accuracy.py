@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from optserver.core.analysis.ranks import spearman
 from optserver.core.arrays import Floats, Ints
 
 LEAST_WINDOW = 10  # results; a rank correlation of fewer says next to nothing
@@ -35,23 +36,16 @@ def accuracy_over_time(numbers: Ints, predicted: Floats, exact: Floats) -> list[
 
 
 def _window(numbers: Ints, predicted: Floats, exact: Floats) -> Window:
-    varied = predicted.min() < predicted.max() and exact.min() < exact.max()
     return Window(
         first=int(numbers[0]),
         last=int(numbers[-1]),
         count=len(numbers),
         error=_median_distance(predicted, exact),
         spread=_median_distance(exact, np.sort(exact)[len(exact) // 2]),
-        rank_correlation=float(np.corrcoef(_ranks(predicted), _ranks(exact))[0, 1]) if varied else None,
+        rank_correlation=spearman(predicted, exact),
     )
 
 
 def _median_distance(a: Floats, b: Floats) -> float:
     with np.errstate(over="ignore"):
         return float(np.nan_to_num(np.median(abs(a - b))))
-
-
-def _ranks(values: Floats) -> Floats:
-    """Ties share their mean rank."""
-    ordered = np.sort(values)
-    return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2

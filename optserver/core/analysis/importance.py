@@ -14,7 +14,6 @@ from scipy.spatial.distance import cdist
 
 from optserver.core.arrays import Bools, Floats, Ints
 
-MOST_OFFERED = 3000
 MOST_RESULTS = 320  # a fit costs the cube of this
 LEAST_GAP = 0.3  # between results that count as two, in units of the gap that an even spread would leave
 HELD_OUT = 4  # every fourth result tests the fit
@@ -34,11 +33,6 @@ class Importance:
     fit: float | None = None
     """R² on results that the fit had not seen."""
     doubt: str = ""
-
-
-def thinned(count: int, most: int = MOST_OFFERED) -> Ints:
-    """The rows to offer `learn_importance`: spread over the whole run."""
-    return np.unique(np.linspace(0, count - 1, min(count, most)).astype(int))
 
 
 def learn_importance(features: Floats, axes: Ints, values: Floats) -> Importance:

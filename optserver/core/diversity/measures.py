@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from optserver.core.analysis.ranks import spearman
 from optserver.core.arrays import Floats, Ints, Matrix
 
 SAMPLED_ROWS = 2000  # larger maps are judged on this many rows, or on this many pairs:
@@ -80,13 +81,4 @@ def rank_correlation(distances: Matrix, points: Floats) -> float | None:
         rng = np.random.default_rng(0)
         i = rng.integers(n, size=SAMPLED_PAIRS)
         j = (i + rng.integers(1, n, size=SAMPLED_PAIRS)) % n
-    true, shown = _ranks(distances[i, j]), _ranks(np.hypot(*(points[i] - points[j]).T))
-    if len(true) < 2 or not np.ptp(true) or not np.ptp(shown):
-        return None
-    return float(np.corrcoef(true, shown)[0, 1])
-
-
-def _ranks(values: Matrix) -> Floats:
-    """As scipy.stats.rankdata, whose import takes longer than most maps."""
-    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[inverse]
+    return spearman(distances[i, j], np.hypot(*(points[i] - points[j]).T))

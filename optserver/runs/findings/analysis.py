@@ -10,14 +10,16 @@ from threadpoolctl import threadpool_limits
 
 from optserver.core import gate
 from optserver.core.analysis.accuracy import Window, accuracy_over_time
-from optserver.core.analysis.importance import learn_importance, thinned
+from optserver.core.analysis.importance import learn_importance
 from optserver.core.analysis.progress import Box, hypervolumes, improvements
+from optserver.core.analysis.thinning import thinned
 from optserver.core.arrays import Floats, Ints
 from optserver.core.space import Space
 from optserver.runs import results
 from optserver.runs.models import Run
 
-MOST_CURVES = 400  # that importance is learned from; each has to be read and compared with its target
+MOST_RESULTS = 3000  # that importance is learned from
+MOST_CURVES = 400  # likewise; each has to be read and compared with its target
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def importance(run: Run) -> Importance:
     curved = _residuals(run, usable)
     learned = []
     for column, objective in enumerate(run.problem.objectives):
-        rows = usable[thinned(len(usable))]
+        rows = thinned(usable, MOST_RESULTS)
         curves = curved.get(column, {})
         # A curve says far more of each variable than its one distance from the target. Imported results may lack it.
         by_curve = len(curves) > min(len(usable), MOST_CURVES) / 2
@@ -69,7 +71,7 @@ def _residuals(run: Run, usable: Ints) -> dict[int, dict[int, Floats]]:
     """For each curve objective, by its index: some of the rows, each with its curve minus the target."""
     found: dict[int, dict[int, Floats]] = defaultdict(dict)
     if any(objective.curve for objective in run.problem.objectives):
-        stored = run.evaluations.filter(number__in=(usable[thinned(len(usable), MOST_CURVES)] + 1).tolist())
+        stored = run.evaluations.filter(number__in=(thinned(usable, MOST_CURVES) + 1).tolist())
         for number, outputs in stored.order_by("number").values_list("number", "outputs"):
             for column, residual in gate.judge(run.problem, outputs).residuals.items():
                 found[column][number - 1] = residual

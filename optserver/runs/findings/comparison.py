@@ -8,6 +8,7 @@ from uuid import UUID
 import numpy as np
 
 from optserver.core import limits
+from optserver.core.analysis.thinning import thinned
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.runs import results
@@ -75,7 +76,7 @@ def compare(runs: Sequence[Run]) -> Comparison:
 
 def _compared(run: Run, name: str, found: results.Results, progress: analysis.Progress) -> ComparedRun:
     front = found.best_rows() if found.front.any() else np.empty(0, dtype=int)
-    shown = front[np.linspace(0, len(front) - 1, min(len(front), MOST_FRONT_POINTS)).astype(int)]
+    shown = thinned(front, MOST_FRONT_POINTS)
     return ComparedRun(
         id=run.pk,
         url=run.get_absolute_url(),

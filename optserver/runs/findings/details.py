@@ -49,7 +49,7 @@ def returned(problem: Problem, outputs: Mapping[str, Any] | None) -> Returned:
     curves: dict[str, Curve] = {}
     shown_elsewhere, first = {*problem.output_names, "error"}, ["shape", *targets(problem)]
     for name, value in sorted((outputs or {}).items(), key=lambda item: (item[0] != "shape", item[0] not in first)):
-        if len(curves) < MOST_CURVES and (curve := _as_curve(value)):
+        if len(curves) < MOST_CURVES and (curve := as_curve(value)):
             curves[name] = curve
         elif name not in shown_elsewhere and len(others) < MOST_OUTPUTS:
             others[name] = value if isinstance(value, float) else _as_text(value)
@@ -67,7 +67,7 @@ def targets(problem: Problem) -> dict[str, Curve]:
     return {o.curve: o.target for o in problem.objectives if o.curve and isinstance(o.target, Curve)}
 
 
-def _as_curve(value: Any) -> Curve | None:
+def as_curve(value: Any) -> Curve | None:
     try:
         return Curve.model_validate(value) if isinstance(value, list | dict) else None
     except ValidationError:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from optserver.core.analysis.thinning import thinned
 from optserver.core.curves import Curve
 from optserver.formats import report_figures as draw
 from optserver.runs import notes, results
@@ -36,10 +36,10 @@ def as_html(run: Run, for_member: bool = True) -> str:
     def designs(numbers: list[int]) -> list[Design]:
         return [Design(n, _remark(found, n - 1), value_sheet.of(found, n - 1, before)) for n in numbers]
 
-    best, listed = found.numbers[found.best_rows()].tolist(), notes.shortlist(run)
+    best, listed = found.numbers[found.best_rows()], notes.shortlist(run)
     listed = [number for number in listed if number <= len(found)]
     importance = analysis.importance(run)
-    curved = listed[:MOST_CURVED] if len(best) > 1 and listed else _spread(best, MOST_CURVED)
+    curved = listed[:MOST_CURVED] if len(best) > 1 and listed else thinned(best, MOST_CURVED).tolist()
     context = {
         "run": run,
         "problem": run.problem,
@@ -49,7 +49,7 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "excluded": int(found.excluded.sum()),
         "front_size": int(found.front.sum()),
         "baseline": baseline,
-        "best": designs(_spread(best, MOST_DESIGNS)),
+        "best": designs(thinned(best, MOST_DESIGNS).tolist()),
         "shortlist": designs(listed[:MOST_DESIGNS]),
         "shortlist_size": len(listed),
         "failures": failure_causes.failures(run, with_logs=for_member),
@@ -66,10 +66,6 @@ def _remark(found: results.Results, row: int) -> str:
     if found.excluded[row]:
         return "excluded"
     return "" if found.feasible[row] else "infeasible" if found.ok[row] else str(found.statuses[row])
-
-
-def _spread(numbers: list[int], most: int) -> list[int]:
-    return [numbers[k] for k in np.linspace(0, len(numbers) - 1, min(len(numbers), most)).astype(int)]
 
 
 def _result_figures(found: results.Results) -> list[draw.Picture]:

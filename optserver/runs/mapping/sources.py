@@ -1,6 +1,5 @@
 """What can be mapped: a run's generations, all its designs at once, or a dataset."""
 
-import contextlib
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -8,13 +7,13 @@ import numpy as np
 
 from optserver.core import limits
 from optserver.core.arrays import Floats, Ints
-from optserver.core.curves import Curve
 from optserver.core.diversity import distances
 from optserver.core.diversity.distances import Population
 from optserver.core.diversity.frames import Members
 from optserver.core.errors import InputError
 from optserver.core.space import Space
 from optserver.runs import results
+from optserver.runs.findings.details import as_curve
 from optserver.runs.models import Dataset, Evaluation, Run
 from optserver.runs.models.evaluation import unpack
 
@@ -104,7 +103,7 @@ class RunSource:
         succeeded = self._run.evaluations.filter(status=Evaluation.Status.OK).order_by("-number")
         outputs = succeeded.values_list("outputs", flat=True).first() or {}
         names = [objective.curve for objective in self._run.problem.objectives if objective.curve]
-        names += [name for name in outputs if len(name) <= 200 and _curve(outputs, name)]
+        names += [name for name in outputs if len(name) <= 200 and as_curve(outputs[name])]
         return {
             "genotype": "Variables",
             "weighted": "Variables, by importance",
@@ -137,14 +136,9 @@ class RunSource:
             scale = results.load(self._run, list(first.values_list("number", flat=True)[:SCALE_RESULTS]))
             return Members(list(map(str, numbers)), distances.in_ranges(found.objectives[rows], scale.objectives))
         name = self._distance.removeprefix(CURVE)
-        stored = self._run.evaluations.filter(number__in=set(numbers)).values_list("number", "outputs")
-        curves = {number: curve for number, outputs in stored.iterator() if (curve := _curve(outputs, name))}
+        stored = self._run.evaluations.filter(number__in=set(numbers), outputs__isnull=False).values_list(
+            "number", "outputs"
+        )
+        curves = {number: curve for number, outputs in stored.iterator() if (curve := as_curve(outputs.get(name)))}
         numbers = [number for number in numbers if number in curves]
         return Members(list(map(str, numbers)), distances.shapes([curves[number] for number in numbers]))
-
-
-def _curve(outputs: dict[str, Any] | None, name: str) -> Curve | None:
-    with contextlib.suppress(ValueError):
-        if isinstance(value := (outputs or {}).get(name), list | dict):
-            return Curve.model_validate(value)
-    return None

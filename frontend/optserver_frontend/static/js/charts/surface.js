@@ -11,6 +11,7 @@
  * @property {*} [id] Handed to `onPick`.
  */
 
+import { h } from "../dom.js";
 import { paced } from "./pacing.js";
 
 const COLOURS = "text muted grid paper faint blue orange green red purple sky yellow".split(" ");
@@ -30,8 +31,7 @@ addEventListener("themechange", themeChanged);
 export function colours() {
   if (palette) return palette;
   const probes = COLOURS.map((name) => {
-    const probe = document.body.appendChild(document.createElement("i"));
-    probe.hidden = true;
+    const probe = document.body.appendChild(h("i", { hidden: true }));
     probe.style.color = `var(--chart-${name})`;
     return probe;
   });
@@ -65,7 +65,7 @@ export class Surface {
     Object.assign(this, { element, label, onPick, onOpen, width: 0, height: 0 });
     this.#askForDraw = paced(element, () => this.draw());
     element.classList.add("chart");
-    const part = (tag, className) => element.appendChild(Object.assign(document.createElement(tag), { className }));
+    const part = (tag, className) => element.appendChild(h(tag, { class: className }));
     this.canvas = part("canvas", "chart-canvas");
     this.ring = part("div", "chart-ring");
     this.tip = part("div", "chart-tip");
@@ -124,9 +124,7 @@ export class Surface {
     this.tip.hidden = this.ring.hidden = !target;
     this.canvas.classList.toggle("is-pointing", Boolean(target?.id && this.onPick));
     if (!target) return;
-    this.tip.replaceChildren(
-      ...target.lines.map((line) => Object.assign(document.createElement("div"), { textContent: line })),
-    );
+    this.tip.replaceChildren(...target.lines.map((line) => h("div", {}, line)));
     const { offsetWidth: width, offsetHeight: height } = this.tip;
     const left = target.x + width + 14 < this.width ? target.x + 12 : Math.max(target.x - width - 12, 0);
     const top = target.y - height - 8 > 0 ? target.y - height - 8 : target.y + 12;
@@ -142,7 +140,7 @@ export class Surface {
     context.fillStyle = colours().paper;
     context.fillRect(0, 0, this.width, this.height);
     const href = this.canvas.toDataURL();
-    Object.assign(document.createElement("a"), { href, download: `${this.label}.png` }).click();
+    h("a", { href, download: `${this.label}.png` }).click();
     this.draw();
   }
 

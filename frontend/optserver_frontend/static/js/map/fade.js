@@ -50,7 +50,10 @@ export class Fade {
 
   async #fetchSketch(known) {
     const sketch = await known.feed.request(`${known.frame.generation}/sketch/`).catch(() => null);
-    if (sketch?.digest !== known.frame.digest) return known.feed.refresh();
+    if (sketch?.digest !== known.frame.digest) {
+      if (!sketch) known.frame = null; // so that it is asked for again, once the feed has an answer
+      return known.feed.refresh();
+    }
     const bytes = Uint8Array.from(atob(sketch.features), (letter) => letter.charCodeAt(0));
     known.sketch = { ...sketch, features: new Float32Array(bytes.buffer) };
     this.onChange();

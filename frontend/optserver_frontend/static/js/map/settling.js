@@ -1,5 +1,6 @@
 /** Plays the settling of a frame. A change of energy, constant or minimizer takes the points on from where they are. */
 import { formatCount, formatNumber } from "../charts/numbers.js";
+import { h } from "../dom.js";
 
 const STEP_MS = 70;
 const STEADY_MS = 120; // a slider is asked about once it has rested this long
@@ -63,15 +64,12 @@ export class Settling {
 
 /** On a logarithmic scale. */
 function slider([name, { default: usual, lowest, highest, meaning }]) {
-  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
   const [min, max] = [lowest, highest].map(Math.log10);
-  const input = make("input", { type: "range", min, max, step: 0.02, value: Math.log10(usual), ariaLabel: name });
-  const output = make("output", { name, value: usual });
+  const input = h("input", { type: "range", min, max, step: 0.02, value: Math.log10(usual), "aria-label": name });
+  const output = h("output", { name }, usual);
   input.addEventListener("input", () => {
     const value = Number((10 ** input.value).toPrecision(2));
     input.ariaValueText = output.value = Math.max(lowest, Math.min(name === "neighbours" ? Math.round(value) : value, highest));
   });
-  const label = make("label", { className: "map-slider", title: meaning });
-  label.append(name, input, output);
-  return label;
+  return h("label", { class: "map-slider", title: meaning }, name, input, output);
 }

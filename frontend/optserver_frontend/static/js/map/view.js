@@ -3,7 +3,7 @@
  *
  * @typedef {import("./feed.js").Frame} Frame
  *
- * @typedef {object} Subject What the members are. See run_subject.js and dataset_subject.js.
+ * @typedef {object} Subject What the members are. See run_subject.js and dataset_page.js.
  * @property {string} noun
  * @property {(distance: string) => string} empty Why there is no frame.
  * @property {(frames: Frame[]) => Record<string, string>} colourings Labels by key; the first is the default.
@@ -79,7 +79,7 @@ export class MapView extends EventTarget {
     if (frame) offer(controls.colour, subject.colourings(feed.frames));
     this.trend.show(feed.frames, frame);
     if (frame && frame !== this.frame) this.#glideTo(frame);
-    if (frame) this.fade.prepare(feed, frame);
+    if (frame && !feed.error) this.fade.prepare(feed, frame);
     this.frame = frame;
     const waiting = feed.pending ? "Computing the map…" : subject.empty(controls.distance?.value);
     this.plot.empty = this.stack.empty = feed.error || waiting;

@@ -6,7 +6,7 @@ import { h, part, refill } from "../dom.js";
 import { designCurves } from "./design_curves.js";
 import { changeElement, featured, limitsText, shortlistButton, standingBadge, violates } from "./designs.js";
 import { valueText, whyEmpty } from "./points.js";
-import { FAILED, OK } from "./store.js";
+import { CANCELLED, FAILED, OK } from "./store.js";
 
 const MOST_VARIABLES = 60;
 
@@ -75,6 +75,7 @@ function variableList(store, number) {
 function values(store, number, isSelected) {
   const status = store.rows.status[number - 1];
   if (status === FAILED) return h("p", { class: "notice error lines" }, store.rows.reason[number - 1]);
+  if (status === CANCELLED) return h("p", { class: "notice" }, "It was cancelled before it had a result.");
   if (status !== OK) return h("p", { class: "notice" }, "It has no result yet.");
   const closest = !isSelected && !store.front.size;
   return [

@@ -12,7 +12,7 @@ import { formatNumber } from "../charts/numbers.js";
 import { readAddress, writeAddress } from "./address.js";
 
 export const STATUSES = ["queued", "running", "ok", "failed", "cancelled"];
-export const [QUEUED, RUNNING, OK, FAILED] = STATUSES.keys();
+export const [QUEUED, RUNNING, OK, FAILED, CANCELLED] = STATUSES.keys();
 export const ORIGINS = ["search", "baseline", "user", "earlier"];
 export const [SEARCH, EARLIER] = ["search", "earlier"].map((origin) => ORIGINS.indexOf(origin));
 
