@@ -12,7 +12,7 @@ from pydantic import Field
 from optserver.api.auth import UserRequest
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.core.schema import Table
-from optserver.runs import access, wakeups
+from optserver.runs import access, rights
 from optserver.teams import links, people
 from optserver.teams.models import ApiToken
 from optserver.teams.names import checked_name
@@ -29,6 +29,7 @@ class Person(Answer):
 
 
 class PersonChange(Table):
+    is_administrator: bool | None = None
     is_active: bool | None = None
     may_set_up_code: bool | None = None
 
@@ -96,8 +97,9 @@ def change_person(request: UserRequest, user_id: int, body: PersonChange) -> Per
         if body.may_set_up_code is not None:
             people.set_code_permission(person, body.may_set_up_code, request.user)
         if body.is_active is not None:
-            people.set_active(person, body.is_active, request.user)
-            wakeups.notify(wakeups.ACCESS)
+            rights.set_active(person, body.is_active, request.user)
+        if body.is_administrator is not None:
+            rights.set_administrator(person, body.is_administrator, request.user)
     return _described([person])[0]
 
 

@@ -11,7 +11,7 @@ from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.core.schema import Table
 from optserver.core.variables import Name
-from optserver.runs import access
+from optserver.runs import access, bin
 from optserver.runs.mapping import datasets, maps
 from optserver.runs.mapping.sources import DatasetSource, RunSource
 from optserver.runs.models import Dataset
@@ -92,5 +92,5 @@ def read_map(request: UserRequest, dataset_id: UUID, energy: str = "C", after: i
 @router.delete("maps/{uuid:dataset_id}", response={204: None})
 def delete_map(request: UserRequest, dataset_id: UUID) -> Status:
     """Moves it to the team's bin."""
-    datasets.move_to_bin(access.dataset(request, dataset_id, Role.EDITOR), request.user)
+    bin.discard(access.dataset(request, dataset_id, Role.EDITOR), request.user)
     return Status(204, None)

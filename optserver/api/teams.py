@@ -13,7 +13,7 @@ from optserver.api.accounts import Link, Named
 from optserver.api.auth import UserRequest
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.core.schema import Table
-from optserver.runs import access, bin, sharing
+from optserver.runs import access, bin, rights
 from optserver.teams import links, members
 from optserver.teams.models import Invitation, Role, Team
 
@@ -68,6 +68,10 @@ class Binned(Answer):
     deleted_at: datetime
 
 
+class Erased(Answer):
+    freed_bytes: int = Field(description="Of stored files that nothing uses any more")
+
+
 @router.get("teams", response=Page[TeamAnswer])
 def list_teams(request: UserRequest, paging: Query[Paging]) -> dict[str, Any]:
     """Your teams."""
@@ -100,14 +104,14 @@ def list_members(request: UserRequest, team_id: UUID, paging: Query[Paging]) -> 
 def set_role(request: UserRequest, team_id: UUID, user_id: int, body: RoleChoice) -> None:
     """For owners."""
     membership = get_object_or_404(access.team(request, team_id, Role.OWNER).memberships, user=user_id)
-    members.set_role(membership, Role[body.role.upper()], request.user)
+    rights.set_role(membership, Role[body.role.upper()], request.user)
 
 
 @router.delete("teams/{uuid:team_id}/members/{int:user_id}", response={204: None})
 def remove_member(request: UserRequest, team_id: UUID, user_id: int) -> None:
-    """For owners, and for a member who leaves. The member's share links are revoked too."""
+    """For owners, and for a member who leaves. The links and worker tokens that they made are revoked too."""
     team = access.team(request, team_id, Role.VIEWER if user_id == request.user.pk else Role.OWNER)
-    sharing.remove_member(get_object_or_404(team.memberships, user=user_id), request.user)
+    rights.remove_member(get_object_or_404(team.memberships, user=user_id), request.user)
 
 
 @router.get("teams/{uuid:team_id}/invitations", response=Page[OpenInvitation])
@@ -148,6 +152,12 @@ def list_bin(request: UserRequest, team_id: UUID, paging: Query[Paging]) -> dict
 def restore_from_bin(request: UserRequest, team_id: UUID, thing_id: UUID) -> None:
     """For owners."""
     bin.restore(access.binned(request, team_id, thing_id), request.user)
+
+
+@router.delete("teams/{uuid:team_id}/bin/{uuid:thing_id}", response=Erased)
+def delete_for_good(request: UserRequest, team_id: UUID, thing_id: UUID) -> Erased:
+    """For owners. It cannot be undone."""
+    return Erased(freed_bytes=bin.erase([access.binned(request, team_id, thing_id)], request.user))
 
 
 def _described(request: UserRequest, team: Team) -> dict[str, Any]:

@@ -7,13 +7,14 @@ role is too low gets 403.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 
 from optserver.runs import bin
@@ -21,6 +22,8 @@ from optserver.runs.models import Dataset, Project, Run, ShareLink, Study
 from optserver.teams.models import Role, Team
 
 SHARE_LINKS = "share_links"  # in the session: those that the visitor has opened
+
+Owned = TypeVar("Owned", Project, Dataset)
 
 
 class LoginRequired(PermissionDenied):
@@ -68,19 +71,11 @@ def can_edit(request: HttpRequest, team: Team) -> bool:
 
 
 def project(request: HttpRequest, project_id: UUID, role: Role = Role.VIEWER) -> Project:
-    visitor = user(request)
-    if (found := Project.objects.select_related("team").filter(pk=project_id, deleted_at=None).first()) is None:
-        raise Http404
-    _require(found.team.role_of(visitor), role)
-    return found
+    return _of_a_team(request, Project.objects.filter(pk=project_id), role)
 
 
 def dataset(request: HttpRequest, dataset_id: UUID, role: Role = Role.VIEWER) -> Dataset:
-    visitor = user(request)
-    if (found := Dataset.objects.select_related("team").filter(pk=dataset_id, deleted_at=None).first()) is None:
-        raise Http404
-    _require(found.team.role_of(visitor), role)
-    return found
+    return _of_a_team(request, Dataset.objects.filter(pk=dataset_id), role)
 
 
 def study(request: HttpRequest, study_id: UUID, role: Role = Role.VIEWER) -> Study:
@@ -123,6 +118,14 @@ def remember(request: HttpRequest, link: ShareLink) -> None:
     """Lets the visitor read the link's run for as long as the link is valid."""
     still_valid = ShareLink.valid().filter(digest__in=[link.digest, *request.session.get(SHARE_LINKS, [])])
     request.session[SHARE_LINKS] = list(still_valid.values_list("digest", flat=True))
+
+
+def _of_a_team(request: HttpRequest, candidates: QuerySet[Owned], role: Role) -> Owned:
+    visitor = user(request)
+    if (found := candidates.select_related("team").filter(deleted_at=None).first()) is None:
+        raise Http404
+    _require(found.team.role_of(visitor), role)
+    return found
 
 
 def _find_run(request: HttpRequest, run_id: UUID) -> RunAccess | None:

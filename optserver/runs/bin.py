@@ -1,12 +1,15 @@
-"""Deleting, which only ever moves things to a bin. Editors delete; owners restore."""
+"""Deleting. Editors move things to a bin; owners restore them, or erase them for good."""
 
+from collections.abc import Iterable
 from operator import attrgetter
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from optserver.runs import lifecycle, wakeups
+from optserver.core.errors import InputError
+from optserver.runs import lifecycle, unused_files, wakeups
 from optserver.runs.models import Dataset, Project, Run, Study
 from optserver.teams import record
 from optserver.teams.models import Team
@@ -15,11 +18,11 @@ Binned = Project | Study | Run | Dataset
 
 
 @transaction.atomic
-def discard(thing: Project | Study | Run, user: User | None) -> None:
+def discard(thing: Binned, user: User | None) -> None:
     """Cancels its work, and closes its pages."""
     thing.deleted_at = timezone.now()
     thing.save(update_fields=["deleted_at"])
-    for run in [thing] if isinstance(thing, Run) else thing.runs.all():
+    for run in runs_in(thing):
         lifecycle.cancel(run)
     record.add(user, f"moved the {kind(thing)} to the bin", thing)
     wakeups.notify(wakeups.ACCESS)
@@ -27,12 +30,36 @@ def discard(thing: Project | Study | Run, user: User | None) -> None:
 
 def restore(thing: Binned, user: User | None) -> None:
     """A run that was under way comes back cancelled, and can be resumed."""
-    thing.deleted_at = None
-    thing.save(update_fields=["deleted_at"])
-    if isinstance(thing, Dataset):
-        record.add(user, f"restored the map {thing}", thing.team)
-    else:
+    if type(thing).objects.filter(pk=thing.pk).update(deleted_at=None):
+        thing.deleted_at = None
         record.add(user, f"restored the {kind(thing)}", thing)
+
+
+def erase(things: Iterable[Binned], user: User | None) -> int:
+    """Deletes for good those that are still in the bin. Returns the bytes of files freed."""
+    for thing in things:
+        _erase(thing, user)
+    return unused_files.free()
+
+
+@transaction.atomic
+def _erase(thing: Binned, user: User | None) -> None:
+    still_binned = type(thing).objects.filter(pk=thing.pk).exclude(deleted_at=None)
+    if not still_binned.select_for_update().values_list("pk"):
+        return
+    runs = runs_in(thing)
+    if runs.filter(owned=True).exists():
+        raise InputError(f"a command is still working on {thing.title}; try again once it has ended")
+    record.add(user, f"deleted the {kind(thing)} for good", thing)
+    record.unlink([thing, *runs, *(thing.studies.all() if isinstance(thing, Project) else [])], thing.team)
+    still_binned.delete()
+
+
+def runs_in(thing: Binned) -> QuerySet[Run]:
+    """Those that go with it."""
+    if isinstance(thing, Project | Study):
+        return thing.runs.all()
+    return Run.objects.filter(pk=thing.pk) if isinstance(thing, Run) else Run.objects.none()
 
 
 def kind(thing: Binned) -> str:

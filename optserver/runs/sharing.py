@@ -1,16 +1,14 @@
-"""Letting outsiders read a run, and ending somebody's access to a team's runs."""
+"""Letting outsiders read a run."""
 
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.urls import reverse
 
 from optserver.core.errors import InputError
 from optserver.runs import wakeups
 from optserver.runs.models import Run, ShareLink
-from optserver.teams import members, record
-from optserver.teams.models import Membership
+from optserver.teams import record
 from optserver.teams.names import checked_name
 
 MOST_DAYS = 3650
@@ -30,17 +28,6 @@ def revoke(link: ShareLink, user: User) -> None:
     """For editors. Pages that are open on the link lose their connection."""
     record.add(user, f"revoked {_described(link)}", link.run)
     link.delete()
-    wakeups.notify(wakeups.ACCESS)
-
-
-@transaction.atomic
-def remove_member(membership: Membership, user: User) -> None:
-    """For owners, and for the member. The links that they made go too, or they could still get in by those."""
-    member, team = membership.user, membership.team
-    members.step_down(membership)
-    ShareLink.objects.filter(run__project__team=team, created_by=member).delete()
-    membership.delete()
-    record.add(user, "left the team" if member == user else f"removed {member} from the team", team)
     wakeups.notify(wakeups.ACCESS)
 
 

@@ -1,4 +1,7 @@
-"""Teams and who is in them. Callers check that `user` is an owner, unless a function says otherwise."""
+"""Teams and who is in them. Callers check that `user` is an owner, unless a function says otherwise.
+
+Pages and the API change and end roles through runs/rights.py, which also revokes what the role allowed.
+"""
 
 from datetime import timedelta
 
@@ -56,15 +59,22 @@ def accept(invitation: Invitation, user: User) -> None:
 @transaction.atomic
 def set_role(membership: Membership, role: Role, user: User) -> None:
     if role < Role.OWNER:
-        step_down(membership)
+        _require_another_owner(membership)
     membership.role = role
     membership.save(update_fields=["role"])
     record.add(user, f"gave {membership.user} the role of {role.word}", membership.team)
 
 
-def step_down(membership: Membership) -> None:
-    """Call it in a transaction, before a member becomes less than an owner. Their open invitations would undo that."""
+@transaction.atomic
+def remove(membership: Membership, user: User) -> None:
+    """For owners, and for the member."""
+    _require_another_owner(membership)
+    membership.delete()
+    what = "left the team" if membership.user == user else f"removed {membership.user} from the team"
+    record.add(user, what, membership.team)
+
+
+def _require_another_owner(membership: Membership) -> None:
     team = Team.objects.select_for_update(no_key=True).get(pk=membership.team_id)
     if list(team.memberships.filter(role=Role.OWNER)) == [membership]:
         raise InputError(f"{membership.user} is the team's only owner; make somebody else an owner first")
-    team.invitations.filter(created_by=membership.user).delete()

@@ -1,5 +1,6 @@
 """A team's record of who did what."""
 
+from collections.abc import Iterable
 from typing import Protocol
 
 from django.contrib.auth.models import User
@@ -8,7 +9,7 @@ from optserver.teams.models import Action, Team
 
 
 class Subject(Protocol):
-    """A project or a run."""
+    """A project, a study, a run or a map."""
 
     @property
     def team(self) -> Team: ...
@@ -29,3 +30,8 @@ def add(user: User | None, what: str, subject: Team | Subject) -> None:
     else:
         action.team, action.subject, action.path = subject.team, subject.title, subject.get_absolute_url()
     action.save()
+
+
+def unlink(subjects: Iterable[Subject], team: Team) -> None:
+    """Their lines stay, but no longer lead to their pages."""
+    team.actions.filter(path__in=[subject.get_absolute_url() for subject in subjects]).update(path="")

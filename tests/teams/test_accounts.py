@@ -10,8 +10,8 @@ from django.utils import timezone
 from typer.testing import CliRunner
 
 from optserver.cli.main import app
-from optserver.runs import lifecycle, sharing
-from optserver.teams import accounts, people
+from optserver.runs import lifecycle, rights, sharing
+from optserver.teams import accounts
 from optserver.teams.models import ApiToken, LoginAttempt, LoginLink, Team
 
 PASSWORD = "correct horse battery"
@@ -115,7 +115,7 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(ada):
 def test_a_disabled_account_gets_in_by_no_way(ada, make_project):
     _, share_link = sharing.share(lifecycle.start(make_project(), None), "", None, ada)
     session, (_, token), path = logged_in(ada), ApiToken.issue(user=ada, name="t"), accounts.reset_path(ada)
-    people.set_active(ada, False, accounts.first_user())
+    rights.set_active(ada, False, accounts.first_user())
     assert not is_logged_in(session) and ApiToken.user_of(token) is None
     assert log_in(PASSWORD).status_code == 200 and Client().get(path).status_code == 404
     assert Client().get(share_link).status_code == 404

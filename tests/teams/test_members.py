@@ -5,7 +5,7 @@ from django.test import Client
 from django.urls import reverse
 
 from optserver.core.errors import InputError
-from optserver.runs import bin, events, lifecycle, notes, projects, sharing, steering
+from optserver.runs import bin, events, lifecycle, notes, projects, rights, sharing, steering
 from optserver.runs.models import Run
 from optserver.teams import members
 from optserver.teams.models import Role
@@ -36,11 +36,11 @@ def test_an_invitation_never_lowers_a_role(team, owner):
 def test_a_team_keeps_its_last_owner(team, owner):
     membership = team.memberships.get()
     with pytest.raises(InputError, match="only owner"):
-        members.set_role(membership, Role.EDITOR, owner)
+        rights.set_role(membership, Role.EDITOR, owner)
     with pytest.raises(InputError, match="only owner"):
-        sharing.remove_member(membership, owner)
+        rights.remove_member(membership, owner)
     join(team, "heir", Role.OWNER)
-    sharing.remove_member(membership, owner)
+    rights.remove_member(membership, owner)
     assert team.role_of(owner) is None
 
 
@@ -48,7 +48,7 @@ def test_a_removed_member_cannot_come_back_by_links_of_their_own(team, owner, ma
     membership, run = join(team, "eve", Role.OWNER), lifecycle.start(make_project(), None)
     paths = members.invite(team, Role.OWNER, "", membership.user)[1], sharing.share(run, "", None, membership.user)[1]
     others = sharing.share(run, "", None, owner)[1]
-    sharing.remove_member(membership, owner)
+    rights.remove_member(membership, owner)
     assert [Client().get(path).status_code for path in (*paths, others)] == [404, 404, 302]
 
 

@@ -2,6 +2,7 @@ import tomllib
 from dataclasses import replace
 
 import pytest
+import tomli_w
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -14,7 +15,7 @@ from optserver.runs.models import Project
 from optserver.runs.steering import EarlierResult
 from optserver.runs.transfer import archive_export
 from optserver.teams import people
-from tests.making import drive
+from tests.making import drive, problem_dict
 from tests.web.forms import fields_at, send, submit
 
 TOML = b"""
@@ -201,3 +202,22 @@ def test_a_missing_target_is_named_in_place_of_the_start_button(coder, make_proj
     project = make_project(objectives=[{"name": "error", "curve": "cp", "target": "cp.csv"}])
     page = coder.get(project.get_absolute_url()).text
     assert "target cp.csv: is not among" in page and ">Start</button>" not in page
+
+
+def test_a_refused_upload_stores_nothing(client, team, owner, make_project, settings, tmp_path):
+    settings.DATA_FOLDER = tmp_path
+    client.force_login(owner)
+    keys = {"solver": {"command": "python solve.py"}}
+    project, script = make_project(**keys), {"solve.py": b"print('refused')"}
+    edit = reverse("project-edit", args=[project.pk])
+    fields = fields_at(client, edit)
+    problem_file = {"problem.toml": tomli_w.dumps(problem_dict(**keys)).encode()}
+    answers = [
+        send(client, reverse("file-upload", args=[project.pk]), {}, script),
+        send(client, reverse("file", args=[project.pk]), {"path": "solve.py", "text": "print()"}),
+        send(client, edit, fields, script),
+        send(client, reverse("project-create", args=[team.pk]), fields, script),
+        send(client, reverse("project-from-file", args=[team.pk]), {}, script | problem_file),
+    ]
+    assert all("takes a permission" in str(answer) for answer in answers), answers
+    assert not list(tmp_path.glob("files/*/*"))

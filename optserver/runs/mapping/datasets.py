@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.utils import timezone
 
 from optserver.core.diversity.distances import Population
 from optserver.core.diversity.matrix import check_size, checked
@@ -15,7 +14,6 @@ from optserver.core.errors import InputError
 from optserver.formats.map_table import MapTable
 from optserver.runs.models import Dataset, DatasetGeneration
 from optserver.runs.outcomes import storable
-from optserver.teams import record
 from optserver.teams.models import Team
 
 COLUMNS = 20  # to colour by
@@ -63,15 +61,6 @@ def add_generation(
             new.save()
         elif (old.number, bytes(old.stored), old.ids, old.columns) != (number, new.stored, new.ids, new.columns):
             raise InputError(f"generation {old.number} is already stored; send a later one, or open a new map")
-
-
-def move_to_bin(dataset: Dataset, user: User) -> None:
-    Dataset.objects.filter(pk=dataset.pk).update(deleted_at=timezone.now())
-    record.add(user, f"moved the map {dataset} to the bin", dataset.team)
-
-
-def restore(dataset: Dataset) -> None:
-    Dataset.objects.filter(pk=dataset.pk).update(deleted_at=None)
 
 
 def _population(distances: list[list[float]] | None, rows: list[list[float]] | None) -> Population:

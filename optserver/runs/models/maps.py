@@ -41,6 +41,10 @@ class Dataset(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("dataset", args=[self.pk])
 
+    @property
+    def title(self) -> str:
+        return self.name
+
 
 class DatasetGeneration(models.Model):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="generations", db_index=False)

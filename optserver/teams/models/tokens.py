@@ -22,6 +22,7 @@ class WorkerToken(Secret):
     team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="worker_tokens")
     only_run = models.UUIDField(null=True)
     name = models.CharField(max_length=200)
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
 
     def __str__(self) -> str:
         return self.name

@@ -1,30 +1,31 @@
 """The problem file among uploaded files."""
 
+from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from optserver.core.errors import InputError, naming
 from optserver.core.problem import Problem
 from optserver.core.schema import suggestion
 from optserver.formats.problem_file import parse_toml
-from optserver.runs import files
 from optserver.web.forms.answers import Fault, Faults
+from optserver.web.forms.uploads import Upload
 
 OTHER_TOML = ("pyproject.toml", "ruff.toml", "pixi.toml", "cargo.toml")
 
 
-def find(entries: files.Manifest, path: str) -> tuple[Problem, files.Manifest]:
+def find(upload: Upload, path: str) -> tuple[Problem, Upload]:
     """The problem, and the files of its folder. `path` is needed only where several files could be it."""
-    path = _choose(entries, path)
+    path = _choose(upload.places, path)
     with naming(path):
-        problem = Problem.from_dict(parse_toml(files.read(entries, path)))
+        problem = Problem.from_dict(parse_toml(upload.read(path)))
     folder = path.removesuffix(PurePosixPath(path).name)
-    beside = {name: entry for name, entry in entries.items() if name.startswith(folder) and name != path}
-    return problem, {name.removeprefix(folder): entry for name, entry in beside.items()}
+    beside = {name: place for name, place in upload.places.items() if name.startswith(folder) and name != path}
+    return problem, Upload(upload.bundle, {name.removeprefix(folder): place for name, place in beside.items()})
 
 
-def _choose(entries: files.Manifest, path: str) -> str:
-    found = [name for name in entries if name.lower().endswith(".toml") and not name.lower().endswith(OTHER_TOML)]
-    if path and path not in entries:
+def _choose(names: Collection[str], path: str) -> str:
+    found = [name for name in names if name.lower().endswith(".toml") and not name.lower().endswith(OTHER_TOML)]
+    if path and path not in names:
         raise Faults([Fault(f"is not among the files; {suggestion(path, found)}", "path")])
     if path or len(found) == 1:
         return path or found[0]

@@ -4,42 +4,61 @@ js/projects/uploads.js sends them end to end as one upload, `bundle`, with their
 would drop the paths, and Django would hold every file open at once.
 """
 
-from collections.abc import Iterator
+import io
+import itertools
+from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import IO
 
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from optserver.core import limits
 from optserver.core.errors import InputError
-from optserver.core.problem import inner_path
+from optserver.core.problem import Problem, inner_path
 from optserver.formats import snapshot
-from optserver.runs import files
+from optserver.runs import files, projects
 from optserver_worker.protocols import PROTOCOL_FILES
 
 PROGRAM_STARTS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")  # browsers send no run bit: a script, Linux's, macOS's
 _LISTING = TypeAdapter(list[tuple[str, NonNegativeInt]])
 
 
-def _read(request: HttpRequest) -> Iterator[tuple[str, bytes]]:
-    """Paths and contents, without what a snapshot leaves out too."""
-    if (bundle := request.FILES.get("bundle")) is None:
-        return
+@dataclass(frozen=True)
+class Upload:
+    """Files that have come with a request, and are not stored yet."""
+
+    bundle: IO[bytes]
+    places: dict[str, tuple[int, int]]
+    """By path: where it starts in the bundle, and its size."""
+
+    def read(self, path: str) -> bytes:
+        start, size = self.places[path]
+        self.bundle.seek(start)
+        return self.bundle.read(size)
+
+    def store(self, user: User, before: Problem | None, after: Problem) -> files.Manifest:
+        """For a project whose problem goes from `before` to `after`. Nothing is written unless the user may do that."""
+        projects.require_permission(user, before, after, files_changed=bool(self.places))
+        contents = ((path, self.read(path)) for path in self.places)
+        return {path: files.store([content], is_program(content)) for path, content in contents}
+
+
+def received(request: HttpRequest) -> Upload:
+    """Without what a snapshot leaves out too."""
+    if not isinstance(bundle := request.FILES.get("bundle"), UploadedFile):
+        return Upload(io.BytesIO(), {})
     listing = _listing(request, bundle.size)
-    wanted = {name for name, _ in listing} - _left_out([name for name, _ in listing])
-    if len(wanted) > snapshot.MOST_FILES:
+    left_out = _left_out([name for name, _ in listing])
+    starts = itertools.accumulate((size for _, size in listing), initial=0)
+    places = {name: (start, size) for (name, size), start in zip(listing, starts, strict=False) if name not in left_out}
+    if len(places) > snapshot.MOST_FILES:
         raise InputError(f"a project is limited to {snapshot.MOST_FILES:,} files")
-    if sum(size for name, size in listing if name in wanted) > limits.PROJECT_BYTES:
+    if sum(size for _, size in places.values()) > limits.PROJECT_BYTES:
         raise InputError(f"a project's files are limited to {limits.PROJECT_BYTES >> 20} MB")
-    for name, size in listing:
-        if name in wanted:
-            yield name, bundle.read(size)
-        else:
-            bundle.seek(size, 1)
-
-
-def store(request: HttpRequest) -> files.Manifest:
-    return {name: files.store([content], is_program(content)) for name, content in _read(request)}
+    return Upload(bundle.open(), places)
 
 
 def is_program(content: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 from django.urls import URLPattern, include, path
 
-from optserver.web.views import map_data, maps
+from optserver.web.views import bin, map_data, maps
 
 
 def _data(owner: str) -> list[URLPattern]:
@@ -19,6 +19,6 @@ urlpatterns = [
     path("runs/<uuid:run_id>/map/", include(_data("run-map"))),
     path("maps/", maps.index, name="maps"),
     path("maps/<uuid:dataset_id>/", maps.of_dataset, name="dataset"),
-    path("maps/<uuid:dataset_id>/delete/", maps.discard, name="dataset-delete"),
+    path("maps/<uuid:dataset_id>/delete/", bin.discard_map, name="dataset-delete"),
     path("maps/<uuid:dataset_id>/", include(_data("dataset"))),
 ]

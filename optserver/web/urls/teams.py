@@ -15,6 +15,7 @@ urlpatterns = [
     path("join/<slug:secret>/", teams.invitation, name="invitation"),
     path("teams/<uuid:team_id>/bin/", bin.page, name="team-bin"),
     path("teams/<uuid:team_id>/bin/<uuid:thing_id>/restore/", bin.restore, name="bin-restore"),
+    path("teams/<uuid:team_id>/bin/erase/", bin.erase, name="bin-erase"),
     path("projects/<uuid:project_id>/delete/", bin.discard_project, name="project-delete"),
     path("runs/<uuid:run_id>/delete/", bin.discard_run, name="run-delete"),
     path("runs/<uuid:run_id>/share/", sharing.page, name="run-share"),
@@ -23,5 +24,6 @@ urlpatterns = [
     path("people/", people.page, name="people"),
     path("people/<int:user_id>/code/", people.set_code_permission, name="person-code"),
     path("people/<int:user_id>/active/", people.set_active, name="person-active"),
+    path("people/<int:user_id>/administrator/", people.set_administrator, name="person-administrator"),
     path("people/<int:user_id>/reset/", people.reset_link, name="person-reset"),
 ]

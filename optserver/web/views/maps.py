@@ -2,13 +2,12 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Count, Max
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET
 
 from optserver.core.errors import InputError
 from optserver.runs import access
@@ -70,15 +69,7 @@ def index(request: HttpRequest) -> HttpResponse:
 @require_GET
 def of_dataset(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
     dataset = access.dataset(request, dataset_id)
-    can_edit = Team.objects.with_role(request.user, Role.EDITOR).filter(pk=dataset.team_id).exists()
+    can_edit = access.can_edit(request, dataset.team)
     return render(
         request, "maps/dataset.html", {"dataset": dataset, "can_edit": can_edit, "timeless": not dataset.is_stream}
     )
-
-
-@require_POST
-def discard(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = access.dataset(request, dataset_id, Role.EDITOR)
-    datasets.move_to_bin(dataset, access.user(request))
-    messages.success(request, f"{dataset} is in the bin. An owner can restore it from the team's page.")
-    return redirect("maps")

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from optserver.runs import access, wakeups
+from optserver.runs import access, rights
 from optserver.teams import links, people
 
 
@@ -29,8 +29,14 @@ def set_code_permission(request: HttpRequest, user_id: int) -> HttpResponse:
 @require_POST
 def set_active(request: HttpRequest, user_id: int) -> HttpResponse:
     administrator = access.administrator(request)
-    people.set_active(get_object_or_404(User, pk=user_id), "active" in request.POST, administrator)
-    wakeups.notify(wakeups.ACCESS)
+    rights.set_active(get_object_or_404(User, pk=user_id), "active" in request.POST, administrator)
+    return redirect("people")
+
+
+@require_POST
+def set_administrator(request: HttpRequest, user_id: int) -> HttpResponse:
+    administrator = access.administrator(request)
+    rights.set_administrator(get_object_or_404(User, pk=user_id), "granted" in request.POST, administrator)
     return redirect("people")
 
 

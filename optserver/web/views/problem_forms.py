@@ -21,10 +21,11 @@ from optserver_worker.solvers import BUILTINS
 
 
 def create(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    team = access.team(request, team_id, Role.EDITOR)
+    team, user = access.team(request, team_id, Role.EDITOR), access.user(request)
     if request.method != "POST":
         return _form(request, None, "New project", "Create project", team=team)
-    project = projects.create(team, read_problem(request.POST, None), uploads.store(request), access.user(request))
+    problem = read_problem(request.POST, None)
+    project = projects.create(team, problem, uploads.received(request).store(user, None, problem), user)
     return answers.go_to(request, project.get_absolute_url())
 
 
@@ -32,15 +33,17 @@ def create_from_file(request: HttpRequest, team_id: UUID) -> HttpResponse:
     team, user = access.team(request, team_id, Role.EDITOR), access.user(request)
     if request.method != "POST":
         return render(request, "projects/from_file.html", {"team": team})
-    problem, entries = uploaded_problem.find(uploads.store(request), request.POST.get("path", "").strip())
-    return answers.go_to(request, projects.create(team, problem, entries, user).get_absolute_url())
+    problem, upload = uploaded_problem.find(uploads.received(request), request.POST.get("path", "").strip())
+    project = projects.create(team, problem, upload.store(user, None, problem), user)
+    return answers.go_to(request, project.get_absolute_url())
 
 
 def edit(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = access.project(request, project_id, Role.EDITOR)
     if request.method != "POST":
         return _form(request, project.problem, "Edit the problem", "Save", project=project)
-    problem, added = read_problem(request.POST, project.problem), uploads.store(request)
+    problem = read_problem(request.POST, project.problem)
+    added = uploads.received(request).store(access.user(request), project.problem, problem)
     with transaction.atomic():
         answers.require_version(request, problem_showing.version(projects.locked(project).problem))
         projects.change_files(project, added, access.user(request), problem)

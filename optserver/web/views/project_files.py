@@ -37,7 +37,7 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
 @require_POST
 def upload(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = access.project(request, project_id, Role.EDITOR)
-    if not (added := uploads.store(request)):
+    if not (added := uploads.received(request).store(access.user(request), project.problem, project.problem)):
         raise InputError(
             "Choose files or a folder. Hidden files, and a protocol's own such as results.json, are left out."
         )
@@ -101,6 +101,7 @@ def _starter_script(project: Project) -> str:
 
 
 def _save(request: HttpRequest, project: Project) -> HttpResponse:
+    projects.require_permission(access.user(request), project.problem, project.problem, files_changed=True)
     try:
         path = inner_path(request.POST.get("path", "").strip())
     except InputError as error:

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from optserver.core.errors import InputError
-from optserver.runs import access, sharing
+from optserver.runs import access, rights
 from optserver.teams import links, members
 from optserver.teams.models import Invitation, Role, Team
 from optserver.web.forms.accounts import SignUpForm
@@ -91,7 +91,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
 def set_role(request: HttpRequest, team_id: UUID, user_id: int) -> HttpResponse:
     team = access.team(request, team_id, Role.OWNER)
     membership = get_object_or_404(team.memberships, user=user_id)
-    members.set_role(membership, role := _role(request), access.user(request))
+    rights.set_role(membership, role := _role(request), access.user(request))
     messages.success(request, f"{membership.user} now has the role of {role.word}.")
     return redirect(team)
 
@@ -100,7 +100,7 @@ def set_role(request: HttpRequest, team_id: UUID, user_id: int) -> HttpResponse:
 def remove(request: HttpRequest, team_id: UUID, user_id: int) -> HttpResponse:
     leaves = user_id == request.user.pk
     team = access.team(request, team_id, Role.VIEWER if leaves else Role.OWNER)
-    sharing.remove_member(get_object_or_404(team.memberships, user=user_id), access.user(request))
+    rights.remove_member(get_object_or_404(team.memberships, user=user_id), access.user(request))
     return redirect("home") if leaves else redirect(team)
 
 
@@ -111,6 +111,7 @@ def _members_tab(request: HttpRequest, team: Team, secret: str = "") -> HttpResp
         "members",
         memberships=team.memberships.select_related("user").order_by("-role", "user__username"),
         invitations=Invitation.valid().filter(team=team).select_related("created_by").order_by("pk"),
+        token_makers=set(team.worker_tokens.values_list("created_by", flat=True)),
         roles=Role,
         secret=secret,
     )

@@ -23,7 +23,9 @@ def page(request: HttpRequest, secret: str = "") -> HttpResponse:
     connected = Count("workers", Q(workers__in=Worker.objects.connected()))
     context = {
         "owned_teams": owned,
-        "tokens": WorkerToken.objects.filter(team__in=owned).select_related("team").annotate(connected=connected),
+        "tokens": WorkerToken.objects.filter(team__in=owned)
+        .select_related("team", "created_by")
+        .annotate(connected=connected),
         "secret": secret,
         "server": links.absolute(request, "/").rstrip("/"),
         "is_loopback": not settings.PUBLIC_URL and request.get_host().startswith(("127.", "localhost", "[::1]")),

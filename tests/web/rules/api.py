@@ -33,6 +33,7 @@ RULES = {
     f"GET {TEAM}/record": VIEWER,
     f"GET {TEAM}/bin": OWNER,
     f"POST {TEAM}/bin/{{thing_id}}/restore": OWNER,
+    f"DELETE {TEAM}/bin/{{thing_id}}": OWNER,
     f"POST {TEAM}/projects": Rule(CODER, body=CODE),
     f"POST {TEAM}/archives": CODER,
     f"POST {TEAM}/examples/{{example}}": Rule(EDITOR, arguments={"example": "zdt1"}),
