@@ -72,12 +72,9 @@ class Cluster:
 
     def __enter__(self):
         self.server.__enter__()
-        self.team, secret = self.server.python("""
-            from optserver.teams import accounts, models
-            print(accounts.first_team().pk, models.ApiToken.issue(user=accounts.first_user(), name="test")[1])
-        """).split()
-        headers = {"Authorization": f"Bearer {secret}"}
+        headers = {"Authorization": f"Bearer {self.server.admin_token}"}
         self.http = httpx.Client(base_url=f"{self.server.url}/api/v1/", headers=headers, timeout=90, trust_env=False)
+        self.team = self.call("GET", "teams")["items"][0]["id"]
         self.token = self.call("POST", f"teams/{self.team}/worker-tokens", json={"name": "cluster"})["token"]
         return self
 

@@ -20,8 +20,9 @@ import psutil
 from benchmarks.cluster.overhead import VARIABLES
 from optserver_worker.backends import Owner, Unfinished
 from optserver_worker.client import Client, Unreachable
+from optserver_worker.crew import Crew
+from optserver_worker.hours import Hours
 from optserver_worker.job import Job, Report, WorkerInfo
-from optserver_worker.worker import Limits, Worker
 from tests.cluster import Cluster
 from tests.services import Postgres, Redis
 
@@ -89,14 +90,15 @@ def parts_of(cluster: Cluster, postgres: Postgres) -> dict[str, list[psutil.Proc
     }
 
 
-def join(stack: ExitStack, cluster: Cluster, slots: TimerSlots) -> Worker:
+def join(stack: ExitStack, cluster: Cluster, slots: TimerSlots) -> Hours:
     info = WorkerInfo(id=uuid4(), name="simulated", slots=SLOTS_EACH)
     client = CountingClient(cluster.server.url, cluster.token)
-    worker = Worker(client, info, slots, cluster.folder / str(info.id), Limits())
-    thread = threading.Thread(target=worker.run)
+    crew = Crew(client, cluster.folder / str(info.id), hours := Hours())
+    crew.add(info, slots)
+    thread = threading.Thread(target=crew.run)
     thread.start()
     stack.callback(thread.join)
-    return worker
+    return hours
 
 
 def measure(algorithm: str, seconds: float) -> str:
@@ -105,8 +107,8 @@ def measure(algorithm: str, seconds: float) -> str:
         postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         cluster = stack.enter_context(Cluster(folder, DATABASE_URL=postgres.url, REDIS_URL=redis.url))
-        for worker in [join(stack, cluster, TimerSlots(seconds, spans)) for _ in range(WORKERS)]:
-            stack.callback(worker.stopping.set)  # all are told before any is waited for
+        for hours in [join(stack, cluster, TimerSlots(seconds, spans)) for _ in range(WORKERS)]:
+            stack.callback(hours.stopping.set)  # all are told before any is waited for
         settings = {"algorithm": algorithm, "budget": 5000} | ({"population": 100} if algorithm != "auto" else {})
         project = cluster.project(variables=VARIABLES, run=settings)
         runs = [cluster.start(project) for _ in range(RUNS)]

@@ -1,13 +1,16 @@
 """One contract for the three back ends, on a server with real PostgreSQL and Redis."""
 
+import os
 import signal
+import subprocess
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from optserver import Problem, minimize
-from tests.cluster import Cluster, marked_processes, rows_of
+from tests.cluster import MPIEXEC, WORKER, Cluster, marked_processes, rows_of
 from tests.making import problem_dict, write_problem
 from tests.servers import optserver, wait_for
 from tests.services import Postgres, Redis, free_port
@@ -218,6 +221,10 @@ def test_results_wait_on_disk_while_the_server_is_away_even_if_their_worker_dies
 def test_a_worker_with_a_broken_solver_is_set_aside_and_changes_nothing(cluster):
     broken, sound = cluster.add_worker(LICENCE="none"), cluster.add_worker(LICENCE="valid")
     wait_for(lambda: cluster.described(broken) and cluster.described(sound))
+    check_that_only_licensed_results_count(cluster, broken.name)
+
+
+def check_that_only_licensed_results_count(cluster, broken):
     command = '[ "$LICENCE" = valid ] || { echo "no licence" >&2; exit 1; }; sleep 0.1; ./solve.sh'
     files = {"solve.sh": FAILS_ON_THE_RIGHT, "deck.txt": "{x1} {x2}\n"}
     run = cluster.start(cluster.project(files, solver={"command": command, "templates": ["deck.txt"]}, run=SEEDED))
@@ -226,8 +233,23 @@ def test_a_worker_with_a_broken_solver_is_set_aside_and_changes_nothing(cluster)
     assert designs(rows) == seeded_designs()
     assert not any("licence" in row["reason"] for row in rows)
     assert cluster.server.python(
-        f"from optserver.runs.models import Worker; print(Worker.objects.get(name='{broken.name}').set_aside['{run}'])"
+        f"from optserver.runs.models import Worker; print(Worker.objects.get(name='{broken}').set_aside['{run}'])"
     ) == ("exit status 1: no licence")
+
+
+def test_one_broken_node_of_an_mpi_job_is_set_aside_and_the_others_work_on(cluster, tmp_path):
+    def node(name, ranks, licence):
+        options = ["--server", cluster.server.url, "--backend", "mpi", "--dir", tmp_path, "--follow-stdin"]
+        return ["-n", str(ranks), "-env", "LICENCE", licence, *WORKER, *options, "--name", name]
+
+    command = [MPIEXEC, *node("sound node", 3, "valid"), ":", *node("broken node", 1, "none")]
+    with subprocess.Popen(command, env=os.environ | {"OPTSERVER_TOKEN": cluster.token}, stdin=subprocess.PIPE) as job:
+        nodes = [SimpleNamespace(name=name) for name in ("sound node", "broken node")]
+        wait_for(lambda: all(map(cluster.described, nodes)))
+        assert [cluster.described(node)["slots"] for node in nodes] == [2, 1]
+        check_that_only_licensed_results_count(cluster, "broken node")
+    assert job.returncode == 0
+    assert [cluster.described(node)["state"] for node in nodes] == ["left", "left"]
 
 
 def test_a_worker_leaves_at_its_wall_time_or_when_idle_and_a_wrong_token_is_explained(cluster):

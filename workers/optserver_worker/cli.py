@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from optserver_worker.errors import LaunchError
+from optserver_worker.hours import Hours
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -61,7 +62,7 @@ def work(
     follow_stdin: Annotated[bool, typer.Option("--follow-stdin", help="Leave when standard input closes.")] = False,
 ) -> None:
     """Join a server and run its solvers. The worker token is read from OPTSERVER_TOKEN."""
-    from optserver_worker import session, worker  # `optserver --help` should not wait for these
+    from optserver_worker import session  # `optserver --help` should not wait for it
 
     logging.basicConfig(format="%(asctime)s worker: %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("optserver_worker").setLevel(logging.WARNING if quiet else logging.INFO)
@@ -70,10 +71,10 @@ def work(
             server=server,
             backend=backend.value,
             slots=slots,
-            name=(name or socket.gethostname())[:200],
+            name=name or socket.gethostname(),
             tags=[part.strip()[:200] for text in tag or [] for part in text.split(",") if part.strip()][:100],
             folder=folder or _default_folder(server),
-            limits=worker.Limits(wall_time or _slurm_time_left(), idle_exit or math.inf),
+            hours=Hours(wall_time or _slurm_time_left(), idle_exit or math.inf),
             follow_stdin=follow_stdin,
         )
         session.run(options)

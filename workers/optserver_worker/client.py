@@ -54,6 +54,7 @@ class Client:
             base_url=f"{self.server}/api/v1/worker/",
             headers={"Authorization": f"Bearer {token}"},
             timeout=httpx.Timeout(LONGEST_WAIT + 35, connect=10),
+            limits=httpx.Limits(max_connections=None),  # each node of an MPI job may hold a claim open
             trust_env=url.host not in LOOPBACK,  # a site's proxy cannot reach this machine's own server
             verify=url.scheme == "https" and httpx.create_ssl_context(),  # certificates are slow to load
         )

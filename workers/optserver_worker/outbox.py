@@ -38,7 +38,7 @@ class Outbox:
         with self._changed:
             return list(self._waiting)
 
-    def wait_until_empty(self, timeout: float) -> bool:
+    def wait_until_empty(self, timeout: float | None = None) -> bool:
         with self._changed:
             return self._changed.wait_for(lambda: not self._waiting, timeout)
 

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
-from optserver_worker.backends import Slots
 from optserver_worker.backends.local import LocalSlots
 from optserver_worker.client import Client
+from optserver_worker.crew import Crew
 from optserver_worker.errors import LaunchError
+from optserver_worker.hours import Hours
 from optserver_worker.job import Backend, WorkerInfo
 from optserver_worker.launch import broker_url, require
-from optserver_worker.worker import Limits, Worker
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Options:
     name: str
     tags: list[str]
     folder: Path
-    limits: Limits
+    hours: Hours
     follow_stdin: bool
 
 
@@ -36,14 +36,14 @@ def run(options: Options) -> None:
     if options.backend == "mpi":
         _run_on_ranks(options)
         return
-    client = _client(options)
+    crew = _crew(options)
     broker = broker_url() if options.backend == "celery" else None
-    worker = _worker(options, client, LocalSlots(options.slots, options.folder), options.slots)
+    worker = crew.add(_info(options, options.name, options.slots), LocalSlots(options.slots, options.folder))
     if broker:
         from optserver_worker.backends.celery import Doorbell
 
         worker.seek = Doorbell(broker, options.name, worker.claim).seek
-    worker.run()
+    crew.run()
 
 
 def _run_on_ranks(options: Options) -> None:
@@ -59,33 +59,30 @@ def _run_on_ranks(options: Options) -> None:
         raise LaunchError(
             "the mpi back end needs two ranks or more: start it with 'mpiexec -n N', of the MPI that mpi4py uses"
         )
+    names = mpi.gather_names(options.name)
     if MPI.COMM_WORLD.rank != mpi.MASTER:
         with mpi.ending_the_job_on_errors():
             mpi.Rank(options.slots, options.folder).serve(_on_signals)
         return
-    with contextlib.closing(mpi.RankSlots(options.slots, options.folder)) as slots:
-        _worker(options, _client(options), slots, slots.count).run()
+    with contextlib.closing(mpi.Master(options.folder)) as master:
+        crew = _crew(options)
+        for name, ranks in names.items():
+            crew.add(_info(options, name, len(ranks) * options.slots), mpi.Node(master, ranks * options.slots))
+        crew.run()
 
 
-def _client(options: Options) -> Client:
+def _crew(options: Options) -> Crew:
     if not (token := os.environ.get("OPTSERVER_TOKEN", "").strip()):
         raise LaunchError("set OPTSERVER_TOKEN to a worker token from the server's Workers page")
-    return Client(options.server, token)
-
-
-def _worker(options: Options, client: Client, slots: Slots, count: int) -> Worker:
-    info = WorkerInfo(
-        id=uuid4(),
-        name=options.name,
-        backend=options.backend,
-        slots=count,
-        tags=options.tags,
-    )
-    worker = Worker(client, info, slots, options.folder, options.limits)
-    _on_signals(lambda number: (worker.draining if number == signal.SIGUSR1 else worker.stopping).set())
+    hours = options.hours
+    _on_signals(lambda number: (hours.draining if number == signal.SIGUSR1 else hours.stopping).set())
     if options.follow_stdin:
-        threading.Thread(target=_stop_when_stdin_closes, args=[worker], daemon=True).start()
-    return worker
+        threading.Thread(target=_set_when_stdin_closes, args=[hours.stopping], daemon=True).start()
+    return Crew(Client(options.server, token), options.folder, hours)
+
+
+def _info(options: Options, name: str, slots: int) -> WorkerInfo:
+    return WorkerInfo(id=uuid4(), name=name[:200], backend=options.backend, slots=slots, tags=options.tags)
 
 
 def _on_signals(handle: Callable[[int], None]) -> None:
@@ -95,9 +92,9 @@ def _on_signals(handle: Callable[[int], None]) -> None:
             signal.signal(number, lambda number, _: _thread.start_new_thread(handle, (number,)))
 
 
-def _stop_when_stdin_closes(worker: Worker) -> None:
+def _set_when_stdin_closes(event: threading.Event) -> None:
     try:
         while os.read(sys.stdin.fileno(), 4096):
             pass
     finally:
-        worker.stopping.set()
+        event.set()

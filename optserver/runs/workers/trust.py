@@ -25,8 +25,8 @@ HOPELESS_STREAK = 10  # for a worker that has never succeeded where others have
 
 
 def applies_to(run: Run) -> bool:
-    """`optserver run` has one worker, and a trial's user wants to see the first failure."""
-    return not run.owned and not run.is_trial
+    """A trial's user wants to see the first failure."""
+    return not run.is_trial
 
 
 def _is_trusted(standing: Standing) -> bool:

@@ -4,7 +4,9 @@ import contextlib
 import logging
 import queue
 import signal
+import socket
 import threading
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -35,16 +37,46 @@ def ending_the_job_on_errors() -> Iterator[None]:
         MPI.COMM_WORLD.Abort(1)
 
 
-class RankSlots:
-    """Rank 0's view of the other ranks."""
+def gather_names(name: str) -> dict[str, list[int]]:
+    """Every rank calls it. Rank 0 gets the others by node, so that the server can tell a broken node from the rest."""
+    places = MPI.COMM_WORLD.gather((name, socket.gethostname()), root=MASTER) or []
+    is_spread = len({host for _, host in places[1:]}) > 1
+    nodes = defaultdict(list)
+    for rank, (given, host) in enumerate(places[1:], 1):
+        nodes[f"{host} of {given}" if is_spread and given != host else given].append(rank)
+    return nodes
 
-    def __init__(self, slots_on_a_rank: int, folder: Path) -> None:
+
+class Node:
+    """The slots of one node's ranks, as rank 0 sees them."""
+
+    def __init__(self, master: "Master", free: list[int]) -> None:
+        """`free` holds a rank once for each of its slots."""
+        self.free = deque(free)
+        self.new_logs: dict[UUID, str] = {}
+        self._master = master
+        master.nodes |= dict.fromkeys(free, self)
+
+    def start(self, job: Job, owner: Owner) -> None:
+        self._master.start(self.free.popleft(), job, owner)
+
+    def cancel(self, lease: UUID) -> None:
+        self._master.cancel(lease)
+
+    def logs(self) -> dict[UUID, str]:
+        return {lease: text for lease in list(self.new_logs) if (text := self.new_logs.pop(lease, None))}
+
+    def close(self) -> None:
+        self._master.close()
+
+
+class Master:
+    """Rank 0's end of the link to every other rank."""
+
+    def __init__(self, folder: Path) -> None:
+        self.nodes: dict[int, Node] = {}  # by rank
         self._ranks = range(1, MPI.COMM_WORLD.size)
-        self._free = [rank for _ in range(slots_on_a_rank) for rank in self._ranks]
-        self.count = len(self._free)
         self._jobs: dict[UUID, tuple[int, Job, Owner]] = {}
-        self._logs: dict[UUID, str] = {}
-        self._lock = threading.Lock()
         self._link = Link()
         with ending_the_job_on_errors():
             self._workspace = Workspace(folder)
@@ -53,20 +85,13 @@ class RankSlots:
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
-    def start(self, job: Job, owner: Owner) -> None:
-        with self._lock:
-            rank = self._free.pop(0)
-            self._jobs[job.lease] = rank, job, owner
+    def start(self, rank: int, job: Job, owner: Owner) -> None:
+        self._jobs[job.lease] = rank, job, owner
         self._link.post(rank, "start", job)
 
     def cancel(self, lease: UUID) -> None:
         if entry := self._jobs.get(lease):
             self._link.post(entry[0], "cancel", lease)
-
-    def logs(self) -> dict[UUID, str]:
-        with self._lock:
-            logs, self._logs = self._logs, {}
-            return {lease: text for lease, text in logs.items() if lease in self._jobs}
 
     def close(self) -> None:
         if not self._closed:
@@ -82,17 +107,16 @@ class RankSlots:
             for rank, note in self._link.listen():
                 match note:
                     case "finish", outcome:
-                        with self._lock:
-                            _, _, owner = self._jobs.pop(outcome.lease)
-                            self._free.append(rank)
+                        _, _, owner = self._jobs.pop(outcome.lease)
+                        self.nodes[rank].new_logs.pop(outcome.lease, None)
+                        self.nodes[rank].free.append(rank)
                         owner.finish(outcome)
                     case "keep", lease, name, content:
                         self._keep(lease, name, content)
                     case "fetch", lease, digest:
                         self._fetching.submit(self._fetch, *self._jobs[lease], digest)
                     case "logs", logs:
-                        with self._lock:
-                            self._logs |= logs
+                        self.nodes[rank].new_logs.update({key: text for key, text in logs.items() if key in self._jobs})
                     case "signal", number:
                         signal.raise_signal(number)
                     case ("closed",):
