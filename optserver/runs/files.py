@@ -33,7 +33,9 @@ def store(chunks: Iterable[bytes], executable: bool = False) -> FileEntry:
             hashed.update(chunk)
             draft.write(chunk)
         path = path_of(hashed.hexdigest())
-        if not path.exists():
+        try:
+            os.utime(path)  # or `unused_files` might free it before a row names it
+        except FileNotFoundError:
             draft.flush()
             os.fsync(draft.fileno())
             path.parent.mkdir(exist_ok=True)

@@ -22,6 +22,7 @@ from django.utils import timezone
 from optserver.core.errors import InputError
 from optserver.formats.archive import require_known_format
 from optserver.formats.zip_file import ZipReader, file_chunks, write_zip
+from optserver.runs import unused_files
 from optserver.runs.database import opening
 
 FORMAT = 1
@@ -50,13 +51,14 @@ def write_backup() -> Iterator[bytes]:
 def _members(index: dict[str, Any]) -> Iterator[tuple[str, Iterable[bytes]]]:
     folder = settings.DATA_FOLDER
     yield INDEX, [json.dumps(index).encode()]
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        _dump(dump := Path(scratch, DATABASE))
-        yield DATABASE, file_chunks(dump.open("rb"))
-    # A file is stored before any row names it, so listing them after the dump misses none.
-    for path in (folder / "secret-key", *folder.glob("files/*/*"), *folder.glob("locks/*.owner")):
-        if _KEPT.fullmatch(name := path.relative_to(folder).as_posix()) and path.is_file():
-            yield name, file_chunks(path.open("rb"))
+    with unused_files.held():
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            _dump(dump := Path(scratch, DATABASE))
+            yield DATABASE, file_chunks(dump.open("rb"))
+        # A file is stored before any row names it, so listing them after the dump misses none.
+        for path in (folder / "secret-key", *folder.glob("files/*/*"), *folder.glob("locks/*.owner")):
+            if _KEPT.fullmatch(name := path.relative_to(folder).as_posix()) and path.is_file():
+                yield name, file_chunks(path.open("rb"))
 
 
 def restore(file: IO[bytes]) -> None:

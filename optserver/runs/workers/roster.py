@@ -109,7 +109,7 @@ def _state(worker: Worker, connected: bool, working: bool) -> str:
 
 
 def issue_token(team: Team, name: str, user: User) -> tuple[WorkerToken, str]:
-    token, secret = WorkerToken.issue(team=team, name=checked_name(name))
+    token, secret = WorkerToken.issue(team=team, name=checked_name(name), created_by=user)
     record.add(user, f"made the worker token {token}", team)
     return token, secret
 
