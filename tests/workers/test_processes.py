@@ -44,6 +44,12 @@ def test_a_timeout_ends_the_solver_and_even_children_that_hide_or_ignore_sigterm
     assert not marked_processes(mark)
 
 
+def test_the_runs_of_a_study_share_a_warm_process_and_other_runs_do_not(slot):
+    counting = python("calls = []\ndef solve(design):\n    calls.append(design)\n    return {'f': len(calls)}")
+    studies = [*2 * [uuid.uuid4()], None, None]
+    assert [slot.evaluate(Task(*job(*counting, study=study))).outputs["f"] for study in studies] == [1, 2, 1, 1]
+
+
 def test_a_solver_gets_sigterm_first_and_can_clean_up(tmp_path):
     report = evaluate(tmp_path, {"command": "trap 'echo licence returned; exit' TERM; sleep 600 & wait", "timeout": 1})
     assert "licence returned" in report.log

@@ -43,7 +43,7 @@ class Task:
 def flavour(job: Job) -> Hashable:
     """Jobs of one flavour can follow each other in one warm process."""
     if job.solver.python:
-        return job.run
+        return job.study or job.run
     return "builtin" if job.solver.builtin else "command"
 
 

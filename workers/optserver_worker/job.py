@@ -55,6 +55,7 @@ class Job(Message):
 
     lease: UUID
     run: UUID
+    study: UUID | None = None  # its runs have one solver and one snapshot
     number: int  # of the evaluation, within its run
     design: dict[str, bool | int | float | str]  # in declared order
     kinds: dict[str, Literal["real", "integer", "stepped", "choice"]]  # of each variable

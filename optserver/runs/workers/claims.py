@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -85,8 +86,9 @@ def _lease(worker: Worker, run_id: UUID, count: int) -> list[Job]:
         # Made before the commit: a database error after it would leave leases that no worker has heard of.
         problem, snapshot = run.problem, jobs.snapshot_of(run_id)
     _last_served[run_id] = time.monotonic()
+    job_for = partial(jobs.job_for, problem, snapshot, run=run_id, study=run.study_id)
     return [
-        jobs.job_for(problem, snapshot, unpack(each.point), lease=attempt.pk, run=run_id, number=each.number)
+        job_for(unpack(each.point), lease=attempt.pk, number=each.number)
         for each, attempt in zip(taken, attempts, strict=True)
     ]
 

@@ -17,10 +17,20 @@ def snapshot_of(run_id: UUID) -> Manifest:
     return manifest(Run.objects.values_list("files", flat=True).get(pk=run_id))
 
 
-def job_for(problem: Problem, entries: Manifest, point: Floats, *, lease: UUID, run: UUID, number: int) -> Job:
+def job_for(
+    problem: Problem,
+    entries: Manifest,
+    point: Floats,
+    *,
+    lease: UUID,
+    run: UUID,
+    number: int,
+    study: UUID | None = None,
+) -> Job:
     return Job(
         lease=lease,
         run=run,
+        study=study,
         number=number,
         design=problem.design(point),
         kinds={variable.name: _kind(variable) for variable in problem.variables},
