@@ -103,4 +103,4 @@ def _finite(end: float) -> float | None:
 
 
 def _end_of(log: str) -> str:
-    return "\n".join(log[-LOG_CHARACTERS:].rstrip().splitlines()[-LOG_LINES:])
+    return "\n".join(log[-LOG_CHARACTERS:].rstrip().splitlines()[-LOG_LINES:]).lstrip("\n")

@@ -136,9 +136,8 @@ class RunSource:
             scale = results.load(self._run, list(first.values_list("number", flat=True)[:SCALE_RESULTS]))
             return Members(list(map(str, numbers)), distances.in_ranges(found.objectives[rows], scale.objectives))
         name = self._distance.removeprefix(CURVE)
-        stored = self._run.evaluations.filter(number__in=set(numbers), outputs__isnull=False).values_list(
-            "number", "outputs"
-        )
-        curves = {number: curve for number, outputs in stored.iterator() if (curve := as_curve(outputs.get(name)))}
+        stored = self._run.evaluations.filter(number__in=set(numbers)).values_list("number", "outputs")
+        returned = ((number, as_curve((outputs or {}).get(name))) for number, outputs in stored.iterator())
+        curves = {number: curve for number, curve in returned if curve}
         numbers = [number for number in numbers if number in curves]
         return Members(list(map(str, numbers)), distances.shapes([curves[number] for number in numbers]))

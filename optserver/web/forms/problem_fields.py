@@ -118,7 +118,11 @@ OPTIONS = tuple(
 
 _GENETIC, _SCREENED = "run.algorithm=ga ipe", "run.algorithm=ipe"
 START = (
-    Field("algorithm", "Algorithm", options=(("auto", "Automatic"), ("ipe", "Screened GA"), ("ga", "Plain GA"))),
+    Field(
+        "algorithm",
+        "Algorithm",
+        options=(("auto", "auto: the default"), ("ipe", "ipe: screened GA"), ("ga", "ga: plain GA")),
+    ),
     Field("budget", "Budget in evaluations", NUMBER),
     Field("batch", "Evaluations at once", NUMBER, placeholder="Automatic"),
     Field("seed", "Seed", NUMBER, placeholder="Random"),

@@ -70,6 +70,7 @@ def test_a_failed_run_is_retried_given_a_design_extended_and_stopped_by_a_rule(p
     page.get_by_role("button", name="Evaluate").click()
     expect(page.locator("#design-dialog [role=alert]")).to_contain_text("extend the run first")
     page.keyboard.press("Escape")
+    expect(page.get_by_text("Steer", exact=True)).to_be_focused()
     steer(page, "Budget and stopping rules")
     page.locator("#rules-dialog").get_by_label("Budget").fill("4")
     page.get_by_label("Stop when f reaches").fill("1")

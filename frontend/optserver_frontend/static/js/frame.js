@@ -18,7 +18,9 @@ async function copy(button) {
 addEventListener("click", ({ target }) => {
   if (!(target instanceof Element)) return;
   const opener = target.closest("[data-open]");
-  closeMenus(opener ? null : target.closest("details.menu"));
+  const menu = target.closest("details.menu");
+  closeMenus(opener ? null : menu);
+  if (opener) menu?.querySelector("summary").focus(); // where the dialog gives the focus back, its button being hidden
   if (opener) document.getElementById(opener.dataset.open).showModal();
   if (target.closest("[data-close]")) target.closest("dialog").close();
   if (target.matches("[data-copy]")) copy(target);

@@ -40,7 +40,7 @@ function draw() {
   );
   const medians = drawn.flatMap(({ line }) => line.y).filter(Number.isFinite);
   byId("log").disabled = !medians.every((value) => value > 0);
-  if (!scaleIsChosen) byId("log").checked = findings.measure === "best" && suitsLog(medians);
+  if (!scaleIsChosen) byId("log").checked = findings.measure === "best" && drawn.some(({ line }) => suitsLog(line.y));
   chart.show({
     x: { title: "Evaluations", min: 0 },
     y: { title: findings.title, log: byId("log").checked && !byId("log").disabled },

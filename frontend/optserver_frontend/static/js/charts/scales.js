@@ -46,6 +46,7 @@ export class Scale {
   /** @param {Axis} axis @param {[number, number]} range The data's extent. */
   constructor(axis, [low, high], margin = MARGIN) {
     this.axis = axis;
+    this.isEmpty = !(low <= high) && axis.max === undefined;
     this.warp = axis.log ? Math.log10 : (value) => value;
     this.unwarp = axis.log ? (place) => 10 ** place : (place) => place;
     let [start, end] = low <= high ? [this.warp(low), this.warp(high)] : [0, 1];
@@ -79,8 +80,9 @@ export class Scale {
     return this.unwarp(this.start * (1 - share) + this.end * share);
   }
 
-  /** @returns {{value: number, label: string}[]} About `count` of them. */
+  /** @returns {{value: number, label: string}[]} About `count` of them; none on an axis without values. */
   ticks(count) {
+    if (this.isEmpty) return [];
     const [low, high] = [this.unwarp(this.start), this.unwarp(this.end)];
     const values =
       this.axis.log && this.end - this.start > 1

@@ -79,6 +79,13 @@ export function bySpecies(shown) {
   return { keys, colourOf: (frame, member) => colour(frame.species[member]) };
 }
 
+/** Two numbers as text, with as many digits as it takes, within reason, to see that they differ. */
+function toldApart([low, high]) {
+  let digits = 3;
+  while (digits < 8 && low !== high && formatNumber(low, digits) === formatNumber(high, digits)) digits++;
+  return [formatNumber(low, digits), formatNumber(high, digits)];
+}
+
 /** Draws along the top of a canvas. @param {Colouring} colouring @returns {number} The height that it took. */
 export function paintLegend(context, { ramp, keys = [] }, width) {
   let [x, y] = [4, LINE / 2];
@@ -89,14 +96,15 @@ export function paintLegend(context, { ramp, keys = [] }, width) {
     x += context.measureText(text).width + 6;
   };
   if (ramp) {
-    write(`${fitted(context, ramp.label, 110)}  ${formatNumber(ramp.marks[0], 3)}`);
+    const [low, high] = toldApart(ramp.marks);
+    write(`${fitted(context, ramp.label, 110)}  ${low}`);
     for (const stop of ramp.stops) {
       context.fillStyle = stop;
       context.fillRect(x, y - 4, 2, 8);
       x += 1.5;
     }
     x += 6;
-    write(formatNumber(ramp.marks[1], 3));
+    write(high);
     x += 6;
   }
   for (const key of keys) {

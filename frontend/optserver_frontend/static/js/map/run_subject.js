@@ -39,7 +39,8 @@ export class RunSubject {
 
   empty(distance) {
     const needsResults = distance !== "genotype" && distance !== "weighted";
-    return `The map appears with the first ${needsResults ? "successful evaluation" : "generation"}.`;
+    const earlier = this.store.count && !this.store.generations.last ? " Tick All designs for the earlier results." : "";
+    return `The map appears with the first ${needsResults ? "successful evaluation" : "generation"}.${earlier}`;
   }
 
   colourings() {

@@ -93,7 +93,8 @@ export class MapView extends EventTarget {
     const anchor = frame ? this.#anchor() : -1;
     const url = anchor < 0 ? "" : subject.urlOf(frame.ids[anchor]);
     Object.assign(this.part("link"), { hidden: !url, href: url });
-    this.part("hint").hidden = anchor >= 0;
+    this.part("hint").hidden = anchor >= 0 || !frame;
+    controls.colour.disabled = !frame;
     this.part("alpha").value = controls.alpha.value;
     this.plot.look = this.stack.scene = null;
     if (frame) {

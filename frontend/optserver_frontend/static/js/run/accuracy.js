@@ -40,7 +40,7 @@ export function mountAccuracy(card, store) {
         : "Too few predictions to tell: it takes 10 with results.";
     chart.show({
       x: { title: "Evaluation", whole: true },
-      y: { title: withUnit(store.objectives[chosen]), log, min: log ? undefined : 0 },
+      y: { title: `Error in ${withUnit(store.objectives[chosen])}`, log, min: log ? undefined : 0 },
       series: [
         { type: "line", x, y: spreads, label: "Spread of results", colour: "muted", size: 1.2, dashed: true, describe },
         { type: "line", x, y: errors, label: "Median error of predictions", colour: "blue", describe },

@@ -65,7 +65,7 @@ class Parallel extends Surface {
     const varying = store.columns.filter(
       (column) => column.kind !== "variable" || (column.choices?.length ?? column.upper - column.lower + 1) !== 1,
     );
-    Object.assign(this, { card, store, columns: varying.slice(0, MOST_AXES) });
+    Object.assign(this, { card, store, columns: varying.slice(0, MOST_AXES), leftOut: varying.length - MOST_AXES });
     const gap = Math.min(Math.max(GAPS[0], ...this.columns.map(({ name }) => 6.5 * name.length + 4)), GAPS[1]);
     this.element.style.minWidth = `${2 * SIDE + gap * (this.columns.length - 1)}px`;
     this.canvas.addEventListener("pointerdown", (event) => this.#grab(event));
@@ -101,6 +101,7 @@ class Parallel extends Surface {
     const thinned = layers.some((layer) => layer.rows.length > most);
     refill(
       part(this.card, "caption"),
+      this.leftOut > 0 && `The last ${formatCount(this.leftOut)} variables have no axis here. `,
       thinned &&
         `Up to ${formatCount(most)} lines of each colour are drawn, spread over the run. Filters apply to all designs.`,
     );

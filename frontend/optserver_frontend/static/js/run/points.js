@@ -96,5 +96,6 @@ export function logAxes(series, isLog) {
 /** What a chart of results says while it has none. */
 export function whyEmpty(store) {
   if (store.isFiltered) return "No result passes the filters.";
-  return store.run.state === "running" ? "Results appear here as they come in." : "No evaluation has succeeded.";
+  if (store.run.state === "running") return "Results appear here as they come in.";
+  return store.count ? "No evaluation has succeeded." : "Nothing has been evaluated yet.";
 }

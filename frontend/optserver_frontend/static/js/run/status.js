@@ -7,6 +7,8 @@ import { dismissButton, notify } from "./notices.js";
 import { EARLIER, FAILED, OK, QUEUED, RUNNING, STATUSES } from "./store.js";
 
 const SHOWN_NOTICES = 3;
+const KEEPS_ITS_FILES =
+  "A run keeps the solver and files that it started with. If you mend those, start a new run from the project.";
 const plural = (count, word) => `${formatCount(count)} ${word}${count === 1 ? "" : "s"}`;
 
 /** How many of the run's own evaluations have each status, and how many earlier results it has. */
@@ -81,7 +83,7 @@ function showState(store) {
   refill(part(head, "message"), state === "failed" ? "" : message);
   notify(
     "failed",
-    state === "failed" ? message : "",
+    state === "failed" ? `${message}${store.mayEdit ? `\n${KEEPS_ITS_FILES}` : ""}` : "",
     "error",
     h("a", { class: "nowrap", href: "#understand" }, "See the log"),
   );
