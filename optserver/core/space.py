@@ -112,6 +112,11 @@ class Space:
         """The user's present design, if any variable declares one."""
         return self.midpoint() if any(v.baseline is not None for v in self._problem.variables) else None
 
+    def is_baseline(self, points: Floats) -> Bools:
+        """(n,): which points are the user's present design."""
+        baseline = self.baseline()
+        return np.zeros(len(points), dtype=bool) if baseline is None else (points == baseline).all(axis=1)
+
     def _warp(self, free: Floats) -> Floats:
         warped = free.copy()
         warped[..., self._log] = np.log(free[..., self._log])

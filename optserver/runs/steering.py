@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Max
@@ -52,8 +51,7 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
             raise InputError(f"this design is already evaluation {twin.number}")
         if lifecycle.spent(run) >= problem.run.budget:
             raise InputError("the budget is used up; extend the run first")
-        is_baseline = np.array_equal(point, np.asarray(Space(problem).baseline()))
-        origin = Evaluation.Origin.BASELINE if is_baseline else Evaluation.Origin.USER
+        origin = Evaluation.Origin.BASELINE if Space(problem).is_baseline(point[None])[0] else Evaluation.Origin.USER
         evaluation = Evaluation(origin=origin, point=pack(point))
         _append(run, [evaluation])
         record.add(user, f"added a design as evaluation {evaluation.number}", run)

@@ -154,19 +154,18 @@ class Stepper:
             generation.importance = shares.round(5).tolist()
 
     def _evaluations(self, step: Step) -> list[Evaluation]:
-        predicted, baseline = step.proposal.predicted, self._search.space.baseline()
+        predicted, points = step.proposal.predicted, self._search.history.points[step.rows]
+        is_baseline = self._search.space.is_baseline(points)
         return [
             Evaluation(
                 run=self.run,
                 number=row + 1,
                 generation=self._last_generation,
-                origin="baseline" if baseline is not None and np.array_equal(point, baseline) else "search",
-                point=pack(point),
+                origin=Evaluation.Origin.BASELINE if is_baseline[k] else Evaluation.Origin.SEARCH,
+                point=pack(points[k]),
                 predicted=None if predicted is None else pack(predicted[k] * self._search.problem.signs),
             )
-            for k, (row, point) in enumerate(
-                zip(step.rows.tolist(), self._search.history.points[step.rows], strict=True)
-            )
+            for k, row in enumerate(step.rows.tolist())
         ]
 
     def _end(self, state: Run.State, message: str) -> None:
