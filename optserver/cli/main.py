@@ -2,7 +2,7 @@
 
 import atexit
 import gc
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -38,16 +38,35 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(serve.serve)
-app.command()(run.run)
-app.command()(study)
-app.command()(check.check)
-app.command("map")(map_table)
-app.command()(airfoil)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"optserver {version('optserver')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+app.command(short_help="Start the dashboard, and print a login link.")(serve.serve)
+app.command(short_help="Run a problem file to the end, or resume its run.")(run.run)
+app.command(short_help="Repeat a problem over seeds and settings.")(study)
+app.command(short_help="Validate a problem file, and solve one design.")(check.check)
+app.command("map", short_help="Map a table's rows, or a distance matrix.")(map_table)
+app.command(short_help="Make a pressure target from an airfoil.")(airfoil)
 app.command("worker")(work)
-app.command()(transfer.export)
+app.command(short_help="Save a project, or a run's evaluations.")(transfer.export)
 app.command("import")(transfer.import_project)
-app.command()(transfer.backup)
-app.command()(transfer.restore)
+app.command(short_help="Copy all of a server's data into one file.")(transfer.backup)
+app.command(short_help="Put a backup into an empty data folder.")(transfer.restore)
 app.command()(reset_password)
-app.command()(serve.coordinator)
+app.command(short_help="Advance runs, beside web processes of your own.")(serve.coordinator)

@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 import typer
 
 from optserver.cli.startup import DEFAULT_SLOTS, Data, open_data
-from optserver.cli.transfer import save_run
+from optserver.cli.transfer import is_stream, save_run
 from optserver.core.errors import InputError
+from optserver_worker.cli import MOST_SLOTS
 
 ProblemPath = Annotated[Path, typer.Argument(metavar="FILE", help="The problem file.", show_default=False)]
-Slots = Annotated[int, typer.Option("--workers", min=1, help="Solvers to run at once.")]
+Slots = Annotated[int, typer.Option("--workers", min=1, max=MOST_SLOTS, help="Solvers to run at once.")]
 BackendName = Annotated[Literal["local", "mpi", "celery"], typer.Option("--backend", help="Where solvers run.")]
 
 
@@ -35,7 +36,7 @@ def run(
     data: Data = None,
 ) -> None:
     """Run a problem to the end, or resume its run, and print the best design or the front."""
-    check_export(export)
+    check_export(export, ".csv", ".json")
     open_data(data)
     from optserver.cli import hosting, summary
     from optserver.cli.earlier import read_tables
@@ -67,9 +68,13 @@ def given(**options: object) -> dict[str, object]:
     return {key: value for key, value in options.items() if value is not None}
 
 
-def check_export(export: Path | None) -> None:
+def check_export(export: Path | None, *suffixes: str) -> None:
     """Before any solver runs, since afterwards would be too late."""
-    if export is not None and (export.is_dir() or not os.access(export.parent, os.W_OK)):
+    if export is None:
+        return
+    if export.suffix.lower() not in ("", *suffixes):  # without one it may be a pipe
+        raise InputError(f"--export: {export} should end in {' or '.join(suffixes)}")
+    if export.is_dir() or not os.access(export if is_stream(export) else export.parent, os.W_OK):
         raise InputError(f"--export: {export} cannot be written")
 
 

@@ -14,6 +14,7 @@ import typer
 
 from optserver.cli.signals import stop_on_signal
 from optserver.cli.startup import DEFAULT_SLOTS, Data, open_data
+from optserver_worker.cli import MOST_SLOTS
 
 logger = logging.getLogger(__name__)
 EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -22,7 +23,9 @@ EVERY_ADDRESS = ("0.0.0.0", "::")
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
-    workers: Annotated[int, typer.Option(min=0, help="Solvers to run at once on this machine.")] = DEFAULT_SLOTS,
+    workers: Annotated[
+        int, typer.Option(min=0, max=MOST_SLOTS, help="Solvers to run at once on this machine.")
+    ] = DEFAULT_SLOTS,
     data: Data = None,
 ) -> None:
     """Start the dashboard, the coordinator and local slots, and print a login link."""

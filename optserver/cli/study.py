@@ -27,7 +27,7 @@ def study(
     data: Data = None,
 ) -> None:
     """Repeat a problem over seeds and a grid of settings, or resume that study, and compare the settings."""
-    check_export(export)
+    check_export(export, ".csv")
     open_data(data)
     from optserver.cli import hosting, study_summary
     from optserver.core.grid import read_grid

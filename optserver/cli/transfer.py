@@ -88,10 +88,15 @@ def save_run(path: Path, run: "Run") -> None:
     save(path, map(str.encode, chunks))
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe, or /dev/stdout."""
+    return path.exists() and not path.is_file()
+
+
 def save(path: Path, chunks: Iterable[bytes], private: bool = False) -> None:
     """Whole or not at all: a failure leaves the file that was there."""
     try:
-        if path.exists() and not path.is_file():  # a pipe, or /dev/stdout
+        if is_stream(path):
             with path.open("wb") as stream:
                 stream.writelines(chunks)
             return
@@ -118,10 +123,11 @@ def _reading(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _project(given: str) -> "Project":
+    from optserver.runs.file_runs import source_of
     from optserver.runs.models import Project
 
     known = list(Project.objects.filter(deleted_at=None).defer("definition", "files"))
-    found = [p for p in known if given in (p.name, str(p.pk)) or p.source == str(Path(given).resolve())]
+    found = [p for p in known if given in (p.name, str(p.pk)) or p.source == source_of(Path(given))]
     if len(found) != 1:
         cause = (
             f"{len(found)} projects are called '{given}'; give an id" if found else f"no project is called '{given}'"

@@ -29,10 +29,15 @@ def command_line_team() -> Team:
     return Team.objects.filter(name=TEAM, memberships=None).first() or Team.objects.create(name=TEAM)
 
 
+def source_of(path: Path) -> str:
+    """What its project is known by. A link to a problem file is a problem of its own, with the link's folder."""
+    return str(path.parent.resolve() / path.name)
+
+
 class ProblemFile:
     def __init__(self, path: Path, settings: Mapping[str, Any], leave_out: Collection[Path] = ()) -> None:
         """`settings` replace keys of its `[run]` table. `leave_out` are files that the command writes or reads."""
-        self._path, self._source = path, str(path.resolve())
+        self._path, self._source = path, source_of(path)
         self._left_out = {file.resolve() for file in leave_out}
         self._written, self._all_files = projects.read_folder(path, leave_out)
         self.problem, self.files = projects.ready(self._written.with_settings(settings), self._all_files)

@@ -1,6 +1,7 @@
 import csv
 import socket
 import subprocess
+from importlib.metadata import version
 
 import psutil
 import pytest
@@ -130,6 +131,27 @@ def test_bad_input_is_one_message_that_names_file_key_and_cause(tmp_path):
     assert done.stderr.splitlines() == [
         f"Error: {tmp_path}/case/problem.toml: variables 'radius': unknown key 'uper'; did you mean 'upper'?"
     ]
+
+
+@pytest.mark.parametrize("name", ["results.xlsx", "problem.toml", "missing/results.csv"])
+def test_an_export_that_would_mislead_or_fail_is_refused_before_any_solver_runs(tmp_path, name):
+    case = Case(tmp_path)
+    done = case.run("--export", case.file.parent / name)
+    assert (done.returncode, case.calls()) == (2, [])
+    assert f"--export: {case.file.parent / name} " in done.stderr
+
+
+def test_a_link_to_a_problem_file_runs_with_the_files_beside_the_link(tmp_path):
+    first = write_problem(tmp_path / "first", "r = {'f': 1}", run={"budget": 1})
+    second = write_problem(tmp_path / "second", "r = {'f': 2}")
+    second.unlink()
+    second.symlink_to(first)
+    printed = [optserver("run", file, "--export", "/dev/stdout", data=tmp_path).stdout for file in (first, second)]
+    assert [text.splitlines()[1].rpartition(",")[2] for text in printed] == ["1.0", "2.0"]
+
+
+def test_the_version_is_that_of_the_package(tmp_path):
+    assert optserver("--version", data=tmp_path).stdout == f"optserver {version('optserver')}\n"
 
 
 def test_a_data_folder_that_another_host_holds_is_refused(tmp_path):

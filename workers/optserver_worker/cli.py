@@ -17,6 +17,7 @@ from optserver_worker.hours import Hours
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
+MOST_SLOTS = 4096
 UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 SLURM_MARGIN = 60  # seconds before Slurm ends the job, left for the last reports
 
@@ -43,7 +44,9 @@ def work(
     backend: Annotated[BackendName, typer.Option(help="mpi: start under mpiexec. celery: needs REDIS_URL.")] = (
         BackendName.local
     ),
-    slots: Annotated[int, typer.Option(min=1, max=4096, help="Solvers at once. With mpi: on each rank but 0.")] = 1,
+    slots: Annotated[
+        int, typer.Option(min=1, max=MOST_SLOTS, help="Solvers at once. With mpi: on each rank but 0.")
+    ] = 1,
     name: Annotated[str | None, typer.Option(help="Shown on the Workers page.", show_default="host name")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="What this worker offers; may be repeated.")] = None,
     folder: Annotated[

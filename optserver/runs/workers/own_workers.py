@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 from uuid import UUID
@@ -40,6 +41,9 @@ class OwnWorkers:
         leases.retire(self._tokens, Attempt.State.RELEASED)
         if self._only_run:  # no later worker would come to clear this run's copy of its files
             shutil.rmtree(self._folder / CACHE, ignore_errors=True)
+            for folder in (*self._folder.glob("*"), self._folder):
+                with suppress(OSError):  # unless it is empty
+                    folder.rmdir()
 
     def restart_if_dead(self) -> bool:
         """A crash counts as an expiry, so a design that always takes the worker down fails in the end."""
