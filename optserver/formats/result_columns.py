@@ -59,8 +59,9 @@ def find_columns(content: bytes, problem: Problem, chosen: Mapping[str, str] | N
     units = {c.name: c.unit for c in problem.constraints} | {o.name: o.unit for o in problem.objectives if o.unit}
     for name, unit in (units | {v.name: v.unit for v in problem.variables}).items():
         if name in found and name not in chosen:
-            heading = table.header[found[name]]
-            if heading != name and _units_differ(split_unit(heading)[1], unit):
+            heading, unit = table.header[found[name]], unit or split_unit(name)[1]
+            in_heading = split_unit(heading)[1] if heading != name else ""
+            if _units_differ(in_heading or (table.units[found[name]] if table.units else ""), unit):
                 doubts[name] = f"column '{heading}' is not in {unit}, the unit of {name}"
                 del found[name]
     fixed = {variable.name for variable in problem.variables if variable.bounds[0] == variable.bounds[1]}

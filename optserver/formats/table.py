@@ -16,7 +16,11 @@ from optserver.formats.cells import decimal_mark, is_missing, is_number, parse_n
 from optserver.formats.grid import SAMPLE_CELLS, SAMPLE_ROWS, SPACES, Grid, Row, read_grids
 
 _RULE = re.compile(r"[-=_:+ ]*")
-_UNIT = re.compile(r"[(\[].*[)\]]|-?|%|°|[kcmµM]?(m|g|s|N|Pa)|deg|rad|m/s")
+_ONE_UNIT = (
+    r"([nuµμmcdhkMG]?(m|g|s|Nm?|Pa|J|Wh?|Hz|V|A|L|bar)|K|°[CF]?|deg(rees)?|rad|rpm|min|h|t|lbf?|psi|ft|in|[%$€£])"
+    r"(\^?-?[1-4]|[²³⁴])?"
+)
+_UNIT = re.compile(rf"[(\[].*[)\]]|-?|(1/)?{_ONE_UNIT}([/*· ]{_ONE_UNIT}){{0,3}}")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Table:
     """Where each row is in the file, from 1."""
     separator: str = ""
     sheet: str = ""
+    units: list[str] | None = None
+    """For each column, if a row of them stands under the header."""
 
     @property
     def width(self) -> int:
@@ -108,13 +114,14 @@ def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Callab
     grid, top = _choose_sheet(read_grids(content), knows)
     header, start = _find_header(top, grid.separator, knows)
     rows = list(islice(chain(top[start:], grid.rows), max_rows + SAMPLE_ROWS + 1))
+    units: list[str] = []
     if len(rows) <= max_rows + SAMPLE_ROWS:
-        rows = _without_notes(rows, header, grid.separator)
+        units, rows = _without_notes(rows, header, grid.separator)
     if len(rows) > max_rows:
         raise InputError(f"is past the limit of {max_rows:,} rows")
     if not rows and not header:
         raise InputError("holds no table")
-    return _rectangle(grid, _headings(header.cells, grid.separator) if header else None, rows)
+    return _rectangle(grid, _headings(header.cells, grid.separator) if header else None, units, rows)
 
 
 def _choose_sheet(grids: list[Grid], knows: Callable[[str], bool] | None) -> tuple[Grid, list[Row]]:
@@ -213,19 +220,19 @@ def _headings(cells: list[str], separator: str) -> list[str]:
     return headings
 
 
-def _without_notes(rows: list[Row], header: Row | None, separator: str) -> list[Row]:
-    """Drops comments, rules, a repeated header, units under the header and notes under the table."""
+def _without_notes(rows: list[Row], header: Row | None, separator: str) -> tuple[list[str], list[Row]]:
+    """The units under the header, if any, and the rows without comments, rules, a repeated header and closing notes."""
     repeated = header.cells if header else None
     rows = [
         row
         for row in rows
         if row.cells[0][:1].isdigit() or not (row.cells == repeated or _is_comment(row.cells) or _is_rule(row.cells))
     ]
-    if header and len(rows) > 1 and _is_units(rows[0].cells) and _count_numbers(rows[1:2]):
-        del rows[0]
+    has_units = header and len(rows) > 1 and _is_units(rows[0].cells) and _count_numbers(rows[1:2])
+    units = [cell.strip("()[] ") for cell in rows.pop(0).cells] if has_units else []
     while len(rows) > 1 and _is_footnote(rows[-1].cells, rows[0].cells, separator):
         rows.pop()
-    return rows
+    return units, rows
 
 
 def _is_rule(cells: list[str]) -> bool:
@@ -240,7 +247,7 @@ def _is_footnote(cells: list[str], first: list[str], separator: str) -> bool:
     return not others and is_words and not note.lstrip("+-.−")[:1].isdigit()
 
 
-def _rectangle(grid: Grid, header: list[str] | None, rows: list[Row]) -> Table:
+def _rectangle(grid: Grid, header: list[str] | None, units: list[str], rows: list[Row]) -> Table:
     width = len(header) if header else len(rows[0].cells)
     if grid.sheet or (not header and grid.separator != SPACES):  # in a workbook no cell can slip into another column
         width = max(width, *(len(row.cells) for row in rows), 0)
@@ -256,4 +263,7 @@ def _rectangle(grid: Grid, header: list[str] | None, rows: list[Row]) -> Table:
     used = [k for k in range(width) if (header and header[k]) or any(cells[k] for cells in body)]
     if len(used) < width:
         header, body = header and [header[k] for k in used], [[cells[k] for k in used] for cells in body]
-    return Table(header, body, [row.line for row in rows], grid.separator, grid.sheet)
+    # Between spaces a column without a unit leaves no gap, so a shorter row cannot be matched to the columns.
+    is_placed = len(units) == width or (units and grid.separator != SPACES)
+    placed = [units[k] if k < len(units) else "" for k in used] if is_placed else None
+    return Table(header, body, [row.line for row in rows], grid.separator, grid.sheet, placed)

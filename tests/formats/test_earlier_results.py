@@ -134,6 +134,8 @@ def test_a_column_with_another_name_can_be_chosen():
         (CLEAN.replace("drag", "Cd"), "has no column for drag. Unused columns: Cd"),
         (CLEAN.replace("camber", "chamber"), r"no column for camber \(is it 'chamber'\?\)"),
         (CLEAN.replace("camber", "camber [mm]"), "is not in m"),
+        (CLEAN.replace("lift\n", "lift\nmm,-,,N,N\n"), "column 'camber' is not in m"),
+        (CLEAN.replace("lift\n", "lift\n[mm]\n"), "column 'camber' is not in m"),
         (CLEAN.replace("lift", "lift,lift").replace("1.1", "1.1,1.2"), "cannot tell whether lift"),
         (CLEAN.replace(",3,", ",3.5,"), "line 2, column 'ribs': '3.5' is not a whole number"),
         (CLEAN.replace("alu", "wood"), "'wood' is not one of"),
@@ -195,3 +197,18 @@ def test_an_export_is_imported_with_every_bit(data, names, choices):
     assert results.points.tobytes() == np.array([row.point for row in rows], dtype=float).tobytes()
     assert results.reasons == [row.reason for row in rows]
     assert [value.hex() for value in results.values[:, 0]] == [(row.values or [math.nan])[0].hex() for row in rows]
+
+
+@pytest.mark.parametrize("units", ["m,-,,kN/m^2,N·m", "(m),,,[counts]", "m,,,kg/m³,1/s", "-,-,,$,°C"])
+def test_a_row_of_units_under_the_header_changes_nothing(units):
+    found = read(CLEAN.replace("lift\n", f"lift\n{units}\n"))
+    assert (found.points.tolist(), found.values.tolist(), found.notes) == ([[0.1, 3, 0]], [[0.012, 1.1]], [])
+
+
+def test_a_unit_that_is_part_of_a_name_is_held_against_the_heading():
+    problem = Problem.from_dict(
+        {"variables": [{"name": "span (m)", "lower": 0, "upper": 9}], "objectives": [{"name": "f"}]}
+    )
+    assert read("Span [m],f\n2,1\n", problem).points.tolist() == [[2]]
+    with pytest.raises(InputError, match="is not in m"):
+        read("span (mm),f\n2,1\n", problem)
