@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -23,6 +25,8 @@ class _Commands(TyperGroup):
         # By default, the collector takes a fifth of a short command's time: while it imports, and as it exits.
         gc.set_threshold(GC_THRESHOLD)
         atexit.register(gc.freeze)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # names may be in a script that the locale lacks
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except InputError as error:

@@ -12,7 +12,7 @@ from optserver.core import limits
 from optserver.core.arrays import Floats
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError
-from optserver.core.schema import Table, suggestion
+from optserver.core.schema import AnyCase, Table, suggestion
 from optserver.core.settings import RunSettings
 from optserver.core.variables import Choice, Design, Name, Number, Text, Variable
 
@@ -38,7 +38,7 @@ InnerPath = Annotated[str, AfterValidator(inner_path)]
 
 class Objective(Table):
     name: Name
-    goal: Literal["minimize", "maximize"] = "minimize"
+    goal: Annotated[Literal["minimize", "maximize"], AnyCase] = "minimize"
     unit: Text = ""
     curve: Name | None = None
     target: Annotated[str | Curve | None, BeforeValidator(_target)] = None  # a file's path, until it has been read
@@ -72,7 +72,7 @@ class Solver(Table):
     python: Text | None = None
     builtin: Name | None = None
     options: dict[Name, Choice] = {}  # of a built-in
-    protocol: Literal["json", "dakota", "easy"] = "json"
+    protocol: Annotated[Literal["json", "dakota", "easy"], AnyCase] = "json"
     aprepro: bool = False  # the form of Dakota's parameter file
     timeout: Number | None = Field(None, gt=0, le=1e9)
     retries: int = Field(0, ge=0, le=20)

@@ -4,12 +4,13 @@ import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from optserver.core.errors import InputError
 
 SHOWN_ERRORS = 5  # a table pasted in the wrong order breaks every row; a few say enough
+AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)  # for a key's fixed words
 
 
 class Table(BaseModel):
@@ -69,6 +70,8 @@ def cause(details: ErrorDetails) -> str:
     """What is wrong, without where."""
     if details["type"] == "missing":
         return "is required"
+    if details["type"] in ("too_short", "string_too_short") and not details["input"]:
+        return "must not be empty"
     if details["type"] == "value_error":
         return details["msg"].removeprefix("Value error, ")
     return f"{details['msg'].removeprefix('Input ')}, not {repr(details['input'])[:60]}"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from optserver.core import limits
-from optserver.core.schema import Table
+from optserver.core.schema import AnyCase, Table
 from optserver.core.variables import Number, Whole
 
 AlgorithmName = Literal["auto", "ipe", "ga"]
@@ -18,7 +18,7 @@ IPE_KEYS = ("neighbours", "exact_share", "exact_generations")
 
 
 class RunSettings(Table):
-    algorithm: AlgorithmName = "auto"
+    algorithm: Annotated[AlgorithmName, AnyCase] = "auto"
     budget: Whole = Field(400, ge=1, le=limits.EVALUATIONS)
     batch: Whole | None = Field(None, ge=1, le=limits.EVALUATIONS)
     seed: Whole | None = Field(None, ge=0, lt=2**63)
@@ -38,7 +38,7 @@ class RunSettings(Table):
     tournament: Share = 0.85
     bits: Whole = Field(10, ge=1, le=52)
     sharing_radius: Number = Field(0.1, gt=0, le=1)
-    niching: Literal["none", "sharing", "crowding"] = "none"
+    niching: Annotated[Literal["none", "sharing", "crowding"], AnyCase] = "none"
 
     # `ipe` only: T, σ and the length of phase 1.
     neighbours: Whole = Field(15, ge=1, le=500)

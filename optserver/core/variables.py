@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictI
 
 from optserver.core import limits
 from optserver.core.errors import InputError
-from optserver.core.schema import Table
+from optserver.core.schema import AnyCase, Table
 
 EXACT_INTEGERS = 2**53  # a float holds every whole number up to here
 
@@ -52,7 +52,7 @@ Choice = StrictBool | StrictInt | Text | float
 
 class Variable(Table):
     name: Name
-    type: Literal["real", "integer", "choice"] = "real"
+    type: Annotated[Literal["real", "integer", "choice"], AnyCase] = "real"
     lower: Number | None = None
     upper: Number | None = None
     choices: tuple[Choice, ...] = ()

@@ -98,6 +98,20 @@ def test_a_bad_problem_is_refused_with_key_and_cause(keys, message):
     assert message in refusal({"variables": reals(1), "objectives": [{"name": "f"}]} | keys)
 
 
+def test_the_fixed_words_of_a_key_may_be_in_any_letter_case():
+    def problem(spell):
+        return Problem.from_dict(
+            {
+                "variables": [{"name": "N", "type": spell("integer"), "lower": 0, "upper": 3}],
+                "objectives": [{"name": "Lift", "goal": spell("maximize")}],
+                "solver": {"command": "Run.sh", "protocol": spell("dakota")},
+                "run": {"algorithm": spell("ga"), "niching": spell("sharing")},
+            }
+        )
+
+    assert problem(str.upper) == problem(str.title) == problem(str)
+
+
 def test_a_problem_survives_json():
     problem = Problem.from_dict(FULL)
     again = Problem.from_dict(json.loads(json.dumps(problem.to_dict())))
