@@ -2,12 +2,15 @@
 
 import tempfile
 import uuid
+from itertools import islice
 from pathlib import Path
 
 import typer
 
 from optserver.cli.run import ProblemPath
 from optserver.cli.startup import set_up_django
+
+SHOWN_SURPRISES = 10
 
 
 def check(file: ProblemPath) -> None:
@@ -22,6 +25,7 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     from optserver.cli.summary import show_table
     from optserver.core import gate
     from optserver.core.space import Space
+    from optserver.formats import snapshot
     from optserver.runs import files, outcomes, projects
     from optserver.runs.workers import jobs
     from optserver_worker.evaluate import evaluate_once
@@ -31,9 +35,10 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     job = jobs.job_for(problem, entries, space.midpoint(), lease=uuid.uuid4(), run=uuid.uuid4(), number=1)
     sizes = {"variables": problem.variables, "objectives": problem.objectives, "constraints": problem.constraints}
     counts = ", ".join(f"{key}: {len(listed)}" for key, listed in (sizes | {"solver files": entries}).items())
-    typer.echo(
-        f"{file} is valid ({counts}).\n\nEvaluating the {'midpoint' if space.baseline() is None else 'baseline'}:"
-    )
+    typer.echo(f"{file} is valid ({counts}).")
+    for surprise in islice(snapshot.surprises(file.parent, problem), SHOWN_SURPRISES):
+        typer.echo(f"Left out: {surprise}.")
+    typer.echo(f"\nEvaluating the {'midpoint' if space.baseline() is None else 'baseline'}:")
     show_table([[name, str(value)] for name, value in job.design.items()])
 
     report = evaluate_once(job, lambda digest: files.path_of(digest).read_bytes(), scratch / "work")

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.problem import EXPORT_COLUMNS, Problem
+from optserver_worker.job import EMPTY_FOLDER
 from optserver_worker.protocols import PROTOCOL_FILES
 
 MOST_FILES = 10_000
@@ -30,13 +31,25 @@ def select_files(folder: Path, problem: Problem, leave_out: Collection[Path] = (
     size = 0
     for path in _walk(folder, {path.resolve() for path in leave_out}):
         name = path.relative_to(folder).as_posix()
-        if is_for_solver(name, problem) and not _is_export(path):
-            chosen[name], size = path, size + path.stat().st_size
+        content = Path(os.devnull) if path.name == EMPTY_FOLDER else path
+        if is_for_solver(name, problem) and _is_inside(path, folder) and not _is_export(content):
+            chosen[name], size = content, size + content.stat().st_size
             if size > limits.PROJECT_BYTES:
                 raise InputError(f"{folder} holds more than the limit of {limits.PROJECT_BYTES >> 20} MB; {NARROW}")
             if len(chosen) > MOST_FILES:
                 raise InputError(f"{folder} holds more than the limit of {MOST_FILES:,} files; {NARROW}")
     return chosen
+
+
+def surprises(folder: Path, problem: Problem) -> Iterator[str]:
+    """What a solver may well look for, and will not find."""
+    folder = folder.resolve()
+    for path in _walk(folder, set()) if problem.solver and problem.solver.runs_code else ():
+        if is_for_solver(name := path.relative_to(folder).as_posix(), problem):
+            if not _is_inside(path, folder):
+                yield f"{name} is a link that leads out of the folder; copy it in, or have the solver use its full path"
+            elif path.name in PROTOCOL_FILES:
+                yield f"{name} has the name of a protocol's file; rename it if it is an input"
 
 
 def is_for_solver(name: str, problem: Problem) -> bool:
@@ -63,9 +76,10 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def _walk(folder: Path, leave_out: set[Path]) -> Iterator[Path]:
+    """Files, links that lead outside, and a stand-in for each folder that has neither."""
+
     def wanted(path: Path) -> bool:
-        real = path.resolve()
-        return not path.name.startswith(".") and real not in leave_out and real.is_relative_to(folder)
+        return not path.name.startswith(".") and path.resolve() not in leave_out
 
     def holds_solver_files(path: Path) -> bool:
         loops = path.is_symlink() and path.parent.resolve().is_relative_to(path.resolve())
@@ -73,8 +87,16 @@ def _walk(folder: Path, leave_out: set[Path]) -> Iterator[Path]:
         return wanted(path) and path.name != "__pycache__" and not loops and not marked
 
     for root, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = sorted(name for name in folders if holds_solver_files(Path(root, name)))
-        yield from (path for name in sorted(names) if wanted(path := Path(root, name)) and path.is_file())
+        below = [path for name in sorted(folders) if holds_solver_files(path := Path(root, name))]
+        folders[:] = [path.name for path in below if _is_inside(path, folder)]
+        found = [path for name in sorted(names) if wanted(path := Path(root, name)) and path.is_file()]
+        yield from (*found, *(path for path in below if not _is_inside(path, folder)))
+        if not found and not below and Path(root) != folder:
+            yield Path(root, EMPTY_FOLDER)
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder)
 
 
 def _is_export(path: Path) -> bool:

@@ -13,9 +13,11 @@ from optserver.core.problem import Problem, Solver
 from optserver.runs import events, files, lifecycle, projects
 from optserver.runs.models import Project, Run
 from optserver.teams.models import Team
+from optserver_worker.job import EMPTY_FOLDER
 
 TEAM = "Command line"  # it has no members, so only administrators see it
-LOGS = ("*.log", "slurm-*.out", "nohup.out")  # they grow while a run goes on, and are no edit to the problem
+# Logs grow and folders fill while a run goes on, which is no edit to the problem.
+CHANGING = ("*.log", "slurm-*.out", "nohup.out", EMPTY_FOLDER)
 # What may differ when a run goes on. None of it changes what a design's result is.
 FREE_KEYS = {
     "name": True,
@@ -85,8 +87,8 @@ class ProblemFile:
         before, now = _what_decides_results(run.problem), _what_decides_results(problem)
         yield from (f"{place} changed" for place in _differences(before, now, ""))
         for name, entry in files.manifest(run.files).items():
-            is_log = any(fnmatch(PurePosixPath(name).name, pattern) for pattern in LOGS)
-            if not is_log and (self._path.parent / name).resolve() not in self._left_out:
+            may_change = any(fnmatch(PurePosixPath(name).name, pattern) for pattern in CHANGING)
+            if not may_change and (self._path.parent / name).resolve() not in self._left_out:
                 if name not in self.files:
                     yield f"{name} was removed"
                 elif self.files[name] != entry:

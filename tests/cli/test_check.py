@@ -16,3 +16,15 @@ def test_check_names_the_output_that_the_solver_got_wrong(tmp_path):
     done = optserver("check", file, data=tmp_path / "data")
     assert done.returncode == 1
     assert "expected drag, found Cd" in done.stderr
+
+
+def test_check_names_what_the_solver_will_look_for_in_vain(tmp_path):
+    file = write_problem(tmp_path / "case", "r = {'f': len(os.listdir('.') + os.listdir('settings'))}")
+    (tmp_path / "meshes").mkdir()
+    (file.parent / "meshes").symlink_to(tmp_path / "meshes")
+    (file.parent / "settings").mkdir()
+    (file.parent / "settings" / "params.json").write_text("{}")
+    printed = optserver("check", file, data=tmp_path / "data").stdout
+    assert "Left out: meshes is a link that leads out" in printed
+    assert "Left out: settings/params.json has the name of a protocol's file" in printed
+    assert printed.split()[-1] == "3.0"  # the script, its own params.json, and settings

@@ -150,6 +150,17 @@ def test_a_link_to_a_problem_file_runs_with_the_files_beside_the_link(tmp_path):
     assert [text.splitlines()[1].rpartition(",")[2] for text in printed] == ["1.0", "2.0"]
 
 
+def test_a_solver_finds_its_empty_folders_and_filling_one_is_no_edit(tmp_path):
+    case = Case(tmp_path, "r = {'f': len(os.listdir('out/deep') + os.listdir('logs'))}", run={"budget": 1})
+    (case.file.parent / "out" / "deep").mkdir(parents=True)
+    (case.file.parent / "logs").mkdir()
+    (case.file.parent / "logs" / ".gitkeep").touch()
+    assert case.run().returncode == 0
+    (case.file.parent / "logs" / "by-hand.txt").touch()
+    assert case.run("--budget", 2).returncode == 0
+    assert [row["f"] for row in case.rows()] == ["0.0", "0.0"]
+
+
 def test_the_version_is_that_of_the_package(tmp_path):
     assert optserver("--version", data=tmp_path).stdout == f"optserver {version('optserver')}\n"
 

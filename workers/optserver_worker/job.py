@@ -15,6 +15,7 @@ KEPT_BYTES = 100 * 1024 * 1024  # of the files kept from one evaluation
 KEPT_FILES = 100
 FULL_BYTES = 4 * 1024 * 1024  # with less room than this, a disk counts as full
 DISK_FULL = "the disk is full"  # how a worker's trouble begins in that case
+EMPTY_FOLDER = ".empty-folder"  # a snapshot lists only files, so one of this name stands for its folder
 LONGEST_WAIT = 25.0  # seconds that a claim may be held open; proxies commonly allow 30
 
 WORK_TASK = "optserver.work"  # the one Celery task; it has no arguments

@@ -15,7 +15,7 @@ from uuid import uuid4
 from filelock import FileLock
 
 from optserver_worker.errors import SolverFailure, Trouble
-from optserver_worker.job import DISK_FULL, FULL_BYTES, FileEntry, Job
+from optserver_worker.job import DISK_FULL, EMPTY_FOLDER, FULL_BYTES, FileEntry, Job
 from optserver_worker.protocols import PROTOCOL_FILES, templates
 
 Fetch = Callable[[str], bytes]  # a digest to its content
@@ -54,8 +54,8 @@ class Workspace:
         folder.mkdir(parents=True)
         for path, entry in job.files.items():
             target = _inside(folder, path)
-            if target.name not in PROTOCOL_FILES:
-                target.parent.mkdir(parents=True, exist_ok=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if target.name not in PROTOCOL_FILES and target.name != EMPTY_FOLDER:
                 shutil.copyfile(self.cached(entry, fetch), target)
                 if entry.executable:
                     target.chmod(0o755)
