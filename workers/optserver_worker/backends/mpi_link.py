@@ -10,7 +10,7 @@ from mpi4py import MPI
 # A blocking receive would keep a core busy, so ranks poll. The pause is a share of the silence so far: quick solvers
 # are answered quickly, and an idle rank wakes 50 times a second.
 PAUSE_SHARE = 0.05
-SHORTEST_PAUSE, LONGEST_PAUSE = 0.0002, 0.02
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.0005, 0.02
 
 Note = tuple[Any, ...]  # a verb and its arguments
 
