@@ -36,3 +36,8 @@ export function paced(element, work) {
   new IntersectionObserver(seen, { rootMargin: AHEAD }).observe(element);
   return ask;
 }
+
+/** Waits until what has been drawn is on screen; in a hidden tab, until the tab is shown. */
+export function painted() {
+  return new Promise((shown) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(shown))));
+}

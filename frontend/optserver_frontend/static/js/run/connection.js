@@ -1,4 +1,5 @@
 /** Keeps a store current: a snapshot, then the websocket from its cursor, also after a reconnect. */
+import { painted } from "../charts/pacing.js";
 import { Refused, request } from "../requests.js";
 
 const REFUSED = 4403;
@@ -38,6 +39,7 @@ export function connect(store) {
         store.apply(readFrame(await (await request(`${store.urls.run}snapshot`)).arrayBuffer()));
         needsSnapshot = false;
         store.emit("snapshot");
+        await painted(); // opening a socket would take time from the drawing
       } else {
         await request(`${store.urls.run}notes`); // a browser does not say why a websocket was turned away; this does
       }

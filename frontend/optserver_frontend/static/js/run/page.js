@@ -1,4 +1,5 @@
 /** A run's page. The main chart comes first; all other panels load once it is on screen. */
+import { painted } from "../charts/pacing.js";
 import { byId, pageData } from "../dom.js";
 import { connect } from "./connection.js";
 import { mountConvergence } from "./convergence.js";
@@ -21,7 +22,7 @@ async function start() {
   const chart =
     store.objectives.length > 1 ? mountFront(byId("front"), store) : mountConvergence(byId("convergence"), store);
   chart.draw();
-  await new Promise((shown) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(shown))));
+  await painted();
   (await import("./panels.js")).mountPanels(store);
 }
 
