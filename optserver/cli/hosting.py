@@ -4,14 +4,13 @@ import threading
 from contextlib import ExitStack
 from uuid import UUID
 
-from django.conf import settings
 from django.db.models import Q
 
 from optserver.cli import web_server
 from optserver.cli.progress import RunProgress, StudyProgress
 from optserver.cli.signals import stop_on_signal
 from optserver.core.errors import InputError
-from optserver.runs import lifecycle, studies, wakeups
+from optserver.runs import lifecycle, ownership, studies, wakeups
 from optserver.runs.coordinator import Coordinator
 from optserver.runs.models import Evaluation, Run, Study
 from optserver.runs.workers.own_workers import OwnWorkers
@@ -31,7 +30,7 @@ def run_to_the_end(run: Run | Study, backend: Backend, slots: int) -> bool:
     with ExitStack() as stack:
         listener = web_server.listen("127.0.0.1", 0)
         web = stack.enter_context(ExitStack())  # loads while the workers start, and outlasts them
-        folder = settings.DATA_FOLDER / "work" / str(run.pk)
+        folder = ownership.work_folder(run.pk)
         address = web_server.address_of(listener)
         workers = stack.enter_context(OwnWorkers(f"run {run.pk}", backend, slots, address, folder, run.pk))
         web.enter_context(web_server.serving(listener))

@@ -1,6 +1,7 @@
 """Deleting. Editors move things to a bin; owners restore them, or erase them for good."""
 
 from collections.abc import Iterable
+from functools import partial
 from operator import attrgetter
 
 from django.contrib.auth.models import User
@@ -9,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from optserver.core.errors import InputError
-from optserver.runs import lifecycle, unused_files, wakeups
+from optserver.runs import lifecycle, ownership, unused_files, wakeups
 from optserver.runs.models import Dataset, Project, Run, Study
 from optserver.teams import record
 from optserver.teams.models import Team
@@ -51,7 +52,10 @@ def _erase(thing: Binned, user: User | None) -> None:
     if runs.filter(owned=True).exists():
         raise InputError(f"a command is still working on {thing.title}; try again once it has ended")
     record.add(user, f"deleted the {kind(thing)} for good", thing)
-    record.unlink([thing, *runs, *(thing.studies.all() if isinstance(thing, Project) else [])], thing.team)
+    gone: list[Binned] = [thing, *runs, *(thing.studies.all() if isinstance(thing, Project) else [])]
+    record.unlink(gone, thing.team)
+    for each in gone:
+        transaction.on_commit(partial(ownership.forget, each.pk))
     still_binned.delete()
 
 

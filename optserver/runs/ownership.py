@@ -14,6 +14,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from optserver.core.errors import InputError
 from optserver.runs import events, lifecycle
 from optserver.runs.models import Evaluation, Run, Study
+from optserver_worker.workspace import remove
 
 ORPHANED = "Its command has ended. Run the same command again, or resume it here."
 LOOK_SECONDS = 1.0  # the server holds the lock for a moment whenever it looks for orphans
@@ -62,6 +63,17 @@ def _hand_over(scope: UUID, owned: bool) -> None:
             lifecycle.release_leases(run, Evaluation.Status.CANCELLED if run.has_ended else Evaluation.Status.QUEUED)
             if not owned:
                 lifecycle.pause(run, ORPHANED)
+
+
+def work_folder(scope: UUID) -> Path:
+    """For its command's workers."""
+    return settings.DATA_FOLDER / "work" / str(scope)
+
+
+def forget(scope: UUID) -> None:
+    """Removes what its commands left, such as the folders of failed solvers."""
+    remove(work_folder(scope))
+    _path(scope).unlink(missing_ok=True)
 
 
 def _path(scope: UUID) -> Path:

@@ -182,7 +182,7 @@ class Stepper:
         if not len(failed):
             return "No evaluation succeeded."
         first = self.run.evaluations.get(number=int(failed[0]))
-        return f"No evaluation succeeded, and {len(failed)} failed. Evaluation {first.number}: {first.reason}"
+        return f"No evaluation succeeded. Evaluation {first.number}: {first.reason}"
 
 
 def _smoothed(average: float, latest: float) -> float:

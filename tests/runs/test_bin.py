@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from optserver.core.errors import InputError
-from optserver.runs import bin, files, lifecycle, notes, projects, sharing, steering, studies, unused_files
+from optserver.runs import bin, files, lifecycle, notes, ownership, projects, sharing, steering, studies, unused_files
 from optserver.runs.mapping import datasets
 from optserver.runs.models import Attempt, Dataset, Evaluation, Project, Run, Study
 from optserver.teams.models import ApiToken
@@ -46,6 +46,18 @@ def test_deleting_for_good_frees_only_the_files_that_nothing_else_uses(owner, ma
     assert list(Project.objects.all()) == [other] and Evaluation.objects.count() == 20
     lines = project.team.actions.filter(what__in=("wrote a note", "deleted the project for good"))
     assert [(line.subject, line.path) for line in lines] == [("test", ""), ("test / Run 1", "")]
+
+
+def test_deleting_for_good_removes_the_folders_that_a_command_kept_of_failures(
+    owner, make_project, django_capture_on_commit_callbacks
+):
+    erased, other = (lifecycle.start(make_project(), None) for _ in range(2))
+    for run in (erased, other):
+        (ownership.work_folder(run.pk) / "failed").mkdir(parents=True)
+    bin.discard(erased.project, owner)
+    with django_capture_on_commit_callbacks(execute=True):
+        bin.erase([erased.project], owner)
+    assert [ownership.work_folder(run.pk).exists() for run in (erased, other)] == [False, True]
 
 
 def test_a_file_that_an_upload_or_a_backup_is_about_to_use_stays(db):
