@@ -45,7 +45,7 @@ class AdditiveNetwork:
         pull = (cho_solve(self._factor, misfit) @ flat).reshape(drawn.shape)
         drawn += variances * pull
         drawn[:, 1] += bowl * pull[:, 1].sum()
-        return GRID[(drawn @ _ON_GRID.T).argmin(axis=1)]
+        return _bottoms(drawn @ _ON_GRID.T)
 
     def _matrix(self, log_weights: Floats) -> Floats:
         return np.tensordot(np.exp(log_weights), self._parts, 1) + 10  # the constant term
@@ -56,6 +56,15 @@ class AdditiveNetwork:
         solved, unusual = inverse @ self._values, (log_weights - USUAL) / LEEWAY
         gradient = np.exp(log_weights) * np.tensordot(self._parts, inverse - np.outer(solved, solved)) / 2
         return half_log_determinant + (solved @ self._values + unusual @ unusual) / 2, gradient + unusual / LEEWAY
+
+
+def _bottoms(heights: Floats) -> Floats:
+    """(d, grid) to (d,): where each row is lowest, by a parabola through its three lowest neighbours."""
+    lowest = heights.argmin(axis=1)
+    middle = lowest.clip(1, len(GRID) - 2)
+    left, centre, right = np.take_along_axis(heights, middle[:, None] + [-1, 0, 1], axis=1).T
+    shift = (left - right) / (2 * np.maximum(left - 2 * centre + right, 1e-300))
+    return GRID[lowest] + np.where(lowest == middle, shift, 0) * GRID[1]
 
 
 def _basis(unit: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from optserver.core.arrays import Floats
 
-JITTER = 1e-12  # of the mean variance: keeps the factorization alive where designs nearly coincide
+JITTER = 1e-14  # of the mean variance: keeps the factorization alive where designs nearly coincide
 
 
 class Weights(NamedTuple):

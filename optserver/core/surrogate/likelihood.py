@@ -31,12 +31,13 @@ FOR_BEST = Prior(
     tails=20,
 )
 # Along a front, one variable often decides an objective nearly alone.
-FOR_FRONT = replace(FOR_BEST, usual=FOR_BEST.usual._replace(squares=-2), tails=4)
+FOR_FRONT = replace(FOR_BEST, usual=FOR_BEST.usual._replace(bowl=-0.5, squares=-2), tails=4)
 # A curve is nearly linear in the variables, even where its distance from the target is not.
 FOR_CURVE = replace(
     FOR_BEST,
-    usual=FOR_BEST.usual._replace(linear=2, slopes=2, sharpness=-3.5),
-    leeway=FOR_BEST.leeway._replace(sharpness=0.5),
+    usual=FOR_BEST.usual._replace(linear=2, bowl=-3, slopes=3, squares=-1, noise=-9, sharpness=-3.8, growth=0),
+    leeway=FOR_BEST.leeway._replace(sharpness=0.5, growth=0.6),
+    firmness=20,
 )
 TURN_PRIOR = 0.38  # for each coordinate: pulls the axes towards the variables' own (an LKJ prior)
 TURN_STEP = 0.3  # the size of a turn that is as bold as a change of a weight by the factor e

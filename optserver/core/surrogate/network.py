@@ -11,6 +11,8 @@ from optserver.core.arrays import Floats
 from optserver.core.surrogate import kernel
 from optserver.core.surrogate.kernel import Shape, Sites
 
+RESCUE = 1e-9  # of each result's variance: the noise that is added where rounding breaks a factorization
+
 
 class Frame(NamedTuple):
     """Coordinates in which the training points are centred and of size 1."""
@@ -36,7 +38,11 @@ class Network:
         self._power_weights = kernel.power_weights(self.weights, points.shape[1])
         self._level = values.mean(axis=0)
         matrix = kernel.covariance(self._sites, self._sites, self.weights)
-        factor = cholesky(matrix + np.diag(kernel.noise(self._sites, self.weights)), lower=True)
+        noise = kernel.noise(self._sites, self.weights)
+        try:
+            factor = cholesky(matrix + np.diag(noise), lower=True)
+        except np.linalg.LinAlgError:  # a shape that was learned on other results can leave too little noise for these
+            factor = cholesky(matrix + np.diag(noise + RESCUE * matrix.diagonal()), lower=True)
         self._coefficients = cho_solve((factor, True), values - self._level)
         self._whitener = dtrtri(factor, lower=True)[0]
         energy = ((values - self._level) * self._coefficients).sum()
@@ -118,6 +124,22 @@ class Network:
         after._whitener = np.block(
             [[self._whitener, np.zeros(known.T.shape)], [-corner @ known @ self._whitener, corner]]
         )
+        return after
+
+    def left_out(self) -> tuple[Floats, Floats]:
+        """Each training result less its prediction from the others, (n, outputs), and its standard error, (n, 1).
+
+        Rasmussen and Williams, Gaussian Processes, eq. 5.12.
+        """
+        variances = 1 / (self._whitener**2).sum(axis=0)[:, None]
+        return self._coefficients * variances, self._amplitude * np.sqrt(variances)
+
+    def mixed(self, mix: Floats) -> Self:
+        """The network that predicts outputs @ mix."""
+        after = copy.copy(self)
+        after._coefficients, after._level = self._coefficients @ mix, self._level @ mix
+        misses = np.divide(*self.left_out())
+        after._amplitude = self._amplitude * np.linalg.norm(misses @ mix) / (np.linalg.norm(misses) + 1e-300)
         return after
 
     def _sites_of(self, points: Floats) -> Sites:

@@ -54,6 +54,19 @@ class CurveResponse(Response):
         """`unit` is the objective's value at which the network's outputs have a length of 1."""
         return cls(network, PowerWarp(0.0, 4 * unit, 0.5, floor=0.0))
 
+    def discounting(self, strength: float) -> Self:
+        """Levels that count each part of the curve for less, the worse the network predicts it.
+
+        Its errors mostly have a few shapes, which drown what the rest of the curve says of the weaker variables. This
+        is generalized least squares, with the errors' covariance taken from the training results.
+        """
+        if not strength:
+            return self
+        misses = np.divide(*self.network.left_out())
+        spread, axes = np.linalg.eigh(misses.T @ misses)
+        shares = spread.clip(0) / (spread.sum() + 1e-300)
+        return replace(self, network=self.network.mixed(axes / np.sqrt(1 + strength * shares)))
+
     def level(self, points: Floats, boldness: float = 0) -> Floats:
         if not boldness:
             return np.linalg.norm(self.network.mean(points), axis=1)

@@ -78,12 +78,12 @@ def typical_size(values: Floats) -> float:
     return float(sizes[len(sizes) // 2]) if len(sizes) else 1.0
 
 
-def warps_for(values: Floats, around_zero: bool) -> list[Warp]:
+def warps_for(values: Floats, around_zero: bool = False, least_offset: float = 0) -> list[Warp]:
     """The warps to try on (n,) values, always in the same order. None depends on the values' unit."""
     low, high = values.min(), values.max()
     rise, fall = typical_size(values - low), typical_size(high - values)
     warps = [Warp(low, max(rise, 1e-9 * (high - low)))]
-    warps += [PowerWarp(low - offset * rise, rise, power) for power, offset in FROM_BELOW]
+    warps += [PowerWarp(low - max(offset, least_offset) * rise, rise, power) for power, offset in FROM_BELOW]
     warps += [PowerWarp(high + offset * fall, -fall, power) for power, offset in FROM_ABOVE]
     if around_zero:
         warps += [SinhWarp(0.0, share * typical_size(values)) for share in AROUND_ZERO]

@@ -69,6 +69,15 @@ def test_a_tiny_feasible_region_is_found_and_its_best_point_reached():
     assert best(solve, problem, 80).outputs["f"] == pytest.approx(4 * 0.7 - 2 * 0.05, abs=2e-3)
 
 
+def test_the_tip_of_a_thin_wedge_between_two_constraints_is_reached():
+    def solve(design):
+        x, y = design.values()
+        return {"f": x, "above": y - 0.5 - 0.01 * (x - 0.2), "below": 0.5 - y - 0.01 * (x - 0.2)}
+
+    problem = problem_of(reals(2), constraints=[{"name": "above", "max": 0}, {"name": "below", "max": 0}])
+    assert best(solve, problem, 40).outputs["f"] == pytest.approx(0.2, abs=1e-3)
+
+
 def test_many_constraints_are_all_kept():
     angles = np.linspace(0, math.pi / 2, 41)
 
@@ -91,6 +100,27 @@ def test_it_closes_in_on_a_region_where_the_solver_fails_without_living_there():
 def test_failures_at_random_do_not_derail_it():
     rng = np.random.default_rng(0)
     assert best(lambda d: None if rng.random() < 0.4 else sphere(d), problem_of(reals(3)), 80).outputs["f"] < 1e-3
+
+
+def test_a_rare_success_is_built_on():
+    optimizer = Optimizer(problem_of(reals(6)), budget=120, seed=1)
+    first = {f"x{i}": 0.35 for i in range(6)}
+    optimizer.tell(first, sphere(first))
+    while designs := optimizer.ask():
+        for design in designs:  # it runs in under a thousandth of the space
+            optimizer.tell(design, sphere(design) if sphere(design)["f"] < 0.05 else None)
+    assert optimizer.front()[0].outputs["f"] < 1e-4
+
+
+@pytest.mark.parametrize("output", ["f", "g"])
+def test_a_huge_number_in_place_of_a_failure_does_not_blind_it(output):
+    rng = np.random.default_rng(0)
+
+    def solve(design):
+        return sphere(design) | {"g": 0.4 - design["x0"]} | ({output: 1e10} if rng.random() < 0.2 else {})
+
+    problem = problem_of(reals(4), constraints=[{"name": "g", "max": 0}])
+    assert best(solve, problem, 64).outputs["f"] == pytest.approx(0.01, abs=5e-4)
 
 
 def test_integer_choice_stepped_and_log_variables_reach_their_optimum():
@@ -145,6 +175,15 @@ def test_a_front_is_reached_and_covered_from_end_to_end():
     f, g = np.sqrt([[result.outputs["f"], result.outputs["g"]] for result in front]).T / math.sqrt(3)
     assert np.median(f + g) < 1.01  # exactly 1 on the true front
     assert np.diff(np.r_[0, f, 1]).max() < 0.2
+
+
+def test_a_front_of_four_objectives_is_not_given_up_for_extremes():
+    def solve(design):  # DTLZ2: the front is the unit sphere, and each of its edges can be reached from far off
+        angles, radius = vector(design)[:3] * math.pi / 2, 1 + 4 * ((vector(design)[3:] - 0.5) ** 2).sum()
+        return dict(zip("abcd", radius * np.r_[1, np.cos(angles).cumprod()] * np.r_[np.sin(angles), 1], strict=True))
+
+    results = minimize(solve, problem_of(reals(6), "abcd"), budget=112, seed=1).results()
+    assert np.median([np.linalg.norm(vector(result.outputs)) for result in results[-24:]]) < 1.2
 
 
 def test_predictions_importance_and_a_population_are_reported():

@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from optserver.core.surrogate import likelihood
+from optserver.core.surrogate.additive import USUAL, AdditiveNetwork
 from optserver.core.surrogate.kernel import Shape
 from optserver.core.surrogate.network import Frame, Network
 from optserver.core.surrogate.warps import warps_for
@@ -55,6 +56,22 @@ def test_a_pending_design_removes_doubt_and_leaves_the_mean():
     assert mean_after == pytest.approx(mean)
     assert error_after[0] < 0.01 * error[0]
     assert error_after[1] > 0.5 * error[1]
+
+
+def test_a_result_left_out_has_the_error_of_a_network_that_never_saw_it():
+    points, values, frame, shape = sample(2, False)
+    points = points.copy()
+    shape.log_weights[0] = 8  # so that the mean of the training values is moot
+    points[0] = frame.centre + np.sqrt(((points[1:] - frame.centre) ** 2).mean(axis=0))  # and so is their spread
+    error = values[0] - Network(points[1:], values[1:], frame, shape).mean(points[:1])[0]
+    assert Network(points, values, frame, shape).left_out()[0][0] == pytest.approx(error, abs=1e-3)
+
+
+def test_a_sum_of_parabolas_has_its_lowest_point_found_between_the_points_of_the_grid():
+    rng = np.random.default_rng(0)
+    unit, bottom = rng.random((40, 2)), np.array([0.301, 0.777])
+    network = AdditiveNetwork(unit, ((unit - bottom) ** 2).sum(axis=1), USUAL, study=True)
+    assert network.lowest(0, rng) == pytest.approx(bottom, abs=1e-4)
 
 
 def test_every_warp_rises_can_be_undone_and_knows_its_slope():

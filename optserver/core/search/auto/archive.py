@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from optserver.core.arrays import Floats, Ints
+from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import History
 from optserver.core.search.ranking import fronts
 from optserver.core.space import Space
@@ -17,6 +17,9 @@ KEPT_BEST, KEPT_LATEST, KEPT_ANY = 500, 200, 150  # what is left of them after a
 CONTENDERS, CONTENDER_SPACING = 9, 0.02
 COMPARED = 400  # of the best results, to find those that lie apart
 HUGE = 1e100  # values are capped here, so that their squares stay finite
+# An output's worst value is a placeholder if it lies this many times the range of all others beyond them.
+REPEATED_GAP, LONE_GAP, FEWEST_OTHERS = 30, 1e4, 4
+LATEST = 24  # designs that the failure rate is taken over
 LATEST_PENDING = 128  # older designs under way are kept clear of only as repeats
 
 
@@ -33,17 +36,21 @@ class Results:
     """How many share the first rank: the front or, with nothing feasible, the least violation."""
     inside: int
     failed: Floats
-    """(f, k): features of the designs that failed."""
+    """(f, k): features of the designs that failed, or came back with a placeholder."""
+    failure_rate: float
+    """Among the latest designs."""
     pending: Floats
     """(p, k): features of the designs under way."""
 
     @classmethod
     def of(cls, space: Space, history: History, archive: Ints) -> Self:
-        rows = archive[history.ok[archive]]
+        done = archive[history.ok[archive] | history.failed[archive]]
+        lost = history.failed[done]
+        lost[~lost] = _placeholders(history.objectives[done[~lost]], history.excesses[done[~lost]])
+        rows, failed, pending = done[~lost], done[lost], archive[history.pending[archive]][-LATEST_PENDING:]
         outside = rows[~history.inside[rows]]
         ranked, leaders = ranked_rows(history, rows[history.inside[rows]])
         rows = np.r_[ranked, outside]
-        failed, pending = archive[history.failed[archive]], archive[history.pending[archive]][-LATEST_PENDING:]
         return cls(
             rows,
             history.unit[rows],
@@ -53,6 +60,7 @@ class Results:
             max(leaders, 1),
             len(ranked),
             space.features(history.unit[failed])[0],
+            float(lost[-LATEST:].mean()) if len(done) else 0.0,
             space.features(history.unit[pending])[0],
         )
 
@@ -86,6 +94,18 @@ class Results:
     def parents(self, count: int) -> Floats:
         """(at most count, d): the best designs, moved into the cube only if none lies there."""
         return self.unit[: min(count, self.inside or count)].clip(0, 1)
+
+
+def _placeholders(objectives: Floats, excesses: Floats) -> Bools:
+    """(n,): results such as 1e10, which many solvers report in place of a failure, and which would swamp a network."""
+    found = np.zeros(len(objectives), dtype=bool)
+    for column, values in enumerate(np.hstack([objectives, excesses]).clip(-HUGE, HUGE).T):
+        worst = values == values.max(initial=-HUGE)
+        rest = values[~worst]
+        if len(rest) >= FEWEST_OTHERS and (column < objectives.shape[1] or values.max() > 0):
+            gap = REPEATED_GAP if worst.sum() > 1 else LONE_GAP
+            found |= worst & (0 < gap * np.ptp(rest) < values.max() - rest.max())
+    return found
 
 
 def ranked_rows(history: History, rows: Ints) -> tuple[Ints, int]:

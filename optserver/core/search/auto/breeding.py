@@ -5,6 +5,7 @@ import numpy as np
 from optserver.core.arrays import Bools, Floats
 from optserver.core.space import Space
 
+NEIGHBOURHOOD = 0.07  # in each coordinate
 REDRAW = 0.25  # of the mutations: brings back variables in which the whole population has settled on one value
 
 
@@ -31,6 +32,12 @@ def hop(space: Space, unit: Floats, rate: float, rng: np.random.Generator) -> Fl
     hopped = unit.copy()
     hopped[:, axes] = np.where(chosen, np.where(space.is_choice[axes], rng.random(part.shape), stepped), part)
     return hopped
+
+
+def neighbours(space: Space, parents: Floats, rng: np.random.Generator) -> Floats:
+    """(n, d): a design close to each parent, in random order."""
+    steps = NEIGHBOURHOOD * rng.standard_normal(parents.shape) * ~space.is_choice
+    return settled(space, hop(space, rng.permutation(parents) + steps, 0.5, rng))
 
 
 def offspring(space: Space, parents: Floats, spread: Floats, rng: np.random.Generator) -> Floats:

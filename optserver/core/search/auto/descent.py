@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -15,8 +15,11 @@ from optserver.core.surrogate.responses import Limit
 
 MOST_AXES = 50  # moved in one descent: the cost of a step grows with their cube
 STEPS = 20
-TOLERANCE = 1e-5  # in units of the change across the region
+TOLERANCE = 1e-7  # in units of the change across the region
 VIOLATION_PRICE = 20.0  # where no feasible design is in reach, less violation counts this much more than the goal
+# Where two constraints meet at a sharp angle, a little violation buys much of the goal. A descent that ends infeasible
+# goes on at this price, which would slow down all the others.
+WEDGE_PRICE = 2000.0
 LONGEST = 1000  # the ratio of a region's longest axis to its shortest, at most
 
 Goal = Callable[[Floats], tuple[float, Floats]]
@@ -57,10 +60,14 @@ def descend(
     axes = np.flatnonzero(~space.is_choice)
     if len(axes) > MOST_AXES:
         axes = np.sort(axes[np.argsort(rng.exponential(size=len(axes)) / region.metric[axes, axes])[:MOST_AXES]])
-    design = space.snap(_descend(space, goal, limits, caution, region, start, axes)[None])[0]
+    move = partial(_descend, space, goal, limits, caution, region)
+    design = space.snap(move(start, axes, VIOLATION_PRICE)[None])[0]
     real = axes[space.levels[axes] == 0]
     if len(real) < len(axes):
-        design = _descend(space, goal, limits, caution, region, design, real)
+        design = move(design, real, VIOLATION_PRICE)
+    features = space.features(design[None])[0]
+    if any(limit.excess(features)[0] > 0 for limit in limits if not limit.wariness):
+        design = move(design, real, WEDGE_PRICE)
     return design
 
 
@@ -70,7 +77,14 @@ def _first_columns(space: Space) -> Ints:
 
 
 def _descend(
-    space: Space, goal: Goal, limits: Sequence[Limit], caution: float, region: Region, start: Floats, axes: Ints
+    space: Space,
+    goal: Goal,
+    limits: Sequence[Limit],
+    caution: float,
+    region: Region,
+    start: Floats,
+    axes: Ints,
+    price: float,
 ) -> Floats:
     """The unknowns are a step in the unit ball, which `basis` maps onto the region, and the violation allowed."""
     if not len(axes):
@@ -102,8 +116,8 @@ def _descend(
 
     def cost(unknowns: Floats) -> tuple[float, Floats]:
         values, slopes = outputs(unknowns.tobytes())
-        value = (values[0] - level) / units[0] + VIOLATION_PRICE * unknowns[-1]
-        return value, np.append(slopes[0] / units[0], VIOLATION_PRICE)
+        value = (values[0] - level) / units[0] + price * unknowns[-1]
+        return value, np.append(slopes[0] / units[0], price)
 
     def margins(unknowns: Floats) -> Floats:
         step, allowed = unknowns[:-1], unknowns[-1]

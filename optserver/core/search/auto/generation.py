@@ -7,7 +7,7 @@ from optserver.core.history import History
 from optserver.core.search.algorithm import Proposal, State
 from optserver.core.search.auto.archive import Results, trimmed
 from optserver.core.search.auto.batch import Batch
-from optserver.core.search.auto.breeding import offspring
+from optserver.core.search.auto.breeding import neighbours, offspring
 from optserver.core.search.auto.learning import Learner
 from optserver.core.search.auto.models import Models, fit_models
 from optserver.core.search.auto.several import FrontSteps
@@ -19,6 +19,7 @@ from optserver.core.surrogate.distances import blocks
 START = 16  # designs spread over the cube before the networks choose, at most
 CURVE_START = 8  # a curve says so much more than a number
 FEWEST_RESULTS = 4  # that networks are fitted to
+RARE = 3  # after this many failures for each result that is needed, new designs keep close to the successes
 STUDY_EVERY = 6  # results between two fits of the shapes, at most
 MOST_FRESH = 16
 CLASS_WEIGHT = 1.5  # the most that a user's class says of a variable's log stretch; results can overrule that
@@ -52,6 +53,9 @@ class Auto:
                 except (np.linalg.LinAlgError, ValueError) as error:
                     self._learner.forget()
                     notice = BREAKDOWN.format(error)
+        if 0 < len(results.rows) < FEWEST_RESULTS <= len(results.failed) / RARE:
+            for _ in range(min(count, MOST_CHOSEN)):
+                batch.take_first(neighbours(self._space, results.parents(FEWEST_RESULTS), rng))
         batch.fill(count, rng)
         return Proposal(batch.designs, members=_members(results), notice=notice)
 

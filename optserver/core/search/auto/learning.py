@@ -18,7 +18,7 @@ from optserver.core.surrogate.likelihood import FOR_BEST, Evidence, Prior, first
 from optserver.core.surrogate.network import Frame, Network
 from optserver.core.surrogate.warps import Warp
 
-FIRST_STEPS, STEPS, SECOND_STEPS = 25, 7, 10  # evaluations of the likelihood in a fit
+FIRST_STEPS, STEPS, SECOND_STEPS = 25, 12, 10  # evaluations of the likelihood in a fit
 MOST_TURNED = 32  # coordinates; with more, a few hundred results cannot tell how the axes lie
 TURN_FROM = 3  # results a coordinate, before turned axes are tried
 MEMORY = 0.75  # of the turned shape's lead, from one fit to the next

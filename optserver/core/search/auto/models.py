@@ -18,11 +18,13 @@ from optserver.core.surrogate.warps import Warp, typical_size, warps_for
 
 FEWEST_TRAINED, TRAINED_A_VARIABLE, MOST_TRAINED = 20, 7, 260  # a fit's cost grows with the cube of its results
 TRAINED_FOR_FRONT = 60  # more with several objectives
-RISK, RISK_ABOVE_USUAL = -0.3, 0.3  # the most that the failures' network may predict
+RISK, RISK_ABOVE_USUAL = -0.6, 0.3  # the most that the failures' network may predict
 FRONT_SHARE = 0.6  # of the training results, at most, so that the networks also see what lies behind the front
 WARINESS = 4  # standard errors of further margin if all of the latest designs failed
-LATEST = 24
+# With this many failures, and this share of them unexplained by where they lie, they are put down to chance.
+TELLING, BY_CHANCE = 3, 0.9
 FEWEST_FAILED = 8  # the nearest failures are remembered even when the training results all lie nearer
+FRONT_OFFSET = 0.5  # the least of a warp for a front, whose middle matters as much as its low ends
 OWN_NETWORKS = 8  # the constraints that are broken most have one each; the others share one
 
 
@@ -80,12 +82,13 @@ def fit_models(learner: Learner, results: Results, history: History, fresh: Bool
     if len(near) < len(results.rows):
         failed = failed[: max((_remoteness(failed, leaders) <= remoteness[near].max()).sum(), FEWEST_FAILED)]
     if len(failed):
-        limits.append(_failures(learner, sample, failed, history.failed[~history.pending][-LATEST:].mean()))
+        limits += _failures(learner, sample, failed, results.failure_rate)
     return Models(objectives, limits)
 
 
 def fit_response(learner: Learner, name: str, sample: Sample, values: Floats) -> Response:
-    return Response(*learner.fit(name, sample, values[:, None], warps_for(values, around_zero=False)))
+    warps = warps_for(values, least_offset=FRONT_OFFSET if sample.prior is FOR_FRONT else 0)
+    return Response(*learner.fit(name, sample, values[:, None], warps))
 
 
 def _remoteness(points: Floats, leaders: Floats) -> Floats:
@@ -111,7 +114,7 @@ def _constraints(learner: Learner, sample: Sample, excesses: Floats) -> list[Lim
     limits = []
     for column in at_risk[:OWN_NETWORKS]:
         values = excesses[:, column]
-        network, warp = learner.fit(f"bound {column}", sample, values[:, None], warps_for(values, True))
+        network, warp = learner.fit(f"bound {column}", sample, values[:, None], warps_for(values, around_zero=True))
         limits.append(Limit(network, warp.forward(np.zeros(1))))
     if len(rest := at_risk[OWN_NETWORKS:]):
         network = learner.fit("bounds", sample, excesses[:, rest] / spread[rest], [Warp()])[0]
@@ -119,11 +122,19 @@ def _constraints(learner: Learner, sample: Sample, excesses: Floats) -> list[Lim
     return limits
 
 
-def _failures(learner: Learner, sample: Sample, failed: Floats, rate: float) -> Limit:
-    """Failing is one more constraint: a network learns +1 for a failure and -1 for a success."""
+def _failures(learner: Learner, sample: Sample, failed: Floats, rate: float) -> list[Limit]:
+    """Failing is one more constraint: a network learns +1 for a failure and -1 for a success.
+
+    There is none if the solver fails at random.
+    """
     labels = np.r_[-np.ones(len(sample.points)), np.ones(len(failed))]
     tried = Sample(np.vstack([sample.points, failed]), sample.frame)
     network = learner.fit("failures", tried, labels[:, None], [Warp()])[0]
-    # Where a solver fails at random, no place is safe: then any will do that is about as safe as usual.
-    usual = float(np.median(network.mean(sample.points)))
-    return Limit(network, np.array([max(usual + RISK_ABOVE_USUAL, RISK)]), WARINESS * rate)
+    misses, errors = network.left_out()
+    if len(failed) >= TELLING and (misses**2).mean() > BY_CHANCE * labels.var():
+        return []
+    # Where failures lie scattered among the successes, no place is safe: then any will do that is about as safe as
+    # those successes looked beforehand.
+    wariness = WARINESS * rate
+    usual = float(np.median((labels[:, None] - misses + wariness * errors)[labels < 0]))
+    return [Limit(network, np.array([max(usual + RISK_ABOVE_USUAL, RISK)]), wariness)]

@@ -12,7 +12,7 @@ from optserver.core.search.auto.breeding import hop, settled
 from optserver.core.search.auto.descent import Region, descend, region_metric
 from optserver.core.search.auto.models import Models
 from optserver.core.space import Space
-from optserver.core.surrogate.responses import CurveResponse
+from optserver.core.surrogate.responses import CurveResponse, Response
 
 
 class Plan(NamedTuple):
@@ -22,11 +22,13 @@ class Plan(NamedTuple):
     """Standard errors by which the objective is hoped to beat its prediction; below 0, feared to miss it."""
     caution: float
     """Standard errors by which constraints must hold."""
+    discount: float = 0
+    """For a curve: how strongly the parts of it that the network gets wrong are disregarded."""
 
 
 PLANS: tuple[Plan, ...] = (
     Plan(1, 0, 0.5),
-    Plan(0.5, -1, 1),
+    Plan(0.3, 0.5, 1),
     Plan(0.15, 1.5, 1),
     Plan(0.3, 2, 0.3),
     Plan(1, 2, 0),
@@ -35,19 +37,28 @@ PLANS: tuple[Plan, ...] = (
     Plan(0.3, 8, 0.5),
 )
 # The good designs crowd together where constraints meet, so their spread understates how far a step can go.
-CONSTRAINED_PLANS = tuple(Plan(2 * plan.reach, plan.boldness / 2, plan.caution) for plan in PLANS)
+CONSTRAINED_PLANS = (
+    Plan(2, 0, 0.5),
+    Plan(1, -0.5, 1),
+    Plan(0.3, 0.75, 1),
+    Plan(0.6, 1, 0.3),
+    Plan(2, 1, 0),
+    Plan(0.6, 2, 0.5),
+    Plan(1.2, 2, 0),
+    Plan(0.6, 4, 0.5),
+)
 CONSTRAINED_ZOOM = 0.4  # at least
 # A step on a curve's network is long and good, so it is held back where the network is unsure. The other designs
-# gather around it and measure the slopes there.
+# start from its end, and measure the slopes there.
 CURVE_PLANS = (
-    Plan(0.7, -1, 0.5),
-    Plan(0.3, -1, 1),
-    Plan(0.1, 0.7, 1),
-    Plan(0.3, 0.7, 0.3),
-    Plan(2, -1, 0.3),
-    Plan(0.25, 1.5, 0.5),
-    Plan(0.4, 1.5, 0),
-    Plan(0.25, 3, 0.5),
+    Plan(0.75, -1, 0.5),
+    Plan(0.15, 0, 1, discount=60),
+    Plan(0.2, 1.5, 1, discount=1300),
+    Plan(0.25, 2.3, 0.3, discount=20),
+    Plan(1.3, -1, 0.3, discount=2000),
+    Plan(0.35, 2.5, 0.5, discount=200),
+    Plan(0.2, 1.5, 0, discount=1300),
+    Plan(0.25, 2.3, 0.5, discount=20),
 )
 GOOD_A_VARIABLE = 4  # designs whose spread sets the regions' size
 AHEAD = 0.95  # the cosine within which a design lies in a step's way
@@ -86,16 +97,23 @@ class NearSteps:
         region = Region(self._centre, self._metric, plan.reach * self._radius)
         candidates = self._ranked(self._candidates(region), plan)
         if self._taken < DESCENTS:
-            goal = partial(self._objective.slope, boldness=plan.boldness)
+            goal = partial(self._response_for(plan).slope, boldness=plan.boldness)
             best = descend(space, goal, self._models.limits, plan.caution, region, candidates[0], self._rng)
             candidates = np.vstack([self._short_of_failures(best), candidates])
         batch.considered += len(candidates)
         if batch.take_first(candidates) is None:
             return False
         self._taken += 1
+        if self._plans is CURVE_PLANS and not turn:
+            self._centre = batch.designs[-1]
         if self._taken < 4 * DESCENTS:
             self._objective = self._objective.expecting(space.features(batch.designs[-1:])[0])
         return True
+
+    def _response_for(self, plan: Plan) -> Response:
+        """A timid step ignores the designs under way, or it would take the lack of doubt there for safety."""
+        response = self._models.objectives[0] if plan.boldness < 0 else self._objective
+        return response.discounting(plan.discount) if isinstance(response, CurveResponse) else response
 
     def _short_of_failures(self, design: Floats) -> Floats:
         """A step straight at a failure stops halfway there, the next such step at a quarter, and so on.

@@ -16,12 +16,13 @@ from optserver.core.space import Space
 from optserver.core.surrogate.responses import CurveResponse
 
 POPULATION = 100
-GENERATIONS = 20
-BOLDNESS = (0.0, 0.5, 1.0)  # one is drawn for each evolution
+GENERATIONS = 15
+BOLDNESS = (0.0, 0.4, 0.8)  # one is drawn for each evolution
 CURVE_BOLDNESS = -1.0  # a curve's network promises much, far from what it has seen
 OUTCOMES = 6  # drawn for each candidate, to average its gain over
 DESCENTS = 16  # designs of one batch that a descent refines
-REACH, CAUTION = 0.6, 0.7  # of a descent: in the spread of the training results, and in standard errors
+REACH, CAUTION = 0.45, 0.5  # of a descent: in the spread of the training results, and in standard errors
+TRADE = 0.1  # of the ranges: a design that gains less than this for each loss does not move the reference point
 SOFTNESS = 0.01  # of the front's range: rounds the corner of the worst objective, so that a descent can follow it
 
 
@@ -62,8 +63,8 @@ class FrontSteps:
         """What the front and the pending designs cover, in a box that also holds the best of the hopefuls."""
         results = self._results
         known = results.objectives[: results.leaders * results.any_feasible]
-        both = np.vstack([known, self._models.values(hopefuls)])
-        volume = Volume(np.vstack([known, both[moocore.is_nondominated(both)]]), self._rng)
+        hopes = np.minimum(self._models.values(hopefuls), results.objectives.max(axis=0))
+        volume = Volume(_extent(known, hopes), self._rng)
         volume.add(known[:, None])
         volume.add(self._outcomes(results.pending))
         return volume
@@ -113,3 +114,16 @@ class FrontSteps:
             return worse.max() + np.log(shares.sum()), shares / (shares.sum() * units) @ slopes
 
         return goal
+
+
+def _extent(known: Floats, hopes: Floats) -> Floats:
+    """(n, m): the points that a volume's box is drawn around.
+
+    Beyond two objectives, a poor design is often on the front only for being a hair better in one. A box that held it
+    would reward more of its kind.
+    """
+    both = np.vstack([known, hopes])
+    extent = np.vstack([known, both[moocore.is_nondominated(both)]])
+    scaled = extent / (np.ptp(extent, axis=0) + 1e-300)
+    fair = moocore.is_nondominated(scaled + TRADE * scaled.sum(axis=1, keepdims=True))
+    return extent[fair] if fair.sum() > both.shape[1] > 2 else extent
