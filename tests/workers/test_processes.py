@@ -50,6 +50,14 @@ def test_the_runs_of_a_study_share_a_warm_process_and_other_runs_do_not(slot):
     assert [slot.evaluate(Task(*job(*counting, study=study))).outputs["f"] for study in studies] == [1, 2, 1, 1]
 
 
+def test_a_python_solver_that_imports_a_template_sees_each_design(slot):
+    solver = {"python": "solver:solve", "templates": ["case.py"]}
+    files = {"case.py": "X = {x}", "solver.py": "from case import X\ndef solve(design):\n    return {'f': X}"}
+    study = uuid.uuid4()
+    reports = [slot.evaluate(Task(*job(solver, files, design={"x": x}, study=study))) for x in (0.25, 0.75)]
+    assert [report.outputs for report in reports] == [{"f": 0.25}, {"f": 0.75}]
+
+
 def test_a_solver_gets_sigterm_first_and_can_clean_up(tmp_path):
     report = evaluate(tmp_path, {"command": "trap 'echo licence returned; exit' TERM; sleep 600 & wait", "timeout": 1})
     assert "licence returned" in report.log

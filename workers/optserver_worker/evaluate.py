@@ -43,7 +43,8 @@ class Task:
 def flavour(job: Job) -> Hashable:
     """Jobs of one flavour can follow each other in one warm process."""
     if job.solver.python:
-        return job.study or job.run
+        # What a module took from a template as it was imported holds for one design only.
+        return job.lease if job.solver.templates else job.study or job.run
     return "builtin" if job.solver.builtin else "command"
 
 
