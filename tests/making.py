@@ -35,11 +35,11 @@ def sphere(design):
 class FakeSlots:
     """Speaks the lease protocol to the server's own functions, with no HTTP and no solver process."""
 
-    def __init__(self, team=None, slots=8, **info):
+    def __init__(self, team=None, slots=8, only_run=None, **info):
         from optserver.teams.models import WorkerToken
         from optserver_worker.job import WorkerInfo
 
-        self.token, self.secret = WorkerToken.issue(name="test", team=team)
+        self.token, self.secret = WorkerToken.issue(name="test", team=team, only_run=only_run)
         self.info = WorkerInfo(id=uuid.uuid4(), name="test", slots=slots, **info)
         self.claim(0)
 

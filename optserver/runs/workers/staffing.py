@@ -57,9 +57,11 @@ def runs_reached_by(token: WorkerToken) -> QuerySet[Run]:
 def may_serve(worker: Worker, run: Run) -> bool:
     """Whether the worker may take new work of the run. `optserver run` and the server keep to their own workers."""
     token, solver = worker.token, run.problem.solver
+    if str(run.pk) in worker.set_aside:
+        return False
     if token.only_run or run.owned:
         return run.owned and token.only_run == run.scope
-    is_fit = solver is not None and set(solver.tags) <= set(worker.tags) and str(run.pk) not in worker.set_aside
+    is_fit = solver is not None and set(solver.tags) <= set(worker.tags)
     return is_fit and reaches(token, run.scope, run.project.team_id)
 
 

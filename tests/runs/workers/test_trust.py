@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from optserver.runs import lifecycle
+from optserver.runs import lifecycle, ownership
 from optserver.runs.coordinator import Coordinator
 from optserver.runs.models import Attempt, Worker
 from optserver.runs.workers import staffing, trust
@@ -63,6 +63,18 @@ def test_two_broken_workers_leave_a_seeded_run_as_it_would_have_been(start, team
     assert outcome(run) == outcome(undisturbed)
     assert worse.info.id in set_aside()
     assert sound.info.id not in set_aside()
+
+
+def test_a_broken_node_of_a_command_s_own_mpi_job_gets_no_more_work(start):
+    run = start()
+    with ownership.owning(run):
+        lifecycle.resume(run)
+        sound, bad = FakeSlots(slots=2, only_run=run.pk), FakeSlots(slots=2, only_run=run.pk)
+        work(run, {sound: sphere, bad: broken})
+        lifecycle.extend(run, 60)
+        Coordinator(only={run.pk}).tick()
+        assert set_aside() == {bad.info.id}
+        assert (len(bad.claim()), len(sound.claim())) == (0, 2)
 
 
 def test_a_worker_that_breaks_during_a_run_costs_four_evaluations(start, team):
