@@ -63,7 +63,7 @@ class RunChange(Table):
 
 class Retry(Table):
     evaluations: list[Annotated[int, Field(ge=1, lt=2**31)]] | None = Field(
-        None, max_length=10_000, description="Without it, every failure"
+        None, max_length=10_000, description="Without it, every failure within the bounds"
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from optserver import statements
 from optserver.core import limits
@@ -102,7 +102,9 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
     """Queues failed evaluations again, all or some, at no cost in budget. Their attempts stay on record."""
     with events.locked(run.pk) as run:
         failed = run.evaluations.filter(status=Status.FAILED, excluded=False)
-        if numbers is not None:
+        if numbers is None:
+            failed = failed.exclude(number__in=_outside_the_bounds(run, failed))
+        else:
             failed = failed.filter(number__in=numbers)
         cleared = {"reason": "", "failures": 0, "expiries": 0, "seconds": None, "finished_at": None}
         if queued := lifecycle.set_status(run, failed, Status.QUEUED, **cleared):
@@ -111,6 +113,12 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
             if run.has_ended:
                 lifecycle.resume(run)
     return len(queued)
+
+
+def _outside_the_bounds(run: Run, evaluations: QuerySet[Evaluation]) -> list[int]:
+    """The numbers of earlier results that could never be on the front, and so are worth no solver call."""
+    space, earlier = Space(run.problem), evaluations.filter(origin=Evaluation.Origin.EARLIER)
+    return [n for n, point in earlier.values_list("number", "point") if not space.contains(unpack(point)[None])[0]]
 
 
 def continue_as_new(run: Run, problem: Problem, user: User | None) -> Run:

@@ -52,6 +52,13 @@ def test_retrying_failures_costs_no_budget_and_keeps_both_attempts(make_project)
     assert [attempt.state for attempt in run.evaluations.get(number=failed[0]).attempts.all()] == ["failed", "ok"]
 
 
+def test_retrying_all_failures_solves_no_design_outside_the_bounds(make_project):
+    run = lifecycle.start(make_project(), None)
+    steering.add_earlier(run, [EarlierResult({"x1": x1, "x2": 0.0}, None) for x1 in (5.0, 0.5)])
+    assert steering.retry_failures(run) == 1
+    assert results.load(drive(run)).statuses[:2].tolist() == ["failed", "ok"]
+
+
 def test_earlier_results_cost_no_budget_and_are_added_once(make_project):
     run = lifecycle.start(make_project(), None)
     earlier = [EarlierResult({"x1": 0.0, "x2": 0.0}, {"f": 0.0}), EarlierResult({"x1": 1, "x2": 1}, {"f": np.inf})]
