@@ -150,13 +150,16 @@ def _misfit(cell: str, variable: Variable) -> str:
 
 def _choices(table: Table, column: int, variable: Variable) -> Floats:
     """Each cell's index among the choices: by its text, else by its number, else in any letter case."""
-    texts = [str(choice).strip() for choice in variable.choices]
+    texts = [str(c).lower() if isinstance(c, bool) else str(c).strip() for c in variable.choices]
     folded = [text.casefold() for text in texts]
     indices: dict[str, float] = {}
     for row, cell in enumerate(table.cells(column)):
         if cell in indices:
             continue
         text = unescape(cell).strip()
+        if texts.count(text) > 1:
+            alike = " or ".join(repr(c) for c, own in zip(variable.choices, texts, strict=True) if own == text)
+            raise InputError(f"{table.place(row, column)}: could be the choice {alike}, which look alike in a table")
         if text in texts:
             indices[cell] = texts.index(text)
         elif is_number(cell) and table.number(row, column) in variable.choices:

@@ -212,3 +212,10 @@ def test_a_unit_that_is_part_of_a_name_is_held_against_the_heading():
     assert read("Span [m],f\n2,1\n", problem).points.tolist() == [[2]]
     with pytest.raises(InputError, match="is not in m"):
         read("span (mm),f\n2,1\n", problem)
+
+
+@pytest.mark.parametrize(("choices", "cell"), [(["alu", "7075", 7075], "7075"), (["alu", True, "true"], "true")])
+def test_a_cell_that_two_choices_would_write_is_not_taken_for_the_first(choices, cell):
+    problem = WING.replace(variables=[{"name": "mat", "type": "choice", "choices": choices}])
+    with pytest.raises(InputError, match="line 3, column 'mat': could be the choice"):
+        read(f"mat,drag,lift\nalu,1,2\n{cell},3,4\n", problem)
