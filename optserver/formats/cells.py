@@ -63,8 +63,8 @@ def unescape(cell: str) -> str:
 
 
 def fold(name: str) -> str:
-    """What two spellings of one name share: 'Nose Radius', 'nose_radius' and 'NOSE-RADIUS'."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """What two spellings of one name share: 'Nose Radius', 'nose_radius' and 'NOSE-RADIUS'; but '-lift' is no 'lift'."""
+    return re.sub(r"(?!^- *[^ -])[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def split_unit(heading: str) -> tuple[str, str]:

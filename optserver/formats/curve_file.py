@@ -46,6 +46,8 @@ def _columns(table: Table) -> tuple[int | None, int]:
     pressures = [k for k, name in enumerate(names) if name in PRESSURE_NAMES]
     if x is not None and len(pressures) == 1:
         return x, pressures[0]
+    if any(name.lstrip("-−") in PRESSURE_NAMES for name in names) and not pressures:
+        raise InputError("has -Cp, not Cp; change the sign of its values, or rename it if the solver returns -Cp too")
     if columns == [x]:
         raise InputError("has a column of x but none of values")
     if len(columns) == 1:

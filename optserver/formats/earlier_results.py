@@ -19,7 +19,10 @@ from optserver.formats.table import Table
 
 SUCCEEDED = ("", "ok", "complete", "completed", "done", "finished", "success", "successful", "converged", "passed")
 FAILED = ("fail", "failed", "failure", "error", "crashed", "diverged", "notconverged", "timeout")
-SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", "min", "max", "std", "stdev")
+_SUMMARY = re.compile(
+    r"((grand|sub)?totals?|sum|count|mean|average|avg|median|min(imum)?|max(imum)?|range|var(iance)?"
+    r"|sd|std|(std?|standard)\.?dev(iation)?)[.:]*"
+)
 _TYPO = re.compile(r"(?!#|err|fail|exit).*\d", re.IGNORECASE)
 DAKOTA_PRECISION = 1e-9  # it writes 10 digits, so a design on a bound can land just outside
 STAND_IN_GAP = 100  # how many times larger than every other result a 999 or 1e10 must be to count as a stand-in
@@ -115,7 +118,7 @@ def _drop_unfinished(columns: Columns, problem: Problem, states: list[str], left
     choices = {columns.found.get(variable.name) for variable in problem.variables if variable.type == "choice"}
     for row in reversed(range(len(rows))):
         first = next(column for column, cell in enumerate(rows[row]) if cell)
-        if first in choices or fold(rows[row][first]).rstrip(":") not in SUMMARIES:
+        if first in choices or not _SUMMARY.fullmatch(fold(rows[row][first])):
             break
         left_out.drop(row, "summing up the others")
 

@@ -150,6 +150,8 @@ def _unnamed_objectives(headings: list[str], problem: Problem, taken: set[int]) 
 
 
 def _units_differ(theirs: str, ours: str) -> bool:
+    if {theirs[:1], ours[:1]} == {"m", "M"} and theirs[1:] == ours[1:] and ours[1:2].isupper():  # as mW and MW
+        return True
     same = {"°": "deg", "degrees": "deg"}
     return (
         theirs not in _NO_UNIT and ours not in _NO_UNIT and fold(same.get(theirs, theirs)) != fold(same.get(ours, ours))

@@ -61,3 +61,9 @@ def test_a_curve_that_cannot_be_read_names_the_cause(text, cause):
 def test_pressures_around_an_airfoil_start_on_its_upper_side_whichever_way_the_table_runs(step):
     rows = ["1,0,0.2", "0.5,0.1,-1", "0,0,1", "0.5,-0.1,0.3", "1,0,0.25"]
     assert read_curve("\n".join(["x,y,Cp", *rows[::step]]).encode()).y == (0.2, -1, 1, 0.3, 0.25)
+
+
+@pytest.mark.parametrize("text", ["x,-Cp\n1,-0.23\n0,-1\n", "x y -Cp\n1 0 -0.23\n0 0 -1\n", "− Cp\n-0.23\n-1\n"])
+def test_pressure_as_it_is_plotted_is_not_read_with_the_wrong_sign(text):
+    with pytest.raises(InputError, match="has -Cp, not Cp"):
+        read_curve(text.encode())

@@ -219,3 +219,17 @@ def test_a_cell_that_two_choices_would_write_is_not_taken_for_the_first(choices,
     problem = WING.replace(variables=[{"name": "mat", "type": "choice", "choices": choices}])
     with pytest.raises(InputError, match="line 3, column 'mat': could be the choice"):
         read(f"mat,drag,lift\nalu,1,2\n{cell},3,4\n", problem)
+
+
+@pytest.mark.parametrize("label", ["Std Dev", "St. dev.", "Standard deviation:", "SD", "Minimum", "Avg"])
+def test_closing_statistics_are_no_results(label):
+    rows = f"a,0.1,3,alu,0.012,1.1\nb,0.3,5,alu,0.014,1.2\nMean,0.2,4,alu,0.013,1.15\n{label},0.1,1,alu,0.001,0.05\n"
+    assert read("case,camber,ribs,mat,drag,lift\n" + rows).values.tolist() == [[0.012, 1.1], [0.014, 1.2]]
+
+
+@pytest.mark.parametrize(("heading", "cause"), [("-power", "no column for power"), ("power (mW)", "is not in MW")])
+def test_a_column_of_another_sign_or_prefix_is_not_taken(heading, cause):
+    problem = WING.replace(objectives=[{"name": "power", "unit": "MW"}])
+    assert read("camber,ribs,mat,POWER (mw)\n0.1,3,alu,2\n", problem).values.tolist() == [[2]]
+    with pytest.raises(InputError, match=cause):
+        read(f"camber,ribs,mat,{heading}\n0.1,3,alu,2\n", problem)
