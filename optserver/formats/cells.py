@@ -63,7 +63,7 @@ def unescape(cell: str) -> str:
 
 
 def fold(name: str) -> str:
-    """What two spellings of one name share: 'Nose Radius', 'nose_radius' and 'NOSE-RADIUS'; but '-lift' is no 'lift'."""
+    """What two spellings of one name share: 'Nose Radius', 'nose_radius' and 'NOSE-RADIUS'. A leading minus stays."""
     return re.sub(r"(?!^- *[^ -])[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 

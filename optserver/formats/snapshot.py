@@ -31,13 +31,16 @@ def select_files(folder: Path, problem: Problem, leave_out: Collection[Path] = (
     size = 0
     for path in _walk(folder, {path.resolve() for path in leave_out}):
         name = path.relative_to(folder).as_posix()
-        content = Path(os.devnull) if path.name == EMPTY_FOLDER else path
-        if is_for_solver(name, problem) and _is_inside(path, folder) and not _is_export(content):
-            chosen[name], size = content, size + content.stat().st_size
-            if size > limits.PROJECT_BYTES:
-                raise InputError(f"{folder} holds more than the limit of {limits.PROJECT_BYTES >> 20} MB; {NARROW}")
-            if len(chosen) > MOST_FILES:
-                raise InputError(f"{folder} holds more than the limit of {MOST_FILES:,} files; {NARROW}")
+        if not is_for_solver(name, problem):
+            continue
+        if path.name != EMPTY_FOLDER and _is_inside(path, folder) and not _is_export(path):
+            chosen[name], size = path, size + path.stat().st_size
+        elif path.parent != folder:  # its folder stays, though all that is in it may be left out
+            chosen[PurePosixPath(name).with_name(EMPTY_FOLDER).as_posix()] = Path(os.devnull)
+        if size > limits.PROJECT_BYTES:
+            raise InputError(f"{folder} holds more than the limit of {limits.PROJECT_BYTES >> 20} MB; {NARROW}")
+        if len(chosen) > MOST_FILES:
+            raise InputError(f"{folder} holds more than the limit of {MOST_FILES:,} files; {NARROW}")
     return chosen
 
 

@@ -24,6 +24,13 @@ def test_a_snapshot_leaves_out_what_is_no_input_of_the_solver(tmp_path):
     assert sorted(select_files(tmp_path, problem())) == ["mesh/wing.su2", "solve"]
 
 
+def test_a_folder_stays_once_an_export_has_been_saved_in_it(tmp_path):
+    (tmp_path / "out").mkdir()
+    before = select_files(tmp_path, problem())
+    write(tmp_path, "out/first.csv", text="id,generation,status,reason,feasible,front,seconds,x\n")
+    assert list(select_files(tmp_path, problem())) == list(before) == ["out/.empty-folder"]
+
+
 def test_files_narrows_the_snapshot_by_name_folder_or_pattern(tmp_path):
     write(tmp_path, "solve", "a.cfg", "mesh/deep/b", "notes.txt", "results.json")
     chosen = select_files(tmp_path, problem(files=["solve", "*.cfg", "mesh", "results.json"]))
