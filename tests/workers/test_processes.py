@@ -58,6 +58,18 @@ def test_a_python_solver_that_imports_a_template_sees_each_design(slot):
     assert [report.outputs for report in reports] == [{"f": 0.25}, {"f": 0.75}]
 
 
+@pytest.mark.parametrize(("ending", "status"), [("sys.exit(3)", 3), ("1 / 0", 1), ("return {'f': -1}", 0)])
+def test_a_python_solver_s_fork_does_not_answer_in_its_place(slot, ending, status):
+    source = f"""import os, sys
+def solve(design):
+    if design['x'] == 1 and not os.fork():
+        {ending}
+    return {{'f': design['x'], 'status': os.waitstatus_to_exitcode(os.wait()[1]) if design['x'] == 1 else None}}"""
+    study = uuid.uuid4()
+    reports = [slot.evaluate(Task(*job(*python(source), design={"x": x}, study=study))) for x in (1, 2)]
+    assert [report.outputs for report in reports] == [{"f": 1, "status": status}, {"f": 2, "status": None}]
+
+
 def test_a_solver_gets_sigterm_first_and_can_clean_up(tmp_path):
     report = evaluate(tmp_path, {"command": "trap 'echo licence returned; exit' TERM; sleep 600 & wait", "timeout": 1})
     assert "licence returned" in report.log

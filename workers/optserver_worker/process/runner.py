@@ -26,12 +26,16 @@ def send(channel: socket.socket, message: dict[str, Any]) -> None:
 
 def serve(channel: socket.socket) -> None:
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    pid = os.getpid()
     with contextlib.suppress(ConnectionError):
         send(channel, {"ready": True})
         for line in channel.makefile("rb"):
             if line.strip():
                 request = json.loads(line)
-                send(channel, _run_command(request) if "command" in request else _call_function(request))
+                reply = _run_command(request) if "command" in request else _call_function(request)
+                if os.getpid() != pid:  # a solver's fork: a second reply would pass for the next design's
+                    return
+                send(channel, reply)
 
 
 def _run_command(request: dict[str, Any]) -> dict[str, Any]:
@@ -47,7 +51,7 @@ def _run_command(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _call_function(request: dict[str, Any]) -> dict[str, Any]:
-    start = time.perf_counter()
+    start, pid = time.perf_counter(), os.getpid()
     doing = f"cannot load {request['python'] or request['builtin']}: "
     try:
         if request["python"]:
@@ -60,6 +64,8 @@ def _call_function(request: dict[str, Any]) -> dict[str, Any]:
         doing = "the solver's outputs cannot be stored: "
         return {"outputs": json.dumps(outputs, default=_plain), "seconds": seconds}
     except (Exception, SystemExit) as error:
+        if os.getpid() != pid:  # a fork ends as it would in a script, with its own exit status
+            raise
         traceback.print_exc()
         cause = ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
         return {"reason": doing + cause, "seconds": time.perf_counter() - start}
