@@ -3,6 +3,7 @@
 import math
 import numbers
 import reprlib
+import sys
 import unicodedata
 from typing import Annotated, Any, Literal, Self
 
@@ -43,11 +44,17 @@ def is_finite(value: Any) -> bool:
         return False
 
 
+def _as_typed(value: Value) -> Value:
+    """PostgreSQL gives a stored 1e17 back as an integer. One of many digits, such as a seed, stays as it is."""
+    is_large = isinstance(value, int) and abs(value) >= 10**16 and is_finite(value)
+    return float(value) if is_large and len(str(value).strip("-0")) <= sys.float_info.dig else value
+
+
 Text = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
 Name = Annotated[Text, Field(min_length=1), AfterValidator(_trimmed)]
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
-Choice = StrictBool | StrictInt | Text | float
+Choice = Annotated[StrictBool | StrictInt | Text | float, AfterValidator(_as_typed)]
 
 
 class Variable(Table):

@@ -168,3 +168,9 @@ def test_any_value_anywhere_is_accepted_whole_or_refused_with_a_message(path, va
     with contextlib.suppress(InputError):
         problem = Problem.from_dict(data)
     assert problem is None or Problem.from_dict(json.loads(json.dumps(problem.to_dict(), allow_nan=False))) == problem
+
+
+def test_large_choices_are_the_same_after_postgresql_has_written_out_their_digits():
+    doping = {"name": "n", "type": "choice", "choices": [10**17, 7 * 10**22, 10**15, 2**63 - 1], "baseline": 7 * 10**22}
+    (stored,) = Problem.from_dict({"variables": [doping], "objectives": [{"name": "f"}]}).variables
+    assert repr((stored.choices, stored.baseline)) == repr(((1e17, 7e22, 10**15, 2**63 - 1), 7e22))
