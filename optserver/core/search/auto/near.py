@@ -51,15 +51,16 @@ CONSTRAINED_ZOOM = 0.4  # at least
 # A step on a curve's network is long and good, so it is held back where the network is unsure. The other designs
 # start from its end, and measure the slopes there.
 CURVE_PLANS = (
-    Plan(0.75, -1, 0.5),
-    Plan(0.15, 0, 1, discount=60),
-    Plan(0.2, 1.5, 1, discount=1300),
-    Plan(0.25, 2.3, 0.3, discount=20),
+    Plan(0.75, -0.6, 0.5),
     Plan(1.3, -1, 0.3, discount=2000),
+    Plan(0.2, 1.5, 1, discount=1300),
+    Plan(0.15, 0, 1, discount=60),
+    Plan(0.25, 2.3, 0.3, discount=20),
     Plan(0.35, 2.5, 0.5, discount=200),
     Plan(0.2, 1.5, 0, discount=1300),
     Plan(0.25, 2.3, 0.5, discount=20),
 )
+FIRST_SLOPES = 0.4  # of their reach, while there are too few results to know a slope in every direction
 GOOD_A_VARIABLE = 4  # designs whose spread sets the regions' size
 AHEAD = 0.95  # the cosine within which a design lies in a step's way
 IN_SIGHT = 30  # steps: a failure farther off than this is no reason for care
@@ -90,10 +91,7 @@ class NearSteps:
 
     def add_to(self, batch: Batch, turn: int) -> bool:
         """Adds the design of this turn's plan; False if all its candidates are known."""
-        space, plan = self._space, self._plans[turn % len(PLANS)]
-        if turn >= len(PLANS):  # the same timid step again would find the same design
-            plan = plan._replace(reach=plan.reach * self._rng.uniform(0.5, 1.5), boldness=max(plan.boldness, 1))
-        plan = plan._replace(caution=plan.caution * self._wariness)
+        space, plan = self._space, self._plan(turn)
         region = Region(self._centre, self._metric, plan.reach * self._radius)
         candidates = self._ranked(self._candidates(region), plan)
         if self._taken < DESCENTS:
@@ -109,6 +107,14 @@ class NearSteps:
         if self._taken < 4 * DESCENTS:
             self._objective = self._objective.expecting(space.features(batch.designs[-1:])[0])
         return True
+
+    def _plan(self, turn: int) -> Plan:
+        reach, boldness, caution, discount = self._plans[turn % len(PLANS)]
+        if turn >= len(PLANS):  # the same timid step again would find the same design
+            reach, boldness = reach * self._rng.uniform(0.5, 1.5), max(boldness, 1)
+        if self._plans is CURVE_PLANS and boldness >= 0 and len(self._results.rows) <= self._space.dim:
+            reach *= FIRST_SLOPES
+        return Plan(reach, boldness, caution * self._wariness, discount)
 
     def _response_for(self, plan: Plan) -> Response:
         """A timid step ignores the designs under way, or it would take the lack of doubt there for safety."""

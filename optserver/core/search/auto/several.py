@@ -16,12 +16,12 @@ from optserver.core.space import Space
 from optserver.core.surrogate.responses import CurveResponse
 
 POPULATION = 100
-GENERATIONS = 15
-BOLDNESS = (0.0, 0.4, 0.8)  # one is drawn for each evolution
+GENERATIONS = 20
+BOLDNESS = (0.0, 0.5, 1.0)  # one is drawn for each evolution
 CURVE_BOLDNESS = -1.0  # a curve's network promises much, far from what it has seen
 OUTCOMES = 6  # drawn for each candidate, to average its gain over
 DESCENTS = 16  # designs of one batch that a descent refines
-REACH, CAUTION = 0.45, 0.5  # of a descent: in the spread of the training results, and in standard errors
+REACH, CAUTION = 0.6, 0.7  # of a descent: in the spread of the training results, and in standard errors
 TRADE = 0.1  # of the ranges: a design that gains less than this for each loss does not move the reference point
 SOFTNESS = 0.01  # of the front's range: rounds the corner of the worst objective, so that a descent can follow it
 
