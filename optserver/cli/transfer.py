@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from optserver.runs.models import Project, Run
     from optserver.teams.models import Team
 
+STANDARD_OUTPUT = Path("/dev/stdout")
 SCRATCH_PREFIX = ".optserver-"
 ZipPath = Annotated[Path, typer.Argument(metavar="FILE.zip", show_default=False)]
 
@@ -89,15 +90,15 @@ def save_run(path: Path, run: "Run") -> None:
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe, or /dev/stdout."""
-    return path.exists() and not path.is_file()
+    """A pipe, or /dev/stdout even where that leads to a file, such as a batch job's log."""
+    return path == STANDARD_OUTPUT or (path.exists() and not path.is_file())
 
 
 def save(path: Path, chunks: Iterable[bytes], private: bool = False) -> None:
     """Whole or not at all: a failure leaves the file that was there."""
     try:
         if is_stream(path):
-            with path.open("wb") as stream:
+            with open(os.dup(1) if path == STANDARD_OUTPUT else path, "wb") as stream:
                 stream.writelines(chunks)
             return
         target = path.resolve()

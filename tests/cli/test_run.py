@@ -171,3 +171,12 @@ def test_a_data_folder_that_another_host_holds_is_refused(tmp_path):
         done = case.run()
     assert done.returncode == 2
     assert f"in use on the host not-{socket.gethostname()}" in done.stderr
+
+
+def test_an_export_to_standard_output_is_added_to_a_batch_log(tmp_path):
+    file, log = write_problem(tmp_path / "case", run={"budget": 2}), tmp_path / "job.log"
+    with log.open("w") as out:
+        print("the job began", file=out, flush=True)
+        subprocess.run([*COMMAND, "run", file, "--export", "/dev/stdout"], env=environment(tmp_path), stdout=out)
+    lines = log.read_text().splitlines()
+    assert [line[:13] for line in (lines[0], lines[1], lines[4])] == ["the job began", "id,generation", "Finished: 2 o"]
