@@ -83,7 +83,7 @@ class CurveResponse(Response):
 
 
 @dataclass(frozen=True)
-class Limit:
+class ConstraintResponse:
     """One or more constraints that share a network. An excess is on the network's scale; at most 0 is feasible."""
 
     network: Network

@@ -8,7 +8,8 @@ from scipy.stats import special_ortho_group
 
 from optserver import Optimizer, minimize
 from optserver.core import gate
-from optserver.core.search.auto import archive, generation
+from optserver.core.search.auto import generation
+from optserver.core.search.auto.results import MOST_ROWS
 from optserver.core.search.engine import Search
 from optserver.core.settings import RunSettings
 from tests.core.small_problems import problem_of, reals, sphere, two_spheres
@@ -245,7 +246,7 @@ def test_the_state_stays_small_and_the_best_is_kept_after_many_results():
     points = np.vstack([np.full(3, 0.301), np.random.default_rng(0).random((20_000, 3))])
     search.history.succeed(search.history.add(points, spent=0), ((points - 0.3) ** 2).sum(axis=1, keepdims=True))
     assert search.step(8).proposal.members[0] == 0
-    assert len(search.save()) < 8 * archive.MOST_ROWS
+    assert len(search.save()) < 8 * MOST_ROWS
 
 
 def test_after_a_standstill_it_starts_afresh_and_says_so():

@@ -7,7 +7,7 @@ import numpy as np
 from optserver.core.arrays import Ints
 from optserver.core.history import History
 from optserver.core.search.algorithm import State
-from optserver.core.search.auto.archive import Results
+from optserver.core.search.auto.results import Results
 
 
 class Kind(IntEnum):

@@ -10,8 +10,7 @@ from scipy.optimize import minimize
 
 from optserver.core.arrays import Floats, Ints
 from optserver.core.space import Space
-from optserver.core.surrogate.network import Network
-from optserver.core.surrogate.responses import Limit
+from optserver.core.surrogate.responses import ConstraintResponse, Response
 
 MOST_AXES = 50  # moved in one descent: the cost of a step grows with their cube
 STEPS = 20
@@ -35,14 +34,14 @@ class Region:
     radius: float
 
 
-def region_metric(space: Space, objectives: Sequence[Network], limits: Sequence[Network]) -> Floats:
+def region_metric(space: Space, objectives: Sequence[Response], constraints: Sequence[ConstraintResponse]) -> Floats:
     """(d, d): short in the directions in which any of the networks changes fast."""
     columns = _first_columns(space)
     total = np.zeros((space.dim, space.dim))
-    for networks, share in ((objectives, 1.0), (limits, 0.2)):
-        for network in networks:
-            rows = network.metric[columns]
-            total += share / len(networks) * (np.diag(rows**2) if rows.ndim == 1 else rows @ rows.T)
+    for responses, share in ((objectives, 1.0), (constraints, 0.2)):
+        for response in responses:
+            rows = response.network.metric[columns]
+            total += share / len(responses) * (np.diag(rows**2) if rows.ndim == 1 else rows @ rows.T)
     total[space.is_choice] = total[:, space.is_choice] = 0
     return total + np.eye(space.dim) * (total.trace() / LONGEST**2 or 1)
 
@@ -50,7 +49,7 @@ def region_metric(space: Space, objectives: Sequence[Network], limits: Sequence[
 def descend(
     space: Space,
     goal: Goal,
-    limits: Sequence[Limit],
+    constraints: Sequence[ConstraintResponse],
     caution: float,
     region: Region,
     start: Floats,
@@ -60,13 +59,14 @@ def descend(
     axes = np.flatnonzero(~space.is_choice)
     if len(axes) > MOST_AXES:
         axes = np.sort(axes[np.argsort(rng.exponential(size=len(axes)) / region.metric[axes, axes])[:MOST_AXES]])
-    move = partial(_descend, space, goal, limits, caution, region)
+    move = partial(_descend, space, goal, constraints, caution, region)
     design = space.snap(move(start, axes, VIOLATION_PRICE)[None])[0]
     real = axes[space.levels[axes] == 0]
     if len(real) < len(axes):
         design = move(design, real, VIOLATION_PRICE)
     features = space.features(design[None])[0]
-    if any(limit.excess(features)[0] > 0 for limit in limits if not limit.wariness):
+    # Not for the network of failures, whose wary margin often cannot be kept anywhere.
+    if any(constraint.excess(features)[0] > 0 for constraint in constraints if not constraint.wariness):
         design = move(design, real, WEDGE_PRICE)
     return design
 
@@ -79,7 +79,7 @@ def _first_columns(space: Space) -> Ints:
 def _descend(
     space: Space,
     goal: Goal,
-    limits: Sequence[Limit],
+    constraints: Sequence[ConstraintResponse],
     caution: float,
     region: Region,
     start: Floats,
@@ -102,7 +102,7 @@ def _descend(
         """The goal, then each excess, and their gradients by the step."""
         features[columns] = centre + basis @ np.frombuffer(key)[:-1]
         value, gradient = goal(features)
-        parts = [([value], gradient[None])] + [limit.slopes(features, caution) for limit in limits]
+        parts = [([value], gradient[None])] + [constraint.slopes(features, caution) for constraint in constraints]
         return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])[:, columns] @ basis
 
     first = np.append(root @ (start[axes] - centre), 0.0)
@@ -129,9 +129,9 @@ def _descend(
         jacobian[1:count, :-1] = -outputs(unknowns.tobytes())[1][1:] / units[1:, None]
         return jacobian
 
-    constraints = {"type": "ineq", "fun": margins, "jac": margin_slopes}
+    inequalities = {"type": "ineq", "fun": margins, "jac": margin_slopes}
     options = {"maxiter": STEPS, "ftol": TOLERANCE}
-    step = minimize(cost, first, jac=True, method="SLSQP", constraints=constraints, options=options).x[:-1]
+    step = minimize(cost, first, jac=True, method="SLSQP", constraints=inequalities, options=options).x[:-1]
     design = start.copy()
     if np.isfinite(step).all():
         moved = centre + basis @ step / max(np.linalg.norm(step), 1)

@@ -5,11 +5,11 @@ import numpy as np
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import History
 from optserver.core.search.algorithm import Proposal, State
-from optserver.core.search.auto.archive import Results, trimmed
 from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import neighbours, offspring
 from optserver.core.search.auto.learning import Learner
 from optserver.core.search.auto.models import Models, fit_models
+from optserver.core.search.auto.results import Results, trimmed
 from optserver.core.search.auto.several import FrontSteps
 from optserver.core.search.auto.single import Attempt
 from optserver.core.settings import RunSettings
@@ -38,16 +38,16 @@ class Auto:
         classes -= np.median(classes) if space.dim else 0
         self._learner = Learner(classes.clip(-CLASS_WEIGHT, CLASS_WEIGHT)[self._axes])
         self._attempt = Attempt(space, settings.budget, started=0)
-        self._archive = np.empty(0, dtype=np.int64)
-        self._seen = 0  # rows of the history that have been offered to the archive
+        self._kept = np.empty(0, dtype=np.int64)
+        self._seen = 0  # rows of the history that have had their chance to be kept
         self._studied = 0  # finished rows at the last fit of the shapes
 
     def propose(self, history: History, count: int, rng: np.random.Generator) -> Proposal:
         with np.errstate(all="ignore"):
             results, notice = self._results(history, count, rng)
-            batch = Batch(self._space, history, history.unit[self._archive])
+            batch = Batch(self._space, history, history.unit[self._kept])
             start = min(CURVE_START if history.residuals else START, 2 * self._space.dim + 2, self._budget // 3)
-            if len(results.rows) >= FEWEST_RESULTS and len(self._archive) >= start:
+            if len(results.rows) >= FEWEST_RESULTS and len(self._kept) >= start:
                 try:
                     return self._modelled(history, results, batch, count, rng)
                 except (np.linalg.LinAlgError, ValueError) as error:
@@ -60,15 +60,15 @@ class Auto:
         return Proposal(batch.designs, members=_members(results), notice=notice)
 
     def _results(self, history: History, count: int, rng: np.random.Generator) -> tuple[Results, str]:
-        """Brings the archive up to date, or empties it for a restart."""
-        self._archive = trimmed(history, np.r_[self._archive, np.arange(self._seen, len(history))], rng)
+        """Brings the kept rows up to date, or drops them all for a restart."""
+        self._kept = trimmed(history, np.r_[self._kept, np.arange(self._seen, len(history))], rng)
         self._seen = len(history)
-        results = Results.of(self._space, history, self._archive)
+        results = Results.of(self._space, history, self._kept)
         if history.objectives.shape[1] > 1 or not self._attempt.has_stalled(history, results, count):
             return results, ""
-        self._archive, self._attempt = self._archive[:0], Attempt(self._space, self._budget, history.spent)
+        self._kept, self._attempt = self._kept[:0], Attempt(self._space, self._budget, history.spent)
         self._learner.forget()
-        return Results.of(self._space, history, self._archive), RESTART
+        return Results.of(self._space, history, self._kept), RESTART
 
     def _modelled(
         self, history: History, results: Results, batch: Batch, count: int, rng: np.random.Generator
@@ -120,7 +120,7 @@ class Auto:
 
     def state(self) -> State:
         return {
-            "archive": self._archive,
+            "archive": self._kept,
             "seen": self._seen,
             "studied": self._studied,
             "learner": self._learner.state(),
@@ -128,7 +128,7 @@ class Auto:
         }
 
     def restore(self, state: State) -> None:
-        self._archive, self._seen, self._studied = state["archive"], state["seen"], state["studied"]
+        self._kept, self._seen, self._studied = state["archive"], state["seen"], state["studied"]
         self._learner.restore(state["learner"])
         self._attempt.restore(state["attempt"])
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from optserver.core.search.auto.archive import Results
 from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import hop, settled, some_axes
 from optserver.core.search.auto.learning import Learner
 from optserver.core.search.auto.models import MOST_TRAINED, Models
+from optserver.core.search.auto.results import Results
 from optserver.core.space import Space
 
 CLUSTER = 0.004  # designs closer than this in the mean coordinate count once

@@ -6,14 +6,14 @@ import numpy as np
 
 from optserver.core.arrays import Bools, Floats
 from optserver.core.history import History
-from optserver.core.search.auto.archive import HUGE, Results
 from optserver.core.search.auto.learning import Learner, Sample
+from optserver.core.search.auto.results import HUGE, Results
 from optserver.core.space import Space
 from optserver.core.surrogate.distances import squared_distances
 from optserver.core.surrogate.failures import failure_chance
 from optserver.core.surrogate.likelihood import FOR_BEST, FOR_CURVE, FOR_FRONT
 from optserver.core.surrogate.network import Frame
-from optserver.core.surrogate.responses import CurveResponse, Limit, Response
+from optserver.core.surrogate.responses import ConstraintResponse, CurveResponse, Response
 from optserver.core.surrogate.warps import Warp, typical_size, warps_for
 
 FEWEST_TRAINED, TRAINED_A_VARIABLE, MOST_TRAINED = 20, 7, 260  # a fit's cost grows with the cube of its results
@@ -31,7 +31,7 @@ OWN_NETWORKS = 8  # the constraints that are broken most have one each; the othe
 @dataclass(frozen=True)
 class Models:
     objectives: list[Response]
-    limits: list[Limit]
+    constraints: list[ConstraintResponse]
 
     def values(self, points: Floats, boldness: float = 0) -> Floats:
         """(n, m): the objectives in their own units."""
@@ -39,7 +39,10 @@ class Models:
 
     def violation(self, points: Floats, caution: float = 0) -> Floats:
         """(n,): 0 where a design is expected to succeed and be feasible."""
-        return sum((np.maximum(limit.excess(points, caution), 0) for limit in self.limits), np.zeros(len(points)))
+        return sum(
+            (np.maximum(constraint.excess(points, caution), 0) for constraint in self.constraints),
+            np.zeros(len(points)),
+        )
 
     def safest_first(self, space: Space, results: Results, unit: Floats) -> Floats:
         """(n, d) long steps, of which those that are expected to succeed and be feasible keep their order and lead.
@@ -52,7 +55,7 @@ class Models:
 
     def chance(self, points: Floats) -> Floats:
         """(n,): that a design succeeds and is feasible."""
-        return np.prod([np.ones(len(points))] + [limit.chance(points) for limit in self.limits], axis=0)
+        return np.prod([np.ones(len(points))] + [constraint.chance(points) for constraint in self.constraints], axis=0)
 
 
 def fit_models(learner: Learner, results: Results, history: History, fresh: Bools) -> Models:
@@ -77,13 +80,13 @@ def fit_models(learner: Learner, results: Results, history: History, fresh: Bool
         or fit_response(learner, f"objective {k}", sample, values[near])
         for k, values in enumerate(results.objectives.T)
     ]
-    limits = _constraints(learner, sample, results.excesses[near])
+    constraints = _constraints(learner, sample, results.excesses[near])
     failed = results.failed[np.argsort(_remoteness(results.failed, leaders), kind="stable")[: count // 2]]
     if len(near) < len(results.rows):
         failed = failed[: max((_remoteness(failed, leaders) <= remoteness[near].max()).sum(), FEWEST_FAILED)]
     if len(failed):
-        limits += _failures(learner, sample, failed, results.failure_rate)
-    return Models(objectives, limits)
+        constraints += _failures(learner, sample, failed, results.failure_rate)
+    return Models(objectives, constraints)
 
 
 def fit_response(learner: Learner, name: str, sample: Sample, values: Floats) -> Response:
@@ -107,22 +110,22 @@ def _curve(learner: Learner, name: str, sample: Sample, residuals: list[Floats |
     return CurveResponse.of(learner.fit(name, sample, compact / np.sqrt(unit * curves.shape[1]), [Warp()])[0], unit)
 
 
-def _constraints(learner: Learner, sample: Sample, excesses: Floats) -> list[Limit]:
+def _constraints(learner: Learner, sample: Sample, excesses: Floats) -> list[ConstraintResponse]:
     worst, spread = excesses.max(axis=0), np.ptp(excesses, axis=0)
     at_risk = np.flatnonzero((spread > 0) & (worst + spread > 0))
     at_risk = at_risk[np.argsort(-(excesses[:, at_risk] > 0).sum(axis=0), kind="stable")]
-    limits = []
+    constraints = []
     for column in at_risk[:OWN_NETWORKS]:
         values = excesses[:, column]
         network, warp = learner.fit(f"bound {column}", sample, values[:, None], warps_for(values, around_zero=True))
-        limits.append(Limit(network, warp.forward(np.zeros(1))))
+        constraints.append(ConstraintResponse(network, warp.forward(np.zeros(1))))
     if len(rest := at_risk[OWN_NETWORKS:]):
         network = learner.fit("bounds", sample, excesses[:, rest] / spread[rest], [Warp()])[0]
-        limits.append(Limit(network, np.zeros(len(rest))))
-    return limits
+        constraints.append(ConstraintResponse(network, np.zeros(len(rest))))
+    return constraints
 
 
-def _failures(learner: Learner, sample: Sample, failed: Floats, rate: float) -> list[Limit]:
+def _failures(learner: Learner, sample: Sample, failed: Floats, rate: float) -> list[ConstraintResponse]:
     """Failing is one more constraint: a network learns +1 for a failure and -1 for a success.
 
     There is none if the solver fails at random.
@@ -137,4 +140,4 @@ def _failures(learner: Learner, sample: Sample, failed: Floats, rate: float) -> 
     # those successes looked beforehand.
     wariness = WARINESS * rate
     usual = float(np.median((labels[:, None] - misses + wariness * errors)[labels < 0]))
-    return [Limit(network, np.array([max(usual + RISK_ABOVE_USUAL, RISK)]), wariness)]
+    return [ConstraintResponse(network, np.array([max(usual + RISK_ABOVE_USUAL, RISK)]), wariness)]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from optserver.core.arrays import Floats
-from optserver.core.search.auto.archive import Results
 from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import hop, settled
 from optserver.core.search.auto.descent import Region, descend, region_metric
 from optserver.core.search.auto.models import Models
+from optserver.core.search.auto.results import Results
 from optserver.core.space import Space
 from optserver.core.surrogate.responses import CurveResponse, Response
 
@@ -77,7 +77,7 @@ class NearSteps:
         self._plans = CURVE_PLANS if isinstance(self._objective, CurveResponse) else PLANS
         if results.excesses.shape[1] and self._plans is PLANS:
             self._plans, zoom = CONSTRAINED_PLANS, max(zoom, CONSTRAINED_ZOOM)
-        self._metric = region_metric(space, [self._objective.network], [limit.network for limit in models.limits])
+        self._metric = region_metric(space, models.objectives, models.constraints)
         good = results.parents(GOOD_A_VARIABLE * space.dim + 3)
         feasible = max((results.excesses[: len(good)] <= 0).all(axis=1).sum(), 1)
         self._centre = good[self._objective.level(results.features[:feasible]).argmin()]  # with noise, not the luckiest
@@ -96,7 +96,7 @@ class NearSteps:
         candidates = self._ranked(self._candidates(region), plan)
         if self._taken < DESCENTS:
             goal = partial(self._response_for(plan).slope, boldness=plan.boldness)
-            best = descend(space, goal, self._models.limits, plan.caution, region, candidates[0], self._rng)
+            best = descend(space, goal, self._models.constraints, plan.caution, region, candidates[0], self._rng)
             candidates = np.vstack([self._short_of_failures(best), candidates])
         batch.considered += len(candidates)
         if batch.take_first(candidates) is None:

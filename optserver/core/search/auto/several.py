@@ -5,11 +5,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from optserver.core.arrays import Floats
-from optserver.core.search.auto.archive import Results, best_first
 from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import offspring
 from optserver.core.search.auto.descent import Goal, Region, descend, region_metric
 from optserver.core.search.auto.models import Models
+from optserver.core.search.auto.results import Results, best_first
 from optserver.core.search.auto.volume import Volume
 from optserver.core.search.sampling import latin_hypercube
 from optserver.core.space import Space
@@ -31,8 +31,7 @@ class FrontSteps:
         self._space, self._results, self._models, self._rng = space, results, models, rng
         self._boldness = CURVE_BOLDNESS if isinstance(models.objectives[0], CurveResponse) else rng.choice(BOLDNESS)
         self._luck = ndtri(latin_hypercube(OUTCOMES, len(models.objectives), rng).clip(0.03, 0.97))
-        networks = [model.network for model in models.objectives]
-        self._metric = region_metric(space, networks, [limit.network for limit in models.limits])
+        self._metric = region_metric(space, models.objectives, models.constraints)
 
     def choose(self, batch: Batch, count: int) -> None:
         """Adds up to `count` designs, each the one that is expected to add most to all before it."""
@@ -97,7 +96,7 @@ class FrontSteps:
 
     def _refined(self, start: Floats, span: Floats) -> Floats:
         goal, region = self._all_better(start, span), Region(start, self._metric, REACH)
-        return descend(self._space, goal, self._models.limits, CAUTION, region, start, self._rng)
+        return descend(self._space, goal, self._models.constraints, CAUTION, region, start, self._rng)
 
     def _all_better(self, start: Floats, span: Floats) -> Goal:
         """The least improvement on `start` among the objectives, as a share of the front's range, made smooth."""

@@ -7,13 +7,13 @@ import numpy as np
 
 from optserver.core.history import History
 from optserver.core.search.algorithm import State
-from optserver.core.search.auto.archive import Results
 from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.credit import Credit, Kind
 from optserver.core.search.auto.jumps import Jumps
 from optserver.core.search.auto.learning import Learner
 from optserver.core.search.auto.models import Models
 from optserver.core.search.auto.near import PLANS, NearSteps
+from optserver.core.search.auto.results import Results
 from optserver.core.search.auto.wide import WideSteps, roughness
 from optserver.core.space import Space
 

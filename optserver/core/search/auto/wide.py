@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from optserver.core.arrays import Floats, Ints
-from optserver.core.search.auto.archive import Results
 from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import hop, settled
 from optserver.core.search.auto.descent import Region, descend
 from optserver.core.search.auto.models import Models
+from optserver.core.search.auto.results import Results
 from optserver.core.space import Space
 from optserver.core.surrogate.kernel import Shape, Weights
 from optserver.core.surrogate.network import Frame, Network
@@ -87,4 +87,4 @@ class WideSteps:
         shape = Shape(np.ones(len(centre)), np.log(TREND))
         trend = Response(Network(results.features[apart[near]], warp.forward(values), frame, shape), warp)
         region = Region(mean, np.eye(space.dim), REACH * self._step * np.sqrt(space.dim))
-        return descend(space, partial(trend.slope, boldness=0), self._models.limits, 0.5, region, mean, self._rng)
+        return descend(space, partial(trend.slope, boldness=0), self._models.constraints, 0.5, region, mean, self._rng)

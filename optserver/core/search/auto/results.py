@@ -25,7 +25,7 @@ LATEST_PENDING = 128  # older designs under way are kept clear of only as repeat
 
 @dataclass(frozen=True)
 class Results:
-    """The archive's results, best first. Those outside the bounds come last."""
+    """The kept results, best first. Those outside the bounds come last."""
 
     rows: Ints
     unit: Floats
@@ -43,11 +43,11 @@ class Results:
     """(p, k): features of the designs under way."""
 
     @classmethod
-    def of(cls, space: Space, history: History, archive: Ints) -> Self:
-        done = archive[history.ok[archive] | history.failed[archive]]
+    def of(cls, space: Space, history: History, kept: Ints) -> Self:
+        done = kept[history.ok[kept] | history.failed[kept]]
         lost = history.failed[done]
         lost[~lost] = _placeholders(history.objectives[done[~lost]], history.excesses[done[~lost]])
-        rows, failed, pending = done[~lost], done[lost], archive[history.pending[archive]][-LATEST_PENDING:]
+        rows, failed, pending = done[~lost], done[lost], kept[history.pending[kept]][-LATEST_PENDING:]
         outside = rows[~history.inside[rows]]
         ranked, leaders = ranked_rows(history, rows[history.inside[rows]])
         rows = np.r_[ranked, outside]
@@ -71,11 +71,11 @@ class Results:
     def distinct(self, spacing: float) -> Ints:
         """Places of the best results, less each that is closer than `spacing`, in the mean coordinate, to a better."""
         close = self._squared_distances < spacing**2 * self.features.shape[1]
-        kept = np.ones(len(close), dtype=bool)
+        apart = np.ones(len(close), dtype=bool)
         for place in np.flatnonzero(close.sum(axis=1) > 1):
-            if kept[place]:
-                kept[place + 1 :] &= ~close[place, place + 1 :]
-        return np.flatnonzero(kept)
+            if apart[place]:
+                apart[place + 1 :] &= ~close[place, place + 1 :]
+        return np.flatnonzero(apart)
 
     @cached_property
     def contenders(self) -> Ints:
@@ -138,14 +138,14 @@ def _room(front: Floats) -> Floats:
     return room
 
 
-def trimmed(history: History, archive: Ints, rng: np.random.Generator) -> Ints:
-    """The archive or, if it has grown too large, its best rows, its latest, a sample of the rest and all pending."""
-    waiting = history.pending[archive]
-    done = archive[~waiting]
+def trimmed(history: History, kept: Ints, rng: np.random.Generator) -> Ints:
+    """The kept rows or, if they have grown too many, the best, the latest, a sample of the rest and all pending."""
+    waiting = history.pending[kept]
+    done = kept[~waiting]
     if len(done) <= MOST_ROWS:
-        return archive
+        return kept
     best = np.empty(0, dtype=np.int64)
     usable = done[history.ok[done] & history.inside[done]]
     for start in range(0, len(usable), 2 * MOST_ROWS):  # in pieces: sorting 100,000 rows into fronts takes minutes
         best = ranked_rows(history, np.union1d(best, usable[start : start + 2 * MOST_ROWS]))[0][:KEPT_BEST]
-    return np.unique(np.r_[best, done[-KEPT_LATEST:], rng.choice(done, KEPT_ANY, replace=False), archive[waiting]])
+    return np.unique(np.r_[best, done[-KEPT_LATEST:], rng.choice(done, KEPT_ANY, replace=False), kept[waiting]])
