@@ -13,6 +13,7 @@ from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem, Solver
 from optserver.core.space import Space
+from optserver.formats.problem_file import with_targets
 from optserver.runs import events, files, lifecycle, projects
 from optserver.runs.models import Evaluation, Project, Run
 from optserver.runs.models.evaluation import pack, unpack
@@ -129,6 +130,8 @@ def continue_as_new(run: Run, problem: Problem, user: User | None) -> Run:
     projects.require_permission(user, before, problem, files_changed=False)
     if _what_solves(problem) != _what_solves(before):
         raise InputError("solver: a continued run keeps it, or the old results would be wrong; start a new run instead")
+    current = files.manifest(run.files) | files.manifest(run.project.files)  # a target is no part of the solver
+    problem = with_targets(problem, lambda name: files.read(current, name))
     problem, entries = projects.ready(problem, files.manifest(run.files))
     with transaction.atomic():
         continued = lifecycle.start_on(run.project, problem, entries, user, parent=run)
@@ -153,12 +156,13 @@ def _reusable(run: Run, problem: Problem) -> Iterable[EarlierResult]:
             problem.point(design)
         except InputError:  # a choice that is gone, or a fraction where there is now an integer
             continue
-        outputs = None
-        if evaluation.status == Status.OK:
-            outputs = {name: value for name, value in (evaluation.outputs or {}).items() if name not in stale}
-        # A result that lacks a newly needed output is no failure of its design, which may be solved again.
-        if outputs is None or judge(problem, outputs).values is not None:
-            yield EarlierResult(design, outputs, evaluation.reason, evaluation.seconds, evaluation.excluded)
+        outputs = {name: value for name, value in (evaluation.outputs or {}).items() if name not in stale}
+        # A failure may pass now, as after a misspelt objective. A result that lacks a newly needed output is no
+        # failure of its design, which may be solved again.
+        if judge(problem, outputs).values is not None:
+            yield EarlierResult(design, outputs, "", evaluation.seconds, evaluation.excluded)
+        elif evaluation.status == Status.FAILED:
+            yield EarlierResult(design, None, evaluation.reason, evaluation.seconds, evaluation.excluded)
 
 
 def _append(run: Run, evaluations: list[Evaluation]) -> None:

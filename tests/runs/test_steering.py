@@ -3,7 +3,7 @@ import pytest
 
 from optserver import InputError
 from optserver.core import limits
-from optserver.runs import lifecycle, results, steering
+from optserver.runs import files, lifecycle, projects, results, steering
 from optserver.runs.models import Run
 from optserver.runs.steering import EarlierResult
 from tests.making import drive, sphere
@@ -119,3 +119,27 @@ def test_a_design_added_after_a_stopping_rule_fired_is_still_solved(make_project
     added = steering.add_design(run, {"x1": 0.5, "x2": 0.5})
     assert results.load(drive(run), [added.number]).values.tolist() == [[0.5]]
     assert run.state == Run.State.FINISHED
+
+
+def test_a_failure_whose_outputs_the_new_problem_accepts_becomes_a_result(make_project):
+    def solve(design):
+        return {"Cd": design["x1"]} if design["x2"] < 0.7 else {"Cd": 0, "error": "mesh failed"}
+
+    project = make_project(objectives=[{"name": "drag"}], solver={"command": "solve"})
+    first = drive(lifecycle.start(project, None), solve)
+    found = results.load(steering.continue_as_new(first, first.problem.replace(objectives=[{"name": "Cd"}]), None))
+    assert (len(found), found.ok.tolist()) == (20, (found.points[:, 1] < 0.7).tolist())
+    assert found.values[found.ok, 0].tolist() == found.points[found.ok, 0].tolist()
+    assert set(found.reasons) == {"", "mesh failed"}
+
+
+@pytest.mark.parametrize("name", ["cp.csv", "other.csv"])
+def test_a_continued_run_reads_a_target_from_the_projects_files_as_they_are_now(make_project, name):
+    project = make_project(
+        objectives=[{"name": "miss", "curve": "cp", "target": "cp.csv"}], solver={"command": "solve"}
+    )
+    run = lifecycle.start(projects.change_files(project, {"cp.csv": files.store([b"1\n2\n"])}, None), None)
+    projects.change_files(project, {name: files.store([b"3\n4\n"])}, None)
+    aimed = run.problem.replace(objectives=[{"name": "miss", "curve": "cp", "target": name}])
+    continued = steering.continue_as_new(Run.objects.get(pk=run.pk), aimed, None)
+    assert (continued.problem.objectives[0].target.y, continued.files) == ((3, 4), run.files)
