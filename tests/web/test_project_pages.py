@@ -221,3 +221,27 @@ def test_a_refused_upload_stores_nothing(client, team, owner, make_project, sett
     ]
     assert all("takes a permission" in str(answer) for answer in answers), answers
     assert not list(tmp_path.glob("files/*/*"))
+
+
+def test_an_uploaded_folder_keeps_the_folders_that_a_snapshot_does(coder, team, tmp_path):
+    folder = dict.fromkeys(
+        ["solve.sh", "out/.gitkeep", "a/b/.gitkeep", "a/.x", "mesh/.x", "mesh/m", ".git/refs/h", "env/pyvenv.cfg"], b"1"
+    ) | {"lib/__pycache__/a.pyc": b"1", "wing.toml": TOML}
+    for name, text in folder.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(text)
+    submit(coder, reverse("project-from-file", args=[team.pk]), files=folder)
+    assert team.projects.get().files == files.as_stored(projects.read_folder(tmp_path / "wing.toml")[1])
+    assert "out/.empty-folder" in team.projects.get().files
+
+
+def test_a_file_replaced_through_the_problem_form_stays_runnable(coder, make_project):
+    project = projects.change_files(make_project(), {"solve": files.store([b"old"], executable=True)}, None)
+    submit(coder, reverse("project-edit", args=[project.pk]), files={"solve": b"new"})
+    assert content(project, "solve") == b"new" and Project.objects.get(pk=project.pk).files["solve"]["executable"]
+
+
+def test_one_stray_windows_line_end_does_not_spread_through_an_edited_script(coder, make_project):
+    project = projects.change_files(make_project(), {"run.sh": files.store([b"#!/bin/sh\n# pasted\r\n./a\n"])}, None)
+    submit(coder, f"{reverse('file', args=[project.pk])}?path=run.sh")
+    assert content(project, "run.sh") == b"#!/bin/sh\n# pasted\n./a\n"

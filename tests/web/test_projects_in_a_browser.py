@@ -87,9 +87,12 @@ def test_a_folder_becomes_a_project_whose_runs_are_compared_continued_and_binned
     write_problem(tmp_path / "wing", name="From a folder", solver={"command": "bin/solve"})
     (tmp_path / "wing/bin").mkdir()
     (tmp_path / "wing/bin/solve").write_text("#!/bin/sh\necho '{\"f\": 1.5}' > results.json\n")
+    (tmp_path / "wing/out").mkdir()
+    (tmp_path / "wing/out/.gitkeep").write_text("hidden")
     new_project(page, "From a problem file")
     page.get_by_label("in a folder").set_input_files(tmp_path / "wing")
     page.get_by_role("button", name="Create project").click()
+    expect(page.get_by_role("link", name="out/.empty-folder")).to_be_visible()
     expect(page.get_by_role("link", name="bin/solve")).to_be_visible()
     project = page.url
     start(page, budget=2)

@@ -20,6 +20,8 @@ from optserver.core.errors import InputError
 from optserver.core.problem import Problem, inner_path
 from optserver.formats import snapshot
 from optserver.runs import files, projects
+from optserver.runs.models import Project
+from optserver_worker.job import EMPTY_FOLDER
 from optserver_worker.protocols import PROTOCOL_FILES
 
 PROGRAM_STARTS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")  # browsers send no run bit: a script, Linux's, macOS's
@@ -39,21 +41,21 @@ class Upload:
         self.bundle.seek(start)
         return self.bundle.read(size)
 
-    def store(self, user: User, before: Problem | None, after: Problem) -> files.Manifest:
-        """For a project whose problem goes from `before` to `after`. Nothing is written unless the user may do that."""
-        projects.require_permission(user, before, after, files_changed=bool(self.places))
+    def store(self, user: User, project: Project | None, problem: Problem) -> files.Manifest:
+        """For a project, or a new one, that will have this problem. Nothing is written unless the user may do that."""
+        projects.require_permission(user, project.problem if project else None, problem, bool(self.places))
+        runnable = {
+            path for path, entry in files.manifest(project.files if project else {}).items() if entry.executable
+        }
         contents = ((path, self.read(path)) for path in self.places)
-        return {path: files.store([content], is_program(content)) for path, content in contents}
+        return {path: files.store([content], path in runnable or is_program(content)) for path, content in contents}
 
 
 def received(request: HttpRequest) -> Upload:
     """Without what a snapshot leaves out too."""
     if not isinstance(bundle := request.FILES.get("bundle"), UploadedFile):
         return Upload(io.BytesIO(), {})
-    listing = _listing(request, bundle.size)
-    left_out = _left_out([name for name, _ in listing])
-    starts = itertools.accumulate((size for _, size in listing), initial=0)
-    places = {name: (start, size) for (name, size), start in zip(listing, starts, strict=False) if name not in left_out}
+    places = _places(_listing(request, bundle.size))
     if len(places) > snapshot.MOST_FILES:
         raise InputError(f"a project is limited to {snapshot.MOST_FILES:,} files")
     if sum(size for _, size in places.values()) > limits.PROJECT_BYTES:
@@ -75,17 +77,22 @@ def _listing(request: HttpRequest, total: int | None) -> list[tuple[str, int]]:
     return [(inner_path(name), size) for name, size in listing]
 
 
-def _left_out(names: list[str]) -> set[str]:
-    paths = [PurePosixPath(name) for name in names]
+def _places(listing: list[tuple[str, int]]) -> dict[str, tuple[int, int]]:
+    """Of the files that stay, and of an empty stand-in for each folder that stays without any."""
+    paths = [PurePosixPath(name) for name, _ in listing]
     marked = {
         PurePosixPath(*path.parts[:depth])
         for path in paths
         for depth, part in enumerate(path.parts)
         if depth and part in snapshot.NOT_SOLVER_FOLDERS
     }
-    return set(PROTOCOL_FILES) | {
-        str(path)
-        for path in paths
-        if any(part.startswith(".") or part == "__pycache__" for part in path.parts)
-        or marked.intersection(path.parents)
-    }
+
+    def stays(path: PurePosixPath) -> bool:
+        is_hidden = any(part.startswith(".") or part == "__pycache__" for part in path.parts)
+        return not (is_hidden or str(path) in PROTOCOL_FILES or marked.intersection([path, *path.parents]))
+
+    starts = itertools.accumulate((size for _, size in listing), initial=0)
+    kept = {path: (start, size) for path, (_, size), start in zip(paths, listing, starts, strict=False) if stays(path)}
+    folders = set(filter(stays, {folder for path in paths for folder in path.parents[:-1]}))
+    empty = folders - {path.parent for path in (*kept, *folders)}
+    return {str(path): place for path, place in kept.items()} | {f"{path}/{EMPTY_FOLDER}": (0, 0) for path in empty}

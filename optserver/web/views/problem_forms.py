@@ -43,7 +43,7 @@ def edit(request: HttpRequest, project_id: UUID) -> HttpResponse:
     if request.method != "POST":
         return _form(request, project.problem, "Edit the problem", "Save", project=project)
     problem = read_problem(request.POST, project.problem)
-    added = uploads.received(request).store(access.user(request), project.problem, problem)
+    added = uploads.received(request).store(access.user(request), project, problem)
     with transaction.atomic():
         answers.require_version(request, problem_showing.version(projects.locked(project).problem))
         projects.change_files(project, added, access.user(request), problem)

@@ -37,13 +37,10 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
 @require_POST
 def upload(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = access.project(request, project_id, Role.EDITOR)
-    if not (added := uploads.received(request).store(access.user(request), project.problem, project.problem)):
+    if not (added := uploads.received(request).store(access.user(request), project, project.problem)):
         raise InputError(
             "Choose files or a folder. Hidden files, and a protocol's own such as results.json, are left out."
         )
-    for name, before in files.manifest(project.files).items():
-        if name in added and before.executable:
-            added[name] = added[name].model_copy(update={"executable": True})
     projects.change_files(project, added, access.user(request))
     messages.success(request, f"Uploaded {len(added):,} file{pluralize(len(added))}.")
     return answers.go_to(request, reverse("project-files", args=[project_id]))
@@ -112,7 +109,7 @@ def _save(request: HttpRequest, project: Project) -> HttpResponse:
         if before and not request.POST.get("version"):
             raise answers.Faults([answers.Fault("the project already has a file of this name", "path")])
         answers.require_version(request, before.digest if before else "")
-        if before and "\r\n" in (_text(before) or ""):
+        if before and (text := _text(before)) and 2 * text.count("\r\n") > text.count("\n"):
             content = content.replace(b"\n", b"\r\n")
         entry = files.store([content], before.executable if before else uploads.is_program(content))
         projects.change_files(project, {path: entry}, access.user(request))
