@@ -161,3 +161,11 @@ def test_a_continued_run_has_the_new_bounds_and_every_old_result(editor, make_pr
     assert continued.problem.variables[0].bounds == (0.5, 2)
     assert continued.evaluations.filter(origin="earlier").count() == 20
     assert stored(project) == project.problem
+
+
+@pytest.mark.parametrize(("choices", "baseline"), [(["7075", 7075], "7075"), (["", "-O3"], ""), ([" a", "b"], " a")])
+def test_an_untouched_baseline_stays_the_choice_that_it_was(editor, make_project, choices, baseline):
+    variable = {"name": "c", "type": "choice", "choices": choices, "baseline": baseline}
+    project = make_project(variables=[variable], solver={"command": "solve"})
+    assert "go_to" in submit(editor, edit_path(project))
+    assert stored(project) == project.problem

@@ -31,7 +31,7 @@ def read_problem(post: QueryDict, base: Problem | None) -> Problem:
         reader.section("problem", fields.ABOUT, required=("name",))
         | {
             "importance": reader.classes(),
-            "variables": reader.variables(),
+            "variables": reader.variables(base),
             "objectives": reader.objectives(base),
             "constraints": reader.table("constraints"),
             "solver": reader.solver(base),
@@ -66,14 +66,21 @@ class _Reader:
     def table(self, section: str) -> list[dict[str, Any]]:
         return [self._entry(section, row, texts) for row, texts in self._filled_rows(section)]
 
-    def variables(self) -> list[dict[str, Any]]:
-        entries = []
+    def variables(self, base: Problem | None) -> list[dict[str, Any]]:
+        entries, before = [], {variable.name: variable.baseline for variable in (base.variables if base else ())}
         for row, texts in self._filled_rows("variables"):
             is_choice = any(field.key == "type" and text == "choice" for field, text in texts.items())
             hidden = RANGE_KEYS if is_choice else ("choices",)
             entry = self._entry("variables", row, {f: text for f, text in texts.items() if f.key not in hidden})
-            if text := entry.pop("baseline", ""):
-                named = {cells.show(choice): choice for choice in _listed(entry.get("choices"))}
+            text, choices, old = (
+                entry.pop("baseline", ""),
+                _listed(entry.get("choices")),
+                before.get(entry.get("name", "")),
+            )
+            if old in choices and _tidy(cells.show(old)) == text:  # the text alone cannot tell "7075" from 7075
+                entry["baseline"] = choices[choices.index(old)]
+            elif text:
+                named = {cells.show(choice): choice for choice in choices}
                 read = variable_table.read_choice if is_choice else cells.read_number
                 entry["baseline"] = named[text] if text in named else self._read(read, text, "variables.baseline", row)
             entries.append(entry)
