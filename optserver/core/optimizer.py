@@ -4,7 +4,6 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from copy import copy
 from dataclasses import dataclass
 from itertools import chain
 from numbers import Integral
@@ -94,9 +93,7 @@ class Optimizer:
         history.record(row, verdict)
         passed = {}
         if outputs is not None and verdict.values is not None:
-            # A copy, since a solver may fill the same arrays again for its next design.
-            kept = {name: copy(v) if isinstance(v, list | dict | np.ndarray) else v for name, v in outputs.items()}
-            passed = kept | dict(zip(self.problem.output_names, verdict.values.tolist(), strict=True))
+            passed = _copied(dict(outputs)) | dict(zip(self.problem.output_names, verdict.values.tolist(), strict=True))
         self._results[row] = Result(self.problem.design(point), passed, verdict.reason)
 
     def front(self) -> list[Result]:
@@ -122,6 +119,13 @@ def minimize(solve: Callable[[Design], Mapping[str, Any] | None], problem: Probl
     if _all_failed(optimizer):
         logger.warning("No evaluation succeeded. The first failed with: %s", optimizer.results()[0].reason)
     return optimizer
+
+
+def _copied(value: Any) -> Any:
+    """A solver may fill the same arrays again for its next design."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return value.copy() if isinstance(value, list | dict | np.ndarray) else value
 
 
 def _all_failed(optimizer: Optimizer) -> bool:

@@ -7,6 +7,7 @@ import sys
 import unicodedata
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
 
 from optserver.core import limits
@@ -44,6 +45,11 @@ def is_finite(value: Any) -> bool:
         return False
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's integers and booleans would otherwise pass as floats."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def _as_typed(value: Value) -> Value:
     """PostgreSQL gives a stored 1e17 back as an integer. One of many digits, such as a seed, stays as it is."""
     is_large = isinstance(value, int) and abs(value) >= 10**16 and is_finite(value)
@@ -54,7 +60,7 @@ Text = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
 Name = Annotated[Text, Field(min_length=1), AfterValidator(_trimmed)]
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
-Choice = Annotated[StrictBool | StrictInt | Text | float, AfterValidator(_as_typed)]
+Choice = Annotated[StrictBool | StrictInt | Text | float, BeforeValidator(_plain), AfterValidator(_as_typed)]
 
 
 class Variable(Table):

@@ -186,3 +186,20 @@ def test_bad_arguments_are_named():
         Optimizer("wing.toml")
     with pytest.raises(InputError, match="at least 1"):
         Optimizer(problem_of(reals(1)), "ga").ask(0)
+
+
+def test_a_curve_is_kept_as_told_though_the_solver_fills_its_arrays_again():
+    curve = {"x": np.arange(3.0), "y": np.zeros(3)}
+
+    def solve(design):
+        curve["y"][:] = design["a"]
+        return {"f": 0, "cp": curve}
+
+    found = minimize(solve, problem_of([{"name": "a", "lower": 0, "upper": 1}]), budget=3).results()
+    assert [result.outputs["cp"]["y"][0] for result in found] == [result.design["a"] for result in found]
+
+
+@pytest.mark.parametrize("choices", [[2, 4, 8], [True, False], [0.5, 1.0], ["a", "7"]])
+def test_choices_from_numpy_reach_the_solver_in_their_own_type(choices):
+    optimizer = Optimizer(problem_of([{"name": "c", "type": "choice", "choices": np.array(choices)}]))
+    assert {repr(design["c"]) for design in optimizer.ask()} == set(map(repr, choices))
