@@ -1,7 +1,8 @@
 """Tables and distance matrices to map, and a map as CSV."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from optserver.core import limits
 from optserver.core.arrays import Floats
 from optserver.core.diversity.distances import Population, in_ranges
-from optserver.core.diversity.matrix import check_size, checked
+from optserver.core.diversity.matrix import ROUNDING, check_size, checked
 from optserver.core.errors import InputError
 from optserver.core.schema import suggestion
 from optserver.formats.cells import fold, is_number, parse_number
+from optserver.formats.grid import read_grids
 from optserver.formats.result_table import text_cell
 from optserver.formats.table import Table, read_table
 
@@ -34,7 +36,8 @@ def read_rows(content: bytes, labels: Collection[str] = (), scale: bool = True) 
 
     Columns of text, those under `LABEL_HEADINGS` and those named in `labels` are no part of a distance.
     """
-    table = _table(content, limits.MAP_POINTS)
+    table = _with_its_header(_table(content, limits.MAP_POINTS + 1), content)
+    check_size(len(table.rows))
     headings = table.header or [f"column {k + 1}" for k in range(table.width)]
     for name in labels:
         if fold(name) not in map(fold, headings):
@@ -97,8 +100,10 @@ def write_map(labels: list[tuple[str, list[str]]], points: Floats) -> str:
 
 def _is_distance_matrix(values: Floats) -> bool:
     """Read as rows, it would give a plausible map of something else."""
-    square = len(values) == values.shape[1] > 2
-    return square and bool(values.any()) and not values.diagonal().any() and np.array_equal(values, values.T)
+    if not (len(values) == values.shape[1] > 2 and values.any()):
+        return False
+    slack = ROUNDING * np.abs(values).max()
+    return bool(np.abs(values.diagonal()).max() <= slack and np.abs(values / 2 - values.T / 2).max() <= slack / 2)
 
 
 def _label_cell(label: str) -> str:
@@ -110,6 +115,32 @@ def _table(content: bytes, max_rows: int) -> Table:
     if not table.rows:
         raise InputError("has a header but no rows")
     return table
+
+
+def _with_its_header(table: Table, content: bytes) -> Table:
+    """The table reader takes a header of numbers for a row or a title, and R's, which is a cell short, for a title."""
+    if table.header:
+        return table
+    top, rest = table.rows[0], table.rows[1:]
+    numbers = [cell for cell in top if is_number(cell)]
+    # pandas numbers its columns from 0, and writes a measured 1 as 1.0.
+    is_numbered = len(numbers) > 1 and numbers[0] == "0" and _counts_up(numbers)
+    heads_decimals = not any(row[k].isdigit() for row in rest for k, cell in enumerate(top) if is_number(cell))
+    if rest and ((top[0] and fold(top[0]) in LABEL_HEADINGS) or (is_numbered and heads_decimals)):
+        return replace(table, header=top, rows=rest, lines=table.lines[1:])
+    above = _row_above(table, content)
+    if len(above) == table.width and fold(above[0]) in LABEL_HEADINGS:
+        return replace(table, header=above)
+    if len(above) == table.width - 1 > 1 and _counts_up(table.cells(0)):
+        return replace(table, header=["", *above])
+    return table
+
+
+def _row_above(table: Table, content: bytes) -> list[str]:
+    if table.lines[0] == 1:
+        return []
+    grid = next(grid for grid in read_grids(content) if grid.sheet == table.sheet)
+    return next((row.cells for row in islice(grid.rows, table.lines[0]) if row.line == table.lines[0] - 1), [])
 
 
 def _without_numbered_header(table: Table) -> Table:

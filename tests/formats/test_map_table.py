@@ -63,7 +63,7 @@ def test_labels_are_no_part_of_a_distance_and_columns_are_scaled():
         ("a,b\nx,y\n", "no column of numbers"),
         ("a,b\n", "no rows"),
         ("0,1,2\n1,0,3\n2,3,0\n", "--distances"),
-        ("a\n" + "1\n" * 10_001, "limit of 10,000"),
+        ("a\n" + "1\n" * 10_001, "at most 10,000 points"),
     ],
     ids=range(6),
 )
@@ -81,3 +81,28 @@ def test_any_table_gives_distances_or_a_message(rows):
             continue
         assert np.isfinite(matrix).all()
         assert np.array_equal(matrix, matrix.T)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1,2\n0.5,1.0,7.5\n2.5,3.0,4.5\n",
+        ",0,1,2\n0,0.5,1.0,7.5\n1,2.5,3.0,4.5\n",
+        "0,1,2,kind\n0.5,1.0,7.5,a\n2.5,3.0,4.5,b\n",
+        "Name,2001,2002,2003\na,0.5,1,7.5\nb,2.5,3,4.5\n",
+        "id,400,450,500\n17,0.5,1,7.5\n4,2.5,3,4.5\n",
+        '"a" "b" "c"\n"1" 0.5 1 7.5\n"2" 2.5 3 4.5\n',
+        "a\tb\tc\n1\t0.5\t1\t7.5\n2\t2.5\t3\t4.5\n",
+    ],
+)
+def test_a_header_of_numbers_is_no_point_and_row_numbers_are_no_coordinate(text):
+    assert read_rows(text.encode(), scale=False).population.features.tolist() == [[0.5, 1, 7.5], [2.5, 3, 4.5]]
+
+
+def test_a_first_row_of_whole_numbers_among_others_is_a_point():
+    assert read_rows(b"0,1,2\n3,1.5,4\n", scale=False).population.features.tolist() == [[0, 1, 2], [3, 1.5, 4]]
+
+
+def test_a_matrix_that_is_symmetric_but_for_rounding_is_not_mapped_as_rows():
+    with pytest.raises(InputError, match="holds a distance matrix"):
+        read_rows(b"0,1.5,2\n1.5000000000000002,2e-16,3\n2,3,0\n")
