@@ -1,5 +1,6 @@
 """Several runs together: their convergence, fronts and settings."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from optserver.core.analysis.thinning import thinned
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.runs import results
-from optserver.runs.findings import analysis
+from optserver.runs.findings import analysis, details
 from optserver.runs.findings.value_sheet import limits_in_words
 from optserver.runs.models import Run
 
@@ -98,6 +99,9 @@ def settings_in_words(problem: Problem) -> dict[str, str]:
     if problem.solver:
         solver = problem.solver.model_dump(include={"builtin", "timeout", "retries"}, exclude_defaults=True)
         words |= {f"solver {name}": _text(value) for name, value in (solver | problem.solver.options).items()}
+    for name, target in details.targets(problem).items():
+        checksum = zlib.crc32(target.model_dump_json().encode())
+        words[f"target of {name}"] = f"{len(target.y):,} points, checksum {checksum:08x}"
     for constraint in problem.constraints:
         words[f"constraint {constraint.name}"] = f"{limits_in_words(constraint)} {constraint.unit}".strip()
     for v in problem.variables:

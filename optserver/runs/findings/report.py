@@ -45,6 +45,8 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "problem": run.problem,
         "written": timezone.now(),
         "calls": int(((found.ok | found.failed) & found.own).sum()),
+        "failed": int((found.failed & found.own).sum()),
+        "any_succeeded": bool(found.ok.any()),
         "earlier": int((~found.own).sum()),
         "excluded": int(found.excluded.sum()),
         "front_size": int(found.front.sum()),

@@ -72,3 +72,9 @@ def test_a_curve_objective_is_judged_by_how_far_its_curve_moves(make_project):
     run = lifecycle.start(project, None, {"budget": 80, "population": 80})
     [learned] = analysis.importance(drive(run, lambda design: {"cp": [2 * design["x1"], design["x3"]]})).learned
     assert (learned.curve, learned.shares) == ("cp", pytest.approx([0.8, 0, 0.2], abs=0.06))
+
+
+def test_runs_that_aim_at_different_targets_are_told_apart(make_project):
+    aims = ([{"name": "miss", "curve": "cp", "target": target}] for target in ([1, 2], [1, 3]))
+    runs = [lifecycle.start(make_project(objectives=aim, solver={"command": "true"}), None) for aim in aims]
+    assert [setting.name for setting in comparison.compare(runs).settings if setting.differs] == ["target of cp"]

@@ -57,3 +57,12 @@ def test_a_report_names_the_right_design(make_project, results, expected):
     earlier = [steering.EarlierResult({"x1": k / 10, "x2": 0}, {"f": f, "g": g}) for k, (f, g) in enumerate(results)]
     steering.add_earlier(run, earlier)
     assert expected in report.as_html(run)
+
+
+def test_a_report_counts_its_own_failures_and_does_not_deny_a_success_outside_the_bounds(make_project):
+    run = lifecycle.start(make_project(), None)
+    earlier = [steering.EarlierResult({"x1": 2, "x2": 0}, {"f": 1}), steering.EarlierResult({"x1": 0, "x2": 0}, None)]
+    steering.add_earlier(run, earlier)
+    html = report.as_html(run)
+    assert "<dd>0 of 20</dd>" in html and "<dt>Failed</dt><dd>0</dd>" in html
+    assert "outside the bounds" in html and "No evaluation has succeeded" not in html

@@ -97,5 +97,6 @@ export function logAxes(series, isLog) {
 export function whyEmpty(store) {
   if (store.isFiltered) return "No result passes the filters.";
   if (store.run.state === "running") return "Results appear here as they come in.";
+  if (store.rows.status.includes(OK)) return "Every result is excluded, or outside the bounds.";
   return store.count ? "No evaluation has succeeded." : "Nothing has been evaluated yet.";
 }
