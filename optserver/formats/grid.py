@@ -25,6 +25,7 @@ MOST_LINES = 2**20  # empty ones included; Excel's own limit
 LINE_LENGTH = 64 * limits.TABLE_COLUMNS
 
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+_MARK = re.compile("[,;|]")
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _TOUCHING = re.compile(r"(?<=\.\d{5})(?=-\d+\.\d)")  # XFOIL's columns of fixed width: 0.01234-10.12345
 
@@ -130,11 +131,20 @@ def _filled(rows: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
 
 def _separator(sample: str) -> str:
     """The surest separator among those that bring out numbers in most rows."""
+    if _has_lists_between_tabs(sample):
+        return "\t"
     scores = {separator: _rows_with_numbers(sample, separator) for separator in SEPARATORS}
     if not any(scores.values()):
         return max((*SEPARATORS[:4], WHOLE_LINE), key=sample.count)
     separator = next(separator for separator, score in scores.items() if 2 * score > max(scores.values()))
     return WHOLE_LINE if separator == "," and _is_column_of_decimal_commas(sample) else separator
+
+
+def _has_lists_between_tabs(sample: str) -> bool:
+    """A spreadsheet's cells such as "2, 4, 8" would pass for columns, but their commas are not in the header."""
+    header, *rows = sample.splitlines() or [""]
+    is_plain = "\t" in header.strip() and not _MARK.search(header)
+    return is_plain and any(map(_MARK.search, rows)) and all(0 < row.count("\t") <= header.count("\t") for row in rows)
 
 
 def _rows_with_numbers(sample: str, separator: str) -> int:

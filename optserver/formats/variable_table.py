@@ -1,12 +1,13 @@
 """A table of variables, as pasted from a spreadsheet: a row each."""
 
+import json
 import math
 import re
 from dataclasses import dataclass
 from typing import Any
 
 from optserver.core import limits
-from optserver.core.errors import InputError
+from optserver.core.errors import InputError, naming
 from optserver.core.variables import Value, Variable
 from optserver.formats.cells import MISSING, fold, is_number, parse_number, split_unit, unescape
 from optserver.formats.table import Table, read_table
@@ -111,14 +112,20 @@ def _entry(table: Table, row: int, columns: dict[str, int]) -> dict[str, Any]:
     if "log" in entry:
         entry["log"] = FLAGS.get(entry["log"].lower(), entry["log"])
     if is_choice:
-        entry["choices"] = read_choices(entry["choices"])
+        with naming(table.place(row, columns["choices"])):
+            entry["choices"] = read_choices(entry["choices"])
         if "baseline" in entry:
             entry["baseline"] = read_choice(entry["baseline"])
     return entry
 
 
-def read_choices(cell: str) -> list[Value]:
-    """'alu, steel', or '0,5; 1,5' where the comma is the decimal mark."""
+def read_choices(cell: str) -> Any:
+    """'alu, steel', or '0,5; 1,5' where the comma is the decimal mark, or a JSON list for `Variable` to judge."""
+    if cell.startswith("["):
+        try:
+            return json.loads(cell)
+        except (ValueError, RecursionError):
+            raise InputError('should be words between commas, or a list such as ["a, b", "c"]') from None
     return [
         read_choice(word.strip()) for word in re.split("[;|]" if re.search("[;|]", cell) else ",", cell) if word.strip()
     ]

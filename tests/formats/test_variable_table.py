@@ -55,3 +55,9 @@ def test_every_key_of_a_variable_can_be_pasted():
 def test_a_wrong_row_is_named(text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize("cell", ["2, 4, 8", "2,4,8", "2; 4; 8", "2|4|8", "[2, 4, 8]"])
+def test_numbers_to_choose_from_do_not_pass_for_columns(cell):
+    found = read(f"name\tlower\tupper\tchoices\nx\t0\t1\t\nribs\t\t\t{cell}\nplies\t\t\t{cell}\n")
+    assert [variable.get("choices") for variable in found] == [None, [2, 4, 8], [2, 4, 8]]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from optserver.core.problem import Constraint, Objective, Problem, Solver
 from optserver.core.settings import RunSettings
 from optserver.core.variables import Variable
+from optserver.formats.variable_table import read_choices
 from optserver.runs import examples, lifecycle
 from optserver.runs.models import Project, Run
 from optserver.teams import people
@@ -81,7 +82,7 @@ def test_a_number_comes_back_from_its_field_with_every_bit(number):
     st.lists(st.text(' ,;|"[1.etruab', max_size=5) | st.integers(-9, 9) | st.floats(-9, 9) | st.booleans(), min_size=1)
 )
 def test_choices_come_back_from_their_field_with_their_types(choices):
-    assert repr(cells.read_choices(cells.show_choices(choices).strip())) == repr(choices)
+    assert repr(read_choices(cells.show_choices(choices).strip())) == repr(choices)
 
 
 @pytest.mark.parametrize(

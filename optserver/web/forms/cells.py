@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from optserver.core.errors import InputError
 from optserver.core.variables import Value
-from optserver.formats import variable_table
 from optserver.formats.cells import parse_number, reads_two_ways
+from optserver.formats.variable_table import read_choices
 
 
 def show(value: Value | None) -> str:
@@ -32,15 +31,6 @@ def show_choices(choices: Sequence[Value]) -> str:
     plain, exact = ", ".join(map(show_choice, choices)), json.dumps(list(choices), ensure_ascii=False)
     reads_back = not plain.startswith("[") and json.dumps(read_choices(plain), ensure_ascii=False) == exact
     return plain if reads_back else exact
-
-
-def read_choices(text: str) -> Any:
-    if not text.startswith("["):
-        return variable_table.read_choices(text)
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise InputError('should be words between commas, or a list such as ["a, b", "c"]') from None
 
 
 def show_choice(choice: Value) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from optserver.formats.variable_table import read_choices
 from optserver.web.forms import cells
 from optserver_worker.solvers import BUILTINS
 
@@ -22,7 +23,7 @@ def _lines(text: str) -> list[str]:
 TEXT = Kind(cells.show, str)
 PROSE = Kind(cells.show, str, "textarea")
 NUMBER = Kind(cells.show, cells.read_number, "number")
-CHOICES = Kind(cells.show_choices, cells.read_choices)
+CHOICES = Kind(cells.show_choices, read_choices)
 LINES = Kind("\n".join, _lines, "textarea")
 FLAG = Kind(cells.show, "true".__eq__)
 
