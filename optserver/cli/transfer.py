@@ -98,7 +98,7 @@ def save(path: Path, chunks: Iterable[bytes], private: bool = False) -> None:
     """Whole or not at all: a failure leaves the file that was there."""
     try:
         if is_stream(path):
-            with open(os.dup(1) if path == STANDARD_OUTPUT else path, "wb") as stream:
+            with os.fdopen(os.dup(1), "wb") if path == STANDARD_OUTPUT else path.open("wb") as stream:
                 stream.writelines(chunks)
             return
         target = path.resolve()
