@@ -81,12 +81,17 @@ def most_at_once(run: Run) -> int | None:
     return None
 
 
-def remark(run: Run, slots: int) -> str:
-    """What a running run's user should know about its workers; mostly nothing."""
+def remark(run: Run, slots: int, public: bool = False) -> str:
+    """What a running run's user should know about its workers; mostly nothing.
+
+    One that is `public`, for pages that a share link shows, names no worker and quotes none.
+    """
     solver, most = run.problem.solver, most_at_once(run)
     if not slots:
         tags = f" with the tag{'s' * (len(solver.tags) > 1)} {', '.join(solver.tags)}" if solver and solver.tags else ""
-        return f"Waiting for a worker{tags}.{_hindrance(run)}"
+        if (hindrance := _hindrance(run)) and public:
+            hindrance = " One is connected but cannot serve this run; the Workers page says why."
+        return f"Waiting for a worker{tags}.{hindrance}"
     if most is not None and most < slots:
         return f"A batch of {most} leaves {slots - most} of {slots} slots idle; raise batch to use them."
     return ""

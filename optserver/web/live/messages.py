@@ -52,7 +52,7 @@ def state_of(run: Run) -> Message:
         "seconds": run.seconds,
         "settings": run.problem.run.model_dump(include={"algorithm", "seed", *ADJUSTABLE}),
         "slots": slots,
-        "remark": staffing.remark(run, slots) if running else "",
+        "remark": staffing.remark(run, slots, public=True) if running else "",
         "pace": pace.seconds_per_result(run, slots) if running else None,
     }
 

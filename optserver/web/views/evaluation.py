@@ -94,7 +94,7 @@ def _find(run: Run, number: int) -> Evaluation:
 def _waiting(run: Run) -> str:
     if run.state == Run.State.PAUSED:
         return "The run is paused."
-    return "" if staffing.slots_for(run, staffing.available()) else staffing.remark(run, 0)
+    return "" if staffing.slots_for(run, staffing.available()) else staffing.remark(run, 0, public=True)
 
 
 def _returned(run: Run, evaluation: Evaluation) -> details.Returned:

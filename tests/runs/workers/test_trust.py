@@ -8,6 +8,7 @@ from optserver.runs import lifecycle, ownership
 from optserver.runs.coordinator import Coordinator
 from optserver.runs.models import Attempt, Worker
 from optserver.runs.workers import staffing, trust
+from optserver.web.live import messages
 from tests.making import FakeSlots, drive, sphere
 
 SETTINGS = {"algorithm": "ga", "budget": 40, "population": 20, "seed": 1}
@@ -121,6 +122,7 @@ def test_a_broken_worker_that_is_left_alone_is_stopped_and_can_be_let_back(start
     work(run, {bad: broken}, rounds=60)
     assert run.evaluations.filter(status="failed").count() == trust.HOPELESS_STREAK
     assert staffing.remark(run, 0).endswith("test was set aside, since it fails where others succeed: no licence")
+    assert messages.state_of(run)["remark"].endswith("cannot serve this run; the Workers page says why.")
 
     trust.let_back(Worker.objects.get(pk=bad.info.id), run)
     assert work(run, {bad: sphere}).state == "finished"
