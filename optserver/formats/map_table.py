@@ -12,6 +12,7 @@ from optserver.core.arrays import Floats
 from optserver.core.diversity.distances import Population, in_ranges
 from optserver.core.diversity.matrix import ROUNDING, check_size, checked
 from optserver.core.errors import InputError
+from optserver.core.problem import EXPORT_COLUMNS
 from optserver.core.schema import suggestion
 from optserver.formats.cells import fold, is_number, parse_number
 from optserver.formats.grid import read_grids
@@ -43,6 +44,8 @@ def read_rows(content: bytes, labels: Collection[str] = (), scale: bool = True) 
         if fold(name) not in map(fold, headings):
             raise InputError(f"has no column '{name}'; {suggestion(name, headings)}")
     apart = LABEL_HEADINGS | set(map(fold, labels))
+    if tuple(headings[: len(EXPORT_COLUMNS)]) == EXPORT_COLUMNS:  # a run's export, whose failures lack their outputs
+        apart |= {*EXPORT_COLUMNS, *(fold(heading) for k, heading in enumerate(headings) if "" in table.cells(k))}
     used = [k for k, heading in enumerate(headings) if fold(heading) not in apart and table.is_numeric(k)]
     if not used:
         raise InputError("has no column of numbers to map")

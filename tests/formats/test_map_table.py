@@ -106,3 +106,11 @@ def test_a_first_row_of_whole_numbers_among_others_is_a_point():
 def test_a_matrix_that_is_symmetric_but_for_rounding_is_not_mapped_as_rows():
     with pytest.raises(InputError, match="holds a distance matrix"):
         read_rows(b"0,1.5,2\n1.5000000000000002,2e-16,3\n2,3,0\n")
+
+
+def test_a_run_s_export_is_mapped_with_its_failures_and_without_its_bookkeeping():
+    export = (
+        "id,generation,status,reason,feasible,front,seconds,span,twist,drag\n"
+        "1,1,ok,,true,true,41.2,2.5,3,0.011\n2,2,failed,mesh,false,false,3.5,4.5,7,\n"
+    )
+    assert read_rows(export.encode(), scale=False).population.features.tolist() == [[2.5, 3], [4.5, 7]]
