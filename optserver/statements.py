@@ -6,17 +6,18 @@ Django needs several times longer to build a small query than the database needs
 import inspect
 from collections.abc import Callable, Sequence
 from copy import copy
+from datetime import datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, Field, Model, QuerySet, TextField, UUIDField
+from django.db.models import DateTimeField, Expression, Field, Model, QuerySet, TextField, UUIDField
 
 Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
 
-_FIELDS = {UUID: UUIDField, str: TextField}
+_FIELDS = {UUID: UUIDField, str: TextField, datetime: DateTimeField}
 
 
 class _Argument(Expression):
@@ -33,8 +34,8 @@ class _Argument(Expression):
 def compiled(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Arguments, list[Row]]:
     """Turns a function that builds a query into one that returns its rows.
 
-    `build` runs once for each set of keyword arguments. It may use the positional ones, each a UUID or a str, only as
-    values in filters. Anything else that it reads, such as the time, would be fixed for good.
+    `build` runs once for each set of keyword arguments. It may use the positional ones, of the types in `_FIELDS`,
+    only as values in filters. Anything else that it reads, such as the clock, would be fixed for good.
     """
     positional = [p for p in inspect.signature(build).parameters.values() if p.kind != p.KEYWORD_ONLY]
     stand_ins = [_Argument(position, parameter.annotation) for position, parameter in enumerate(positional)]

@@ -1,10 +1,9 @@
 """What every token and link has in common."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, Self
 
 from django.db import models
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from optserver import statements
@@ -29,13 +28,13 @@ class Secret(models.Model):
         return cls._default_manager.create(digest=digest(secret), expires_at=expires_at, **fields), secret
 
     @classmethod
-    def valid(cls) -> models.QuerySet[Self]:
-        """`find` compiles it once, so it may depend on the database alone."""
-        return cls._default_manager.filter(models.Q(expires_at=None) | models.Q(expires_at__gt=Now()))
+    def valid(cls, now: datetime | None = None) -> models.QuerySet[Self]:
+        """`find` compiles it once, so it may depend on nothing but `now` and the database."""
+        return cls._default_manager.filter(models.Q(expires_at=None) | models.Q(expires_at__gt=now or timezone.now()))
 
     @classmethod
     def find(cls, secret: str) -> Self | None:
-        return next(iter(_with_digest(digest(secret), kind=cls)), None)
+        return next(iter(_with_digest(digest(secret), timezone.now(), kind=cls)), None)
 
     def use_up(self) -> bool:
         """Deletes it. Of two callers at once, only one is told True."""
@@ -43,5 +42,5 @@ class Secret(models.Model):
 
 
 @statements.compiled
-def _with_digest(wanted: str, *, kind: type[Secret]) -> models.QuerySet[Any]:
-    return kind.valid().filter(digest=wanted)
+def _with_digest(wanted: str, now: datetime, *, kind: type[Secret]) -> models.QuerySet[Any]:
+    return kind.valid(now).filter(digest=wanted)
