@@ -1,4 +1,4 @@
-"""Further cases of the yardstick's families: one set that `auto` was tuned on, and one that was kept aside."""
+"""Further cases of the yardstick's families: one set that `auto` was tuned on, and two that were kept aside."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -56,9 +56,23 @@ HELD_OUT: dict[str, Callable[[], Case]] = {
     "osy-6": lambda: from_pymoo("osy", (0.0, 80.0)),
 }
 
-SETS = {"yardstick": CASES, "tuning": TUNING, "held-out": HELD_OUT}
+# The stricter check: `auto` was tuned on other instances of several held-out functions.
+UNSEEN: dict[str, Callable[[], Case]] = {
+    "discus-7": lambda: bbob([11], 7, 9),
+    "bueche-rastrigin-8": lambda: bbob([4], 8, 9),
+    "weierstrass-5": lambda: bbob([16], 5, 9),
+    "griewank-rosenbrock-12": lambda: bbob([19], 12, 9),
+    "schwefel-6": lambda: bbob([20], 6, 9),
+    "g16-5": lambda: from_pymoo("g16", None),
+    "g19-15": lambda: from_pymoo("g19", None),
+    "truss-3": lambda: from_pymoo("truss2d", (0.06, 1.1e5)),
+    "car-side-3obj-7": lambda: from_pymoo("carside", (44.0, 4.1, 12.8)),
+    "wfg9-3obj-8": lambda: from_pymoo("wfg9", (2.2, 4.4, 6.6), n_var=8, n_obj=3),
+}
+
+SETS = {"yardstick": CASES, "tuning": TUNING, "held-out": HELD_OUT, "unseen": UNSEEN}
 
 
 @cache
 def case_named(name: str) -> Case:
-    return (CASES | TUNING | HELD_OUT)[name]()
+    return (CASES | TUNING | HELD_OUT | UNSEEN)[name]()
