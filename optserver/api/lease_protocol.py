@@ -7,6 +7,7 @@ connections. Django's request cycle, with a new thread and connection for each r
 import asyncio
 import json
 import logging
+import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,11 @@ Answer = TypeVar("Answer")
 PREFIX = "/api/v1/worker/"
 SMALL_BODY = 64 * 1024  # past this, a body is read only for a caller whose token is known to be good
 POSTGRES_THREADS = 4  # SQLite has one writer, so there a second thread would only wait
+# A slot's report and its next claim come together. Side by side they fight over the run's row and the interpreter, and
+# take longer than in turn. So a request waits this long for the one before it, and then goes ahead.
+TURN_SECONDS = 0.005
+
+_turn = threading.Lock()
 
 
 class _Refusal(Exception):
@@ -124,6 +130,7 @@ class LeaseProtocol:
 
 
 def _guarded(work: Callable[..., Answer], *arguments: Any) -> Answer:
+    has_turn = _turn.acquire(timeout=TURN_SECONDS)
     try:
         return work(*arguments)
     except PermissionDenied as error:
@@ -133,6 +140,9 @@ def _guarded(work: Callable[..., Answer], *arguments: Any) -> Answer:
         with suppress(DatabaseError, InterfaceError):
             connection.close()
         raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The database is not answering.") from None
+    finally:
+        if has_turn:
+            _turn.release()
 
 
 def _token(secret: str) -> WorkerToken:
