@@ -1,12 +1,14 @@
 """What users rely on in the default algorithm. Optima are known in closed form."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.stats import special_ortho_group
 
-from optserver import Optimizer, minimize
+import optserver_examples
+from optserver import Optimizer, Problem, minimize
 from optserver.core import gate
 from optserver.core.search.auto import generation
 from optserver.core.search.auto.results import MOST_ROWS
@@ -96,6 +98,20 @@ def test_it_closes_in_on_a_region_where_the_solver_fails_without_living_there():
     )
     assert optimizer.front()[0].design["x0"] == pytest.approx(0.7, abs=0.005)
     assert sum(bool(result.reason) for result in optimizer.results()[-24:]) <= 8
+
+
+@pytest.mark.parametrize("seed", [0, 3, 6])
+def test_a_front_along_a_failing_region_does_not_draw_a_steady_run_into_it(seed):
+    folder = Path(optserver_examples.__file__).parent / "beam"
+    script = {}
+    exec((folder / "solve.py").read_text().partition("design = json")[0], script)
+    optimizer = Optimizer(Problem.load(folder / "problem.toml"), budget=150, seed=seed)
+    under_way = optimizer.ask(4)
+    while under_way:
+        for design in under_way[:3]:
+            optimizer.tell(design, script["solve"](**design))
+        under_way = under_way[3:] + optimizer.ask(3)
+    assert sum(bool(result.reason) for result in optimizer.results()) < 150 / 3
 
 
 def test_failures_at_random_do_not_derail_it():

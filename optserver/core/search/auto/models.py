@@ -133,11 +133,10 @@ def _failures(learner: Learner, sample: Sample, failed: Floats, rate: float) -> 
     labels = np.r_[-np.ones(len(sample.points)), np.ones(len(failed))]
     tried = Sample(np.vstack([sample.points, failed]), sample.frame)
     network = learner.fit("failures", tried, labels[:, None], [Warp()])[0]
-    misses, errors = network.left_out()
+    misses = network.left_out()[0]
     if len(failed) >= TELLING and (misses**2).mean() > BY_CHANCE * labels.var():
         return []
     # Where failures lie scattered among the successes, no place is safe: then any will do that is about as safe as
-    # those successes looked beforehand.
-    wariness = WARINESS * rate
-    usual = float(np.median((labels[:, None] - misses + wariness * errors)[labels < 0]))
-    return [ConstraintResponse(network, np.array([max(usual + RISK_ABOVE_USUAL, RISK)]), wariness)]
+    # those successes looked beforehand. Their margin is no part of that, or each failure would raise the bar.
+    usual = float(np.median((labels[:, None] - misses)[labels < 0]))
+    return [ConstraintResponse(network, np.array([max(usual + RISK_ABOVE_USUAL, RISK)]), WARINESS * rate)]
