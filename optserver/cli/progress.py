@@ -89,7 +89,7 @@ class RunProgress(_Display):
         return len(self._failed), self._run.problem.run.budget, self._description
 
     def _take(self, found: results.Results) -> str:
-        counted = np.flatnonzero((found.ok | found.failed) & found.own)
+        counted = np.flatnonzero(found.calls)
         self._failed.update(zip(found.numbers[counted].tolist(), found.failed[counted].tolist(), strict=True))
         rows = found.best_rows()
         self._best = found.numbers[rows].tolist()

@@ -128,7 +128,8 @@ def _project(given: str) -> "Project":
     from optserver.runs.models import Project
 
     known = list(Project.objects.filter(deleted_at=None).defer("definition", "files"))
-    found = [p for p in known if given in (p.name, str(p.pk)) or p.source == source_of(Path(given))]
+    source = source_of(Path(given))
+    found = [p for p in known if given in (p.name, str(p.pk)) or p.source == source]
     if len(found) != 1:
         cause = (
             f"{len(found)} projects are called '{given}'; give an id" if found else f"no project is called '{given}'"

@@ -10,7 +10,7 @@ import numpy as np
 from optserver.core import limits
 from optserver.core.arrays import Floats
 from optserver.core.curves import Curve
-from optserver.core.errors import InputError
+from optserver.core.errors import InputError, naming
 from optserver.core.sections import NACA_CODE, naca, sides
 from optserver.formats.cells import fold, is_number, parse_number, split_unit
 from optserver.formats.grid import Row, read_grids
@@ -32,14 +32,12 @@ def load_section(source: str) -> Section:
     if not path.is_file() and (code := NACA_CODE.fullmatch(source.strip())):
         return Section(f"NACA {code[1]}", naca(source))
     try:
-        with path.open("rb") as file:
+        with naming(source), path.open("rb") as file:
             section = read_airfoil(file.read(limits.TABLE_BYTES + 1))
     except FileNotFoundError:
         raise InputError(f"'{source}' is neither a file nor a NACA code of four or five digits") from None
     except OSError as error:
         raise InputError(f"{source}: cannot be read: {error.strerror}") from None
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
     return Section(section.name or path.stem, section.points)
 
 

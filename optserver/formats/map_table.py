@@ -130,13 +130,17 @@ def _with_its_header(table: Table, content: bytes) -> Table:
     is_numbered = len(numbers) > 1 and numbers[0] == "0" and _counts_up(numbers)
     heads_decimals = not any(row[k].isdigit() for row in rest for k, cell in enumerate(top) if is_number(cell))
     if rest and ((top[0] and fold(top[0]) in LABEL_HEADINGS) or (is_numbered and heads_decimals)):
-        return replace(table, header=top, rows=rest, lines=table.lines[1:])
+        return _headed_by_first_row(table)
     above = _row_above(table, content)
     if len(above) == table.width and fold(above[0]) in LABEL_HEADINGS:
         return replace(table, header=above)
     if len(above) == table.width - 1 > 1 and _counts_up(table.cells(0)):
         return replace(table, header=["", *above])
     return table
+
+
+def _headed_by_first_row(table: Table) -> Table:
+    return replace(table, header=table.rows[0], rows=table.rows[1:], lines=table.lines[1:])
 
 
 def _row_above(table: Table, content: bytes) -> list[str]:
@@ -153,7 +157,7 @@ def _without_numbered_header(table: Table) -> Table:
         return table
     repeats_row_names = top[1:] == [row[0] for row in rest] and not is_number(top[0])
     if repeats_row_names or (len(rest) == table.width and _counts_up(top)):
-        return Table(top, rest, table.lines[1:], table.separator, table.sheet)
+        return _headed_by_first_row(table)
     return table
 
 

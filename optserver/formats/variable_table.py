@@ -60,10 +60,8 @@ def read_variables(content: bytes) -> VariableTable:
             factor = table.number(row, columns["importance"])
             entry["importance"] = f"×{factor:g}"
             importance[entry["importance"]] = factor
-        try:
+        with naming(f"line {line}, '{entry.get('name', '')[:60]}'"):
             variable = Variable.from_dict(entry)
-        except InputError as error:
-            raise InputError(f"line {line}, '{entry.get('name', '')[:60]}': {error}") from None
         if variables.setdefault(variable.name, variable) is not variable:
             raise InputError(f"line {line}: the name '{variable.name}' is used twice")
     if _ends_in_a_total(list(variables.values())):

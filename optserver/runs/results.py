@@ -55,6 +55,11 @@ class Results:
         return self.statuses == Evaluation.Status.FAILED.value
 
     @cached_property
+    def calls(self) -> Bools:
+        """Has finished, and cost budget."""
+        return self.own & (self.ok | self.failed)
+
+    @cached_property
     def objectives(self) -> Floats:
         """(n, objectives), all to be minimized."""
         return gate.minimized(self.problem, self.values)

@@ -83,7 +83,7 @@ def _compared(run: Run, name: str, found: results.Results, progress: analysis.Pr
         url=run.get_absolute_url(),
         name=name,
         state=run.state,
-        calls=int((found.own & (found.ok | found.failed)).sum()),
+        calls=int(found.calls.sum()),
         failed=int((found.own & found.failed).sum()),
         front_size=len(front),
         front=found.numbers[shown].tolist(),

@@ -44,7 +44,7 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "run": run,
         "problem": run.problem,
         "written": timezone.now(),
-        "calls": int(((found.ok | found.failed) & found.own).sum()),
+        "calls": int(found.calls.sum()),
         "failed": int((found.failed & found.own).sum()),
         "any_succeeded": bool(found.ok.any()),
         "earlier": int((~found.own).sum()),

@@ -39,7 +39,7 @@ def _standing(run: Run, cursor: int | None) -> Standing:
     values = (front.min(axis=0) * problem.signs).tolist() if len(front) else []
     return Standing(
         budget=problem.run.budget,
-        finished=int((found.own & (found.ok | found.failed)).sum()),
+        finished=int(found.calls.sum()),
         failed=int((found.own & found.failed).sum()),
         front_size=len(front),
         best=tuple((goal.name, value, goal.unit) for goal, value in zip(problem.objectives, values, strict=False)),

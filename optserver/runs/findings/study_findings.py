@@ -145,7 +145,7 @@ def _digest(run: Run, cursor: int) -> _Digest:
     found = results.load(run)
     rows, costly = _advances(found), found.own
     calls = dict(zip(found.numbers[rows].tolist(), np.cumsum(costly)[rows].tolist(), strict=True))
-    return _Digest(results.load(run, calls), calls, int(((found.ok | found.failed) & costly).sum()))
+    return _Digest(results.load(run, calls), calls, int(found.calls.sum()))
 
 
 def _advances(found: results.Results) -> Ints:

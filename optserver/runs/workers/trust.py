@@ -46,8 +46,7 @@ def _has_other_worker(run: Run, worker_id: UUID, that: Callable[[Standing], bool
 
 def restrictions(run: Run, worker: Worker) -> tuple[list[int], list[int]]:
     """The evaluations that the worker should leave to a better one, and those that it should take last."""
-    standings = _own_and_failing(run.pk, worker.pk) if applies_to(run) else []
-    standings = [standing for standing in standings if standing.streak]
+    standings = [s for s in _own_and_failing(run.pk, worker.pk) if s.streak] if applies_to(run) else []
     doubted = [int(number) for standing in standings for number in standing.doubts]
     own = next((standing for standing in standings if standing.worker_id == worker.pk), None)
     if doubted and own and not _is_trusted(own) and _has_other_worker(run, worker.pk, _is_trusted):
