@@ -28,8 +28,9 @@ from optserver.cli import startup, transfer
 startup.open_data(Path("data"))
 from optserver.cli.earlier import read_tables
 from optserver.core.problem import Problem
-from optserver.runs.transfer import archive_export, archive_import, backup, imports
-from optserver.runs import file_runs, projects
+from optserver.transfer import archive_export, archive_import, backup, imports
+from optserver.coordinator import file_runs
+from optserver.runs import projects
 from optserver.runs.models import Run
 problem = Problem.from_dict(dict(
     variables=[dict(name=name, lower=0, upper=1) for name in {VARIABLES}],

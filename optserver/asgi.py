@@ -11,7 +11,7 @@ from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
 from optserver.api.lease_protocol import LeaseProtocol  # noqa: E402
-from optserver.runs.workers import expiry  # noqa: E402
+from optserver.dispatch import expiry  # noqa: E402
 from optserver.web.assets import with_assets  # noqa: E402
 from optserver.web.policy import same_origin_only  # noqa: E402
 from optserver.web.sockets import socket_patterns  # noqa: E402

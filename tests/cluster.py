@@ -43,7 +43,7 @@ class WorkerProcess:
             )
 
     def ranks(self):
-        """Its own processes, without mpiexec, keepers and solvers: one, unless it uses MPI."""
+        """Its own processes, without mpiexec, supervisors and solvers: one, unless it uses MPI."""
         own = []
         for process in marked_processes(self.mark):
             with suppress(psutil.Error):

@@ -44,13 +44,13 @@ class FakeSlots:
         self.claim(0)
 
     def claim(self, free=None):
-        from optserver.runs.workers import claims, staffing
+        from optserver.dispatch import claims, eligibility
 
-        worker = staffing.check_in(self.token, self.info)
+        worker = eligibility.check_in(self.token, self.info)
         return claims.claim(worker, self.info.slots if free is None else free, claims.waiting())
 
     def report(self, job, outputs=None, **fields):
-        from optserver.runs.workers import reports
+        from optserver.dispatch import reports
         from optserver_worker.job import Report
 
         reports.store(self.token, [Report(lease=job.lease, outputs=outputs, **fields)])
@@ -58,7 +58,7 @@ class FakeSlots:
 
 def drive(run, solve=sphere, rounds=10_000, slots=None):
     """Advances a run in the test database until it stops, or for some rounds of claims. Returns it, refreshed."""
-    from optserver.runs.coordinator import Coordinator
+    from optserver.coordinator.loop import Coordinator
 
     coordinator, slots = Coordinator(only={run.pk}), slots or FakeSlots()
     for _ in range(rounds):

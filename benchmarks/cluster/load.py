@@ -20,9 +20,9 @@ import psutil
 from benchmarks.cluster.overhead import VARIABLES
 from optserver_worker.backends import Owner, Unfinished
 from optserver_worker.client import Client, Unreachable
-from optserver_worker.crew import Crew
-from optserver_worker.hours import Hours
+from optserver_worker.deadlines import Deadlines
 from optserver_worker.job import Job, Report, WorkerInfo
+from optserver_worker.worker_group import WorkerGroup
 from tests.cluster import Cluster
 from tests.services import Postgres, Redis
 
@@ -90,15 +90,15 @@ def parts_of(cluster: Cluster, postgres: Postgres) -> dict[str, list[psutil.Proc
     }
 
 
-def join(stack: ExitStack, cluster: Cluster, slots: TimerSlots) -> Hours:
+def join(stack: ExitStack, cluster: Cluster, slots: TimerSlots) -> Deadlines:
     info = WorkerInfo(id=uuid4(), name="simulated", slots=SLOTS_EACH)
     client = CountingClient(cluster.server.url, cluster.token)
-    crew = Crew(client, cluster.folder / str(info.id), hours := Hours())
-    crew.add(info, slots)
-    thread = threading.Thread(target=crew.run)
+    group = WorkerGroup(client, cluster.folder / str(info.id), deadlines := Deadlines())
+    group.add(info, slots)
+    thread = threading.Thread(target=group.run)
     thread.start()
     stack.callback(thread.join)
-    return hours
+    return deadlines
 
 
 def measure(algorithm: str, seconds: float) -> str:
@@ -107,8 +107,8 @@ def measure(algorithm: str, seconds: float) -> str:
         postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         cluster = stack.enter_context(Cluster(folder, DATABASE_URL=postgres.url, REDIS_URL=redis.url))
-        for hours in [join(stack, cluster, TimerSlots(seconds, spans)) for _ in range(WORKERS)]:
-            stack.callback(hours.stopping.set)  # all are told before any is waited for
+        for deadlines in [join(stack, cluster, TimerSlots(seconds, spans)) for _ in range(WORKERS)]:
+            stack.callback(deadlines.stopping.set)  # all are told before any is waited for
         settings = {"algorithm": algorithm, "budget": 5000} | ({"population": 100} if algorithm != "auto" else {})
         project = cluster.project(variables=VARIABLES, run=settings)
         runs = [cluster.start(project) for _ in range(RUNS)]

@@ -9,10 +9,10 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 from pydantic import Field
 
+from optserver.access import lookups, rights
 from optserver.api.auth import UserRequest
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.core.schema import Table
-from optserver.runs import access, rights
 from optserver.teams import links, people
 from optserver.teams.models import ApiToken
 from optserver.teams.names import checked_name
@@ -84,14 +84,14 @@ def revoke_token(request: UserRequest, token_id: int) -> None:
 @router.get("people", response=Page[Person])
 def list_people(request: UserRequest, paging: Query[Paging]) -> dict[str, Any]:
     """Every account. For administrators."""
-    access.administrator(request)
+    lookups.administrator(request)
     return page_of(User.objects.order_by("pk"), paging, _described)
 
 
 @router.patch("people/{int:user_id}", response=Person)
 def change_person(request: UserRequest, user_id: int, body: PersonChange) -> Person:
     """For administrators. On local slots, the permission to set up code equals access to the server's account."""
-    access.administrator(request)
+    lookups.administrator(request)
     person = get_object_or_404(User, pk=user_id)
     with transaction.atomic():
         if body.may_set_up_code is not None:
@@ -106,7 +106,7 @@ def change_person(request: UserRequest, user_id: int, body: PersonChange) -> Per
 @router.post("people/{int:user_id}/reset-link", response={201: Link})
 def create_reset_link(request: UserRequest, user_id: int) -> Status:
     """A link with which the person chooses a new password. For administrators."""
-    access.administrator(request)
+    lookups.administrator(request)
     person = get_object_or_404(User, pk=user_id, is_active=True)
     return Status(201, {"url": links.absolute(request, people.reset_path_for(person, request.user))})
 

@@ -8,8 +8,8 @@ from ninja import Query, Router
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import gives_file
 from optserver.core import limits
-from optserver.runs.findings import analysis, comparison, details, failure_causes, report
-from optserver.runs.transfer.downloads import Download, file_name
+from optserver.findings import analysis, comparison, details, failure_causes, report
+from optserver.transfer.downloads import Download, file_name
 
 router = Router(tags=["analysis"])
 

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from optserver.runs import access
+from optserver.access import lookups
 from optserver.runs.models import Run
 from optserver.teams.models import ApiToken, Role
 
@@ -25,4 +25,4 @@ class PersonalToken(HttpBearer):
 
 def member_run(request: HttpRequest, run_id: UUID, role: Role = Role.VIEWER) -> Run:
     """A share link opens pages, never the API."""
-    return access.run(request, run_id, role).run
+    return lookups.run(request, run_id, role).run

@@ -9,15 +9,16 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 from pydantic import Field
 
+from optserver.access import lookups
 from optserver.api import runs
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, gives_file, page_of
 from optserver.core.schema import Table
 from optserver.core.variables import Choice, Value
-from optserver.runs import access, events, results, steering
+from optserver.runs import events, results, steering
 from optserver.runs.models import Attempt, Evaluation, Run
-from optserver.runs.transfer import downloads, exports
 from optserver.teams.models import Role
+from optserver.transfer import downloads, exports
 from optserver_worker.job import FileEntry
 
 router = Router(tags=["evaluations"])
@@ -120,7 +121,7 @@ def add_design(request: UserRequest, run_id: UUID, body: OwnDesign) -> Status:
 @router.post("projects/{uuid:project_id}/trials", response={201: EvaluationDetail})
 def try_design(request: UserRequest, project_id: UUID, body: OwnDesign) -> Status:
     """Evaluates one design, in a run of its own."""
-    evaluation = steering.try_design(access.project(request, project_id, Role.EDITOR), body.design, request.user)
+    evaluation = steering.try_design(lookups.project(request, project_id, Role.EDITOR), body.design, request.user)
     return Status(201, _detail(evaluation.run, evaluation.number))
 
 

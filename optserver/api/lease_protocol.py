@@ -20,9 +20,9 @@ from django.core.exceptions import PermissionDenied
 from django.db import DatabaseError, InterfaceError, connection
 from pydantic import ValidationError
 
-from optserver.runs import wakeups
+from optserver.dispatch import celery_notification, claims, eligibility, leases, reports
 from optserver.runs.models import Worker
-from optserver.runs.workers import claims, leases, reports, staffing, summons
+from optserver.storage import wakeups
 from optserver.teams.models import WorkerToken
 from optserver_worker.job import Claim, Claimed, Heartbeat, Job, Message, Pulse, Reports
 
@@ -75,7 +75,7 @@ class LeaseProtocol:
 
         def begin() -> tuple[Claim, Worker, list[Job]]:
             token, message = _token(secret), _parse(Claim, body)
-            worker = staffing.check_in(token, message.worker)
+            worker = eligibility.check_in(token, message.worker)
             return message, worker, claims.claim(worker, message.free, claims.waiting())
 
         with wakeups.alarm(wakeups.WORK) as alarm:
@@ -93,7 +93,9 @@ class LeaseProtocol:
                 raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The server is stopping.") from None
             finally:
                 hung_up.cancel()
-        return Claimed(jobs=jobs, heartbeat_seconds=leases.heartbeat_seconds(), queue=summons.queue_of(worker.token))
+        return Claimed(
+            jobs=jobs, heartbeat_seconds=leases.heartbeat_seconds(), queue=celery_notification.queue_of(worker.token)
+        )
 
     def _claim_again(self, worker: Worker, free: int, woken_at: float) -> list[Job]:
         """One wake-up rouses every waiting worker. Once a look has found nothing left, the rest need not look."""

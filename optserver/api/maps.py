@@ -7,13 +7,13 @@ from uuid import UUID
 from ninja import Path, Query, Router, Status
 from pydantic import Field, StrictFloat, StrictInt, StrictStr
 
+from optserver.access import bin, lookups
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.core.schema import Table
 from optserver.core.variables import Name
-from optserver.runs import access, bin
-from optserver.runs.mapping import datasets, maps
-from optserver.runs.mapping.sources import DatasetSource, RunSource
+from optserver.maps import datasets, maps
+from optserver.maps.sources import DatasetSource, RunSource
 from optserver.runs.models import Dataset
 from optserver.teams import links
 from optserver.teams.models import Role
@@ -70,7 +70,7 @@ def list_maps(request: UserRequest, paging: Query[Paging]) -> dict[str, Any]:
 @router.post("teams/{uuid:team_id}/maps", response={201: MapAnswer})
 def open_map(request: UserRequest, team_id: UUID, given: NewMap) -> Status:
     """An empty map with a live page, to which populations are then sent."""
-    dataset = datasets.open_stream(access.team(request, team_id, Role.EDITOR), request.user, given.name)
+    dataset = datasets.open_stream(lookups.team(request, team_id, Role.EDITOR), request.user, given.name)
     return Status(201, _answer(request, dataset))
 
 
@@ -79,18 +79,18 @@ def send_population(
     request: UserRequest, dataset_id: UUID, generation: Annotated[int, Path(le=LAST_GENERATION)], given: GivenPopulation
 ) -> Status:
     """Generations come in rising order. Sending one again, unchanged, does no harm."""
-    datasets.add_generation(access.dataset(request, dataset_id, Role.EDITOR), generation, **dict(given))
+    datasets.add_generation(lookups.dataset(request, dataset_id, Role.EDITOR), generation, **dict(given))
     return Status(204, None)
 
 
 @router.get("maps/{uuid:dataset_id}", response=maps.FramePage)
 def read_map(request: UserRequest, dataset_id: UUID, energy: str = "C", after: int = -1) -> maps.FramePage:
     """Its frames, in the same way as a run's."""
-    return maps.frames_after(DatasetSource(access.dataset(request, dataset_id)), energy, after)
+    return maps.frames_after(DatasetSource(lookups.dataset(request, dataset_id)), energy, after)
 
 
 @router.delete("maps/{uuid:dataset_id}", response={204: None})
 def delete_map(request: UserRequest, dataset_id: UUID) -> Status:
     """Moves it to the team's bin."""
-    bin.discard(access.dataset(request, dataset_id, Role.EDITOR), request.user)
+    bin.discard(lookups.dataset(request, dataset_id, Role.EDITOR), request.user)
     return Status(204, None)

@@ -8,13 +8,15 @@ from django.http import Http404
 from ninja import Query, Router, Status
 from pydantic import BeforeValidator, Field
 
+from optserver.access import bin, lookups
 from optserver.api.auth import UserRequest
 from optserver.api.messages import TAKES_FILE, Answer, Page, Paging, body_chunks, gives_file, page_of
 from optserver.core.problem import Problem, inner_path
-from optserver.runs import access, bin, examples, files, projects
+from optserver.runs import projects
 from optserver.runs.models import Project
-from optserver.runs.transfer import downloads
+from optserver.storage import files
 from optserver.teams.models import Role
+from optserver.transfer import downloads, examples
 from optserver_worker.job import FileEntry
 
 router = Router(tags=["projects"])
@@ -50,37 +52,37 @@ def list_projects(request: UserRequest, paging: Query[Paging], team_id: UUID | N
 @router.post("teams/{uuid:team_id}/projects", response={201: ProjectAnswer})
 def create_project(request: UserRequest, team_id: UUID, problem: GivenProblem) -> Status:
     """Takes the keys of a problem file. A command or a Python solver takes the permission to set up code."""
-    return Status(201, projects.create(access.team(request, team_id, Role.EDITOR), problem, {}, request.user))
+    return Status(201, projects.create(lookups.team(request, team_id, Role.EDITOR), problem, {}, request.user))
 
 
 @router.get("projects/{uuid:project_id}", response=ProjectAnswer)
 def get_project(request: UserRequest, project_id: UUID) -> Project:
     """Its problem, and a list of its files."""
-    return access.project(request, project_id)
+    return lookups.project(request, project_id)
 
 
 @router.put("projects/{uuid:project_id}/problem", response=ProjectAnswer)
 def replace_problem(request: UserRequest, project_id: UUID, problem: GivenProblem) -> Project:
     """Runs keep their own copies."""
-    return projects.update(access.project(request, project_id, Role.EDITOR), problem, None, request.user)
+    return projects.update(lookups.project(request, project_id, Role.EDITOR), problem, None, request.user)
 
 
 @router.delete("projects/{uuid:project_id}", response={204: None})
 def delete_project(request: UserRequest, project_id: UUID) -> None:
     """Cancels its runs and moves it to the bin."""
-    bin.discard(access.project(request, project_id, Role.EDITOR), request.user)
+    bin.discard(lookups.project(request, project_id, Role.EDITOR), request.user)
 
 
 @router.get("projects/{uuid:project_id}/files/{path:path}", openapi_extra=gives_file())
 def get_file(request: UserRequest, project_id: UUID, path: str) -> downloads.Download:
     """One of the project's files."""
-    return downloads.stored_file(access.project(request, project_id).files, path)
+    return downloads.stored_file(lookups.project(request, project_id).files, path)
 
 
 @router.put("projects/{uuid:project_id}/files/{path:path}", response=FileEntry, openapi_extra=TAKES_FILE)
 def put_file(request: UserRequest, project_id: UUID, path: str, executable: bool = False) -> FileEntry:
     """Adds or replaces a file: a solver's script, a template or a target."""
-    project, name = access.project(request, project_id, Role.EDITOR), inner_path(path)
+    project, name = lookups.project(request, project_id, Role.EDITOR), inner_path(path)
     projects.require_permission(request.user, project.problem, project.problem, files_changed=True)  # before storing
     entry = files.store(body_chunks(request), executable)
     projects.change_files(project, {name: entry}, request.user)
@@ -90,7 +92,7 @@ def put_file(request: UserRequest, project_id: UUID, path: str, executable: bool
 @router.delete("projects/{uuid:project_id}/files/{path:path}", response={204: None})
 def delete_file(request: UserRequest, project_id: UUID, path: str) -> None:
     """Runs keep their own copies."""
-    project = access.project(request, project_id, Role.EDITOR)
+    project = lookups.project(request, project_id, Role.EDITOR)
     if path not in project.files:
         raise Http404
     projects.change_files(project, {path: None}, request.user)
@@ -109,7 +111,7 @@ def list_examples(request: UserRequest, paging: Query[Paging]) -> dict[str, Any]
 @router.post("teams/{uuid:team_id}/examples/{example}", response={201: ProjectAnswer})
 def add_example(request: UserRequest, team_id: UUID, example: str, finished: bool = False) -> Status:
     """An example as a new project; with `finished`, together with its finished run if it has one."""
-    team = access.team(request, team_id, Role.EDITOR)
+    team = lookups.team(request, team_id, Role.EDITOR)
     if (found := examples.by_name().get(example)) is None:
         raise Http404
     if finished and found.archive:

@@ -18,12 +18,12 @@ from optserver.api import (
     evaluations,
     maps,
     projects,
-    roster,
     runs,
     sharing,
     studies,
     teams,
     transfer,
+    worker_status,
     workers,
 )
 from optserver.api.auth import PersonalToken
@@ -62,7 +62,7 @@ api = _Api(
     renderer=_StrictRenderer(),
     docs=Reference(),
 )
-for area in (projects, runs, evaluations, analysis, maps, transfer, sharing, roster, studies, teams, accounts):
+for area in (projects, runs, evaluations, analysis, maps, transfer, sharing, worker_status, studies, teams, accounts):
     api.add_router("", area.router)
 api.add_router("worker", workers.router)
 

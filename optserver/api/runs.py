@@ -9,14 +9,15 @@ from django.db.models import Count, Q
 from ninja import Query, Router, Status
 from pydantic import Field
 
+from optserver.access import bin, lookups
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.api.projects import GivenProblem
 from optserver.core.schema import Table
 from optserver.core.settings import RunSettings
-from optserver.runs import access, bin, lifecycle, steering
+from optserver.dispatch import eligibility
+from optserver.runs import lifecycle, steering
 from optserver.runs.models import Evaluation, Run
-from optserver.runs.workers import staffing
 from optserver.teams import links
 from optserver.teams.models import Role
 from optserver.teams.names import checked_name
@@ -83,7 +84,7 @@ def list_runs(
 @router.post("projects/{uuid:project_id}/runs", response={201: RunAnswer})
 def start_run(request: UserRequest, project_id: UUID, body: Start) -> Status:
     """Starts a run of the project as it stands."""
-    project, name = access.project(request, project_id, Role.EDITOR), checked_name(body.name, required=False)
+    project, name = lookups.project(request, project_id, Role.EDITOR), checked_name(body.name, required=False)
     with transaction.atomic():
         run = lifecycle.start(project, request.user, _given(body.settings), name=name)
         if body.paused:
@@ -161,7 +162,7 @@ def described(request: UserRequest, run: Run) -> dict[str, Any]:
         "budget": run.problem.run.budget,
         "earlier": counts.pop("earlier"),
         "counts": counts,
-        "remark": staffing.remark(run, staffing.slots_for(run, staffing.available())) if is_running else "",
+        "remark": eligibility.remark(run, eligibility.slots_for(run, eligibility.available())) if is_running else "",
         "problem": run.problem.to_dict(),
     }
 

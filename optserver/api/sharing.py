@@ -8,12 +8,13 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 from pydantic import Field
 
+from optserver.access import sharing
 from optserver.api import evaluations
 from optserver.api.accounts import Link
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.core.schema import Table
-from optserver.runs import notes, sharing
+from optserver.runs import notes
 from optserver.runs.models import ShareLink
 from optserver.teams import links
 from optserver.teams.models import Role

@@ -9,11 +9,11 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 from pydantic import BeforeValidator, Field
 
+from optserver.access import bin, lookups, rights
 from optserver.api.accounts import Link, Named
 from optserver.api.auth import UserRequest
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.core.schema import Table
-from optserver.runs import access, bin, rights
 from optserver.teams import links, members
 from optserver.teams.models import Invitation, Role, Team
 
@@ -82,13 +82,13 @@ def list_teams(request: UserRequest, paging: Query[Paging]) -> dict[str, Any]:
 @router.post("teams", response={201: TeamAnswer})
 def create_team(request: UserRequest, body: Named) -> Status:
     """For administrators."""
-    return Status(201, _described(request, members.create_team(body.name, access.administrator(request))))
+    return Status(201, _described(request, members.create_team(body.name, lookups.administrator(request))))
 
 
 @router.patch("teams/{uuid:team_id}", response=TeamAnswer)
 def rename_team(request: UserRequest, team_id: UUID, body: Named) -> dict[str, Any]:
     """For owners."""
-    members.rename_team(team := access.team(request, team_id, Role.OWNER), body.name, request.user)
+    members.rename_team(team := lookups.team(request, team_id, Role.OWNER), body.name, request.user)
     return _described(request, team)
 
 
@@ -96,34 +96,34 @@ def rename_team(request: UserRequest, team_id: UUID, body: Named) -> dict[str, A
 def list_members(request: UserRequest, team_id: UUID, paging: Query[Paging]) -> dict[str, Any]:
     """Who is in the team, in which role."""
     return page_of(
-        access.team(request, team_id).memberships.annotate(username=F("user__username")).order_by("pk"), paging
+        lookups.team(request, team_id).memberships.annotate(username=F("user__username")).order_by("pk"), paging
     )
 
 
 @router.put("teams/{uuid:team_id}/members/{int:user_id}", response={204: None})
 def set_role(request: UserRequest, team_id: UUID, user_id: int, body: RoleChoice) -> None:
     """For owners."""
-    membership = get_object_or_404(access.team(request, team_id, Role.OWNER).memberships, user=user_id)
+    membership = get_object_or_404(lookups.team(request, team_id, Role.OWNER).memberships, user=user_id)
     rights.set_role(membership, Role[body.role.upper()], request.user)
 
 
 @router.delete("teams/{uuid:team_id}/members/{int:user_id}", response={204: None})
 def remove_member(request: UserRequest, team_id: UUID, user_id: int) -> None:
     """For owners, and for a member who leaves. The links and worker tokens that they made are revoked too."""
-    team = access.team(request, team_id, Role.VIEWER if user_id == request.user.pk else Role.OWNER)
+    team = lookups.team(request, team_id, Role.VIEWER if user_id == request.user.pk else Role.OWNER)
     rights.remove_member(get_object_or_404(team.memberships, user=user_id), request.user)
 
 
 @router.get("teams/{uuid:team_id}/invitations", response=Page[OpenInvitation])
 def list_invitations(request: UserRequest, team_id: UUID, paging: Query[Paging]) -> dict[str, Any]:
     """Those that can still be used. For owners."""
-    return page_of(Invitation.valid().filter(team=access.team(request, team_id, Role.OWNER)).order_by("pk"), paging)
+    return page_of(Invitation.valid().filter(team=lookups.team(request, team_id, Role.OWNER)).order_by("pk"), paging)
 
 
 @router.post("teams/{uuid:team_id}/invitations", response={201: NewInvitation})
 def invite(request: UserRequest, team_id: UUID, body: Invite) -> Status:
     """A link with which one person joins. For owners."""
-    team = access.team(request, team_id, Role.OWNER)
+    team = lookups.team(request, team_id, Role.OWNER)
     invitation, path = members.invite(team, Role[body.role.upper()], body.name, request.user)
     return Status(201, vars(invitation) | {"url": links.absolute(request, path)})
 
@@ -131,33 +131,33 @@ def invite(request: UserRequest, team_id: UUID, body: Invite) -> Status:
 @router.delete("teams/{uuid:team_id}/invitations/{int:invitation_id}", response={204: None})
 def revoke_invitation(request: UserRequest, team_id: UUID, invitation_id: int) -> None:
     """For owners."""
-    team = access.team(request, team_id, Role.OWNER)
+    team = lookups.team(request, team_id, Role.OWNER)
     members.revoke_invitation(get_object_or_404(team.invitations, pk=invitation_id), request.user)
 
 
 @router.get("teams/{uuid:team_id}/record", response=Page[RecordLine])
 def read_record(request: UserRequest, team_id: UUID, paging: Query[Paging]) -> dict[str, Any]:
     """Who did what, the latest first."""
-    return page_of(access.team(request, team_id).actions.all(), paging)
+    return page_of(lookups.team(request, team_id).actions.all(), paging)
 
 
 @router.get("teams/{uuid:team_id}/bin", response=Page[Binned])
 def list_bin(request: UserRequest, team_id: UUID, paging: Query[Paging]) -> dict[str, Any]:
     """What was deleted. For owners."""
-    things = bin.contents(access.team(request, team_id, Role.OWNER))
+    things = bin.contents(lookups.team(request, team_id, Role.OWNER))
     return page_of([vars(thing) | {"kind": bin.kind(thing), "name": str(thing)} for thing in things], paging)
 
 
 @router.post("teams/{uuid:team_id}/bin/{uuid:thing_id}/restore", response={204: None})
 def restore_from_bin(request: UserRequest, team_id: UUID, thing_id: UUID) -> None:
     """For owners."""
-    bin.restore(access.binned(request, team_id, thing_id), request.user)
+    bin.restore(lookups.binned(request, team_id, thing_id), request.user)
 
 
 @router.delete("teams/{uuid:team_id}/bin/{uuid:thing_id}", response=Erased)
 def delete_for_good(request: UserRequest, team_id: UUID, thing_id: UUID) -> Erased:
     """For owners. It cannot be undone."""
-    return Erased(freed_bytes=bin.erase([access.binned(request, team_id, thing_id)], request.user))
+    return Erased(freed_bytes=bin.erase([lookups.binned(request, team_id, thing_id)], request.user))
 
 
 def _described(request: UserRequest, team: Team) -> dict[str, Any]:

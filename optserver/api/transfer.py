@@ -7,16 +7,16 @@ from uuid import UUID
 from ninja import Query, Router, Status
 from pydantic import Field
 
+from optserver.access import lookups
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import TAKES_FILE, Answer, body_chunks, gives_file
 from optserver.api.projects import ProjectAnswer
 from optserver.formats.earlier_results import read_results
 from optserver.formats.grid import gather
 from optserver.formats.result_columns import Source, find_columns, parse_choices
-from optserver.runs import access
-from optserver.runs.transfer import archive_export, archive_import, exports, imports
-from optserver.runs.transfer.downloads import Download
 from optserver.teams.models import Role
+from optserver.transfer import archive_export, archive_import, exports, imports
+from optserver.transfer.downloads import Download
 
 router = Router(tags=["import and export"])
 
@@ -66,13 +66,13 @@ def import_results(
 @router.get("projects/{uuid:project_id}/archive", openapi_extra=gives_file("application/zip"))
 def export_project(request: UserRequest, project_id: UUID) -> Download:
     """The whole project, for another server to import."""
-    return archive_export.download(access.project(request, project_id))
+    return archive_export.download(lookups.project(request, project_id))
 
 
 @router.post("teams/{uuid:team_id}/archives", response={201: ProjectAnswer}, openapi_extra=TAKES_FILE)
 def import_project(request: UserRequest, team_id: UUID) -> Status:
     """Adds an exported project. It takes the permission to set up code."""
-    team = access.team(request, team_id, Role.EDITOR)
+    team = lookups.team(request, team_id, Role.EDITOR)
     archive_import.require_permission(request.user)
     with tempfile.TemporaryFile() as file:
         file.writelines(body_chunks(request))

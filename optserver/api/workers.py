@@ -10,10 +10,10 @@ from ninja.security import HttpBearer
 
 from optserver.core.errors import InputError
 from optserver.core.problem import inner_path
-from optserver.runs import files
-from optserver.runs.transfer.downloads import Download
-from optserver.runs.workers import jobs, leases
+from optserver.dispatch import jobs, leases
+from optserver.storage import files
 from optserver.teams.models import WorkerToken
+from optserver.transfer.downloads import Download
 from optserver_worker.job import KEPT_BYTES, KEPT_FILES
 
 CHUNK_BYTES = 1 << 20

@@ -25,9 +25,10 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     from optserver.cli.summary import show_table
     from optserver.core import gate
     from optserver.core.space import Space
+    from optserver.dispatch import jobs
     from optserver.formats import snapshot
-    from optserver.runs import files, outcomes, projects
-    from optserver.runs.workers import jobs
+    from optserver.runs import outcomes, projects
+    from optserver.storage import files
     from optserver_worker.evaluate import evaluate_once
 
     problem, entries = projects.ready(*projects.read_folder(file))

@@ -11,7 +11,7 @@ from optserver.formats.earlier_results import EarlierResults, read_results
 from optserver.formats.problem_file import read_file
 from optserver.formats.result_columns import find_columns, parse_choices
 from optserver.runs.models import Run
-from optserver.runs.transfer import imports
+from optserver.transfer import imports
 
 
 @dataclass(frozen=True)

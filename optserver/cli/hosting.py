@@ -9,11 +9,13 @@ from django.db.models import Q
 from optserver.cli import web_server
 from optserver.cli.progress import RunProgress, StudyProgress
 from optserver.cli.signals import stop_on_signal
+from optserver.coordinator import ownership, studies
+from optserver.coordinator.loop import Coordinator
 from optserver.core.errors import InputError
-from optserver.runs import lifecycle, ownership, studies, wakeups
-from optserver.runs.coordinator import Coordinator
+from optserver.dispatch.own_workers import OwnWorkers
+from optserver.runs import lifecycle
 from optserver.runs.models import Evaluation, Run, Study
-from optserver.runs.workers.own_workers import OwnWorkers
+from optserver.storage import wakeups
 from optserver_worker.job import Backend
 
 LOOK_SECONDS = 0.1

@@ -8,7 +8,8 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from optserver.runs import events, results, studies
+from optserver.coordinator import studies
+from optserver.runs import events, results
 from optserver.runs.models import Evaluation, Run, Study
 
 UPDATE_SECONDS = 0.5

@@ -40,8 +40,8 @@ def run(
     open_data(data)
     from optserver.cli import hosting, summary
     from optserver.cli.earlier import read_tables
-    from optserver.runs import ownership
-    from optserver.runs.file_runs import ProblemFile
+    from optserver.coordinator import ownership
+    from optserver.coordinator.file_runs import ProblemFile
 
     settings = given(budget=budget, seed=seed, algorithm=algorithm)
     source = ProblemFile(

@@ -41,7 +41,7 @@ def serve(
     from django.conf import settings
     from django.db import DatabaseError, close_old_connections
 
-    from optserver.runs.workers.own_workers import OwnWorkers
+    from optserver.dispatch.own_workers import OwnWorkers
     from optserver.teams.accounts import first_login_path
 
     stop, name = stop_on_signal(), f"local slots of {socket.gethostname()}:{port}"
@@ -69,7 +69,7 @@ def coordinator(
 ) -> None:
     """Advance runs, beside web processes that you start yourself. `serve` does this for you."""
     open_data(data)
-    from optserver.runs.coordinator import Coordinator
+    from optserver.coordinator.loop import Coordinator
 
     stop = stop_on_signal()
     if name is not None:

@@ -36,6 +36,6 @@ def set_up_django(data: Path | None) -> None:
 def open_data(data: Path | None) -> None:
     """`set_up_django`, and then a database that is ready for this version."""
     set_up_django(data)
-    from optserver.runs.database import open_database
+    from optserver.storage.database import open_database
 
     open_database()

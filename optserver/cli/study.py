@@ -30,12 +30,12 @@ def study(
     check_export(export, ".csv")
     open_data(data)
     from optserver.cli import hosting, study_summary
-    from optserver.core.grid import read_grid
-    from optserver.runs import ownership
-    from optserver.runs.file_runs import ProblemFile
-    from optserver.runs.file_studies import StudyFile
-    from optserver.runs.findings import study_findings
-    from optserver.runs.studies import Plan
+    from optserver.coordinator import ownership
+    from optserver.coordinator.file_runs import ProblemFile
+    from optserver.coordinator.file_studies import StudyFile
+    from optserver.coordinator.studies import Plan
+    from optserver.core.study_grid import read_grid
+    from optserver.findings import study_findings
 
     settings = given(budget=budget, algorithm=algorithm)
     plan = Plan.from_dict(given(grid=read_grid(vary or []), seeds=seeds))

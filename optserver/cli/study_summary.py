@@ -3,8 +3,8 @@
 import typer
 
 from optserver.cli import summary
-from optserver.runs import studies
-from optserver.runs.findings.study_findings import Findings
+from optserver.coordinator import studies
+from optserver.findings.study_findings import Findings
 from optserver.runs.models import Run, Study
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import typer
 
+from optserver.dispatch import eligibility
 from optserver.runs import lifecycle, results
 from optserver.runs.models import Attempt, Evaluation, Run
-from optserver.runs.workers import staffing
 
 SHOWN_FRONT = 30
 SHOWN_COLUMNS = 12
@@ -21,7 +21,7 @@ def show_start(run: Run, resumed: bool, slots: int) -> None:
     done = lifecycle.spent(run) - run.evaluations.filter(status__in=Evaluation.OPEN).count()
     verb = f"Resuming after {done:,} of" if resumed else "Starting with a budget of"
     typer.echo(f"{run.problem.name}, {run}: {verb} {settings.budget:,} evaluations ({settings.algorithm}).", err=True)
-    if remark := staffing.remark(run, slots):
+    if remark := eligibility.remark(run, slots):
         typer.echo(remark, err=True)
 
 

@@ -31,7 +31,7 @@ def export(
     if out.suffix.lower() not in (".zip", ".csv", ".json") or (run and out.suffix.lower() == ".zip"):
         raise InputError(f"{out}: name it .zip for the whole project, or .csv or .json for one run")
     open_data(data)
-    from optserver.runs.transfer import archive_export
+    from optserver.transfer import archive_export
 
     found = _project(project)
     if out.suffix.lower() == ".zip":
@@ -51,7 +51,7 @@ def import_project(
         open_data(data)
         from django.db import transaction
 
-        from optserver.runs.transfer.archive_import import read_archive
+        from optserver.transfer.archive_import import read_archive
 
         with transaction.atomic():
             chosen = _team(team)
@@ -63,7 +63,7 @@ def import_project(
 def backup(file: ZipPath, data: Data = None) -> None:
     """Copy a server's database, files and secret key into one file, while it runs."""
     set_up_django(data)
-    from optserver.runs.transfer.backup import write_backup
+    from optserver.transfer.backup import write_backup
 
     save(file, write_backup(), private=True)
     typer.echo(f"Wrote {file}. It holds the server's secret key and every team's data.")
@@ -75,7 +75,7 @@ def restore(file: ZipPath, data: Data = None) -> None:
         set_up_django(data)
         from django.conf import settings
 
-        from optserver.runs.transfer import backup
+        from optserver.transfer import backup
 
         with naming(file):
             backup.restore(saved)
@@ -83,7 +83,7 @@ def restore(file: ZipPath, data: Data = None) -> None:
 
 
 def save_run(path: Path, run: "Run") -> None:
-    from optserver.runs.transfer import exports
+    from optserver.transfer import exports
 
     chunks = exports.as_json(run) if path.suffix.lower() == ".json" else exports.as_csv(run)
     save(path, map(str.encode, chunks))
@@ -124,7 +124,7 @@ def _reading(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _project(given: str) -> "Project":
-    from optserver.runs.file_runs import source_of
+    from optserver.coordinator.file_runs import source_of
     from optserver.runs.models import Project
 
     known = list(Project.objects.filter(deleted_at=None).defer("definition", "files"))
@@ -146,7 +146,7 @@ def _run(project: "Project", number: int | None) -> "Run":
 
 
 def _team(given: str | None) -> "Team":
-    from optserver.runs.file_runs import command_line_team
+    from optserver.coordinator.file_runs import command_line_team
     from optserver.teams.models import Team
 
     known = list(Team.objects.all())

@@ -10,8 +10,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from optserver import statements
-from optserver.runs import wakeups
 from optserver.runs.models import Event, Run
+from optserver.storage import wakeups
 
 RUN = "run"  # its state or settings
 EVALUATIONS = "evaluations"  # subjects: their numbers

@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
-from optserver.runs import events, files, projects, wakeups
+from optserver.runs import events, projects
 from optserver.runs.models import Attempt, Checkpoint, Evaluation, Project, Run
-from optserver.teams import record
+from optserver.storage import files, wakeups
+from optserver.teams import audit_log
 from optserver.teams.names import checked_name
 
 Status = Evaluation.Status
@@ -43,7 +44,7 @@ def start_on(project: Project, problem: Problem, entries: files.Manifest, user: 
             **fields,
         )
         Checkpoint.objects.create(run=run)
-        record.add(user, f"continued {run.parent}" if run.parent else "started the run", run)
+        audit_log.add(user, f"continued {run.parent}" if run.parent else "started the run", run)
         wakeups.notify(wakeups.COORDINATOR)
     return run
 
@@ -53,7 +54,7 @@ def pause(run: Run, message: str = "", user: User | None = None) -> None:
     with events.locked(run.pk) as run:
         if run.state == Run.State.RUNNING:
             _move(run, Run.State.PAUSED, message)
-            record.add(user, "paused the run", run)
+            audit_log.add(user, "paused the run", run)
 
 
 def resume(run: Run, user: User | None = None) -> None:
@@ -64,7 +65,7 @@ def resume(run: Run, user: User | None = None) -> None:
                 revise(run)
             run.forgiven = _own(run).filter(status=Status.FAILED, excluded=False).count()
             _move(run, Run.State.RUNNING)
-            record.add(user, "resumed the run", run)
+            audit_log.add(user, "resumed the run", run)
 
 
 def cancel(run: Run, user: User | None = None) -> None:
@@ -73,7 +74,7 @@ def cancel(run: Run, user: User | None = None) -> None:
         release_leases(run, Status.CANCELLED)
         if not run.has_ended:
             end(run, Run.State.CANCELLED, "")
-            record.add(user, "cancelled the run", run)
+            audit_log.add(user, "cancelled the run", run)
 
 
 def end(run: Run, state: Run.State, message: str) -> None:
@@ -92,7 +93,7 @@ def adjust(run: Run, settings: Mapping[str, Any], user: User | None = None) -> N
             raise InputError(f"budget: the run has already used {used:,}")
         for key in ADJUSTABLE:
             if (value := getattr(problem.run, key)) != getattr(run.problem.run, key):
-                record.add(user, f"cleared {key}" if value is None else f"set {key} to {value}", run)
+                audit_log.add(user, f"cleared {key}" if value is None else f"set {key} to {value}", run)
         redefine(run, problem)
 
 
@@ -109,7 +110,7 @@ def rename(run: Run, name: str, user: User | None) -> None:
         before, run.name = str(run), checked_name(name, required=False)
         run.save(update_fields=["name"])
         events.publish(run, events.RUN)
-        record.add(user, f"renamed {before}", run)
+        audit_log.add(user, f"renamed {before}", run)
 
 
 def spent(run: Run) -> int:

@@ -7,7 +7,7 @@ from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.runs import events
 from optserver.runs.models import Note, Run, Shortlisted
-from optserver.teams import record
+from optserver.teams import audit_log
 from optserver.teams.models import Role
 
 NOTES = "notes"  # the kind of event for any change of notes or shortlist
@@ -23,7 +23,7 @@ def add(run: Run, user: User, text: str, evaluation: int | None = None) -> Note:
         if evaluation is not None:
             _require_evaluation(run, evaluation)
         events.publish(run, NOTES)
-        record.add(user, "wrote a note" if evaluation is None else f"wrote a note on evaluation {evaluation}", run)
+        audit_log.add(user, "wrote a note" if evaluation is None else f"wrote a note on evaluation {evaluation}", run)
         return Note.objects.create(run=run, evaluation=evaluation, author=user, author_name=user.username, text=text)
 
 
@@ -31,7 +31,7 @@ def remove(note: Note, user: User) -> None:
     with events.locked(note.run_id) as run:
         if note.author_id != user.pk and run.team.role_of(user) != Role.OWNER:
             raise PermissionDenied("Only its author or an owner of the team may delete a note.")
-        record.add(user, f"deleted a note by {note.author_name}", run)
+        audit_log.add(user, f"deleted a note by {note.author_name}", run)
         note.delete()
         events.publish(run, NOTES)
 
@@ -51,7 +51,7 @@ def set_shortlisted(run: Run, evaluation: int, listed: bool, user: User | None) 
         if changed:
             events.publish(run, NOTES)
             what = "put evaluation {} on the shortlist" if listed else "took evaluation {} off the shortlist"
-            record.add(user, what.format(evaluation), run)
+            audit_log.add(user, what.format(evaluation), run)
 
 
 def _require_evaluation(run: Run, number: int) -> None:

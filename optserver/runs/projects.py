@@ -13,9 +13,9 @@ from optserver.core.errors import InputError, naming
 from optserver.core.problem import Problem, inner_path
 from optserver.formats import snapshot
 from optserver.formats.problem_file import read_with_folder, with_targets
-from optserver.runs import files
 from optserver.runs.models import Project
-from optserver.teams import record
+from optserver.storage import files
+from optserver.teams import audit_log
 from optserver.teams.models import Team
 from optserver_worker import solvers
 from optserver_worker.job import FileEntry
@@ -28,7 +28,7 @@ def create(team: Team, problem: Problem, entries: files.Manifest, user: User | N
     """`user` is None for whoever runs a command on the server's own account."""
     project = Project(team=team, created_by=user, source=source)
     require_permission(user, None, problem, files_changed=True)
-    record.add(user, "created the project", _save(project, problem, entries))
+    audit_log.add(user, "created the project", _save(project, problem, entries))
     return project
 
 
@@ -42,7 +42,7 @@ def update(project: Project, problem: Problem, entries: files.Manifest | None, u
         _save(project, problem, entries)
         if changes := list(_changes(stored, project)):
             more = f" and {len(changes) - NAMED_CHANGES} more" if len(changes) > NAMED_CHANGES else ""
-            record.add(user, f"changed {', '.join(changes[:NAMED_CHANGES])}{more}", project)
+            audit_log.add(user, f"changed {', '.join(changes[:NAMED_CHANGES])}{more}", project)
     return project
 
 

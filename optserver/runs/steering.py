@@ -14,11 +14,12 @@ from optserver.core.errors import InputError
 from optserver.core.problem import Problem, Solver
 from optserver.core.space import Space
 from optserver.formats.problem_file import with_targets
-from optserver.runs import events, files, lifecycle, projects
+from optserver.runs import events, lifecycle, projects
 from optserver.runs.models import Evaluation, Project, Run
 from optserver.runs.models.evaluation import pack, unpack
 from optserver.runs.outcomes import judge, settle
-from optserver.teams import record
+from optserver.storage import files
+from optserver.teams import audit_log
 
 Status = Evaluation.Status
 
@@ -55,7 +56,7 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
         origin = Evaluation.Origin.BASELINE if Space(problem).is_baseline(point[None])[0] else Evaluation.Origin.USER
         evaluation = Evaluation(origin=origin, point=pack(point))
         _append(run, [evaluation])
-        record.add(user, f"added a design as evaluation {evaluation.number}", run)
+        audit_log.add(user, f"added a design as evaluation {evaluation.number}", run)
         if run.has_ended:
             lifecycle.resume(run)
         return run.evaluations.get(number=evaluation.number)
@@ -80,7 +81,7 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
         if new := [evaluation for point, evaluation in offered.items() if point not in known]:
             _require_room(len(known) - lifecycle.spent(run) + len(new))
             _append(run, new)
-            record.add(user, f"imported {len(new):,} earlier results", run)
+            audit_log.add(user, f"imported {len(new):,} earlier results", run)
     return len(new)
 
 
@@ -95,7 +96,7 @@ def set_excluded(run: Run, number: int, excluded: bool, user: User | None = None
         if not run.evaluations.filter(number=number, status__in=(Status.OK, Status.FAILED)).update(excluded=excluded):
             raise InputError(f"evaluation {number} has no result")
         events.publish(run, events.EVALUATIONS, [number])
-        record.add(user, f"{'excluded' if excluded else 'put back'} evaluation {number}", run)
+        audit_log.add(user, f"{'excluded' if excluded else 'put back'} evaluation {number}", run)
         lifecycle.revise(run)
 
 
@@ -109,7 +110,7 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
             failed = failed.filter(number__in=numbers)
         cleared = {"reason": "", "failures": 0, "expiries": 0, "seconds": None, "finished_at": None}
         if queued := lifecycle.set_status(run, failed, Status.QUEUED, **cleared):
-            record.add(user, f"retried {len(queued):,} of the failures", run)
+            audit_log.add(user, f"retried {len(queued):,} of the failures", run)
             lifecycle.revise(run)
             if run.has_ended:
                 lifecycle.resume(run)

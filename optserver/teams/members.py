@@ -10,7 +10,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from optserver.core.errors import InputError
-from optserver.teams import record
+from optserver.teams import audit_log
 from optserver.teams.models import Invitation, Membership, Role, Team
 from optserver.teams.names import checked_name
 
@@ -22,26 +22,26 @@ def create_team(name: str, user: User) -> Team:
     """For administrators, since every team draws on the server's own slots."""
     team = Team.objects.create(name=checked_name(name))
     team.memberships.create(user=user, role=Role.OWNER)
-    record.add(user, "created the team", team)
+    audit_log.add(user, "created the team", team)
     return team
 
 
 def rename_team(team: Team, name: str, user: User) -> None:
     team.name = checked_name(name)
     team.save(update_fields=["name"])
-    record.add(user, f"renamed the team to {team}", team)
+    audit_log.add(user, f"renamed the team to {team}", team)
 
 
 def invite(team: Team, role: Role, name: str, user: User) -> tuple[Invitation, str]:
     """An invitation for one person, and the path of its link."""
     name = checked_name(name, required=False)
     invitation, secret = Invitation.issue(INVITATION_LIFETIME, team=team, role=role, name=name, created_by=user)
-    record.add(user, f"invited {invitation} as {role.word}", team)
+    audit_log.add(user, f"invited {invitation} as {role.word}", team)
     return invitation, reverse("invitation", args=[secret])
 
 
 def revoke_invitation(invitation: Invitation, user: User) -> None:
-    record.add(user, f"revoked the invitation of {invitation}", invitation.team)
+    audit_log.add(user, f"revoked the invitation of {invitation}", invitation.team)
     invitation.delete()
 
 
@@ -53,7 +53,7 @@ def accept(invitation: Invitation, user: User) -> None:
         raise InputError("this invitation has been used")
     membership, _ = team.memberships.get_or_create(user=user, defaults={"role": role})
     team.memberships.filter(pk=membership.pk, role__lt=role).update(role=role)
-    record.add(user, f"accepted an invitation as {role.word}", team)
+    audit_log.add(user, f"accepted an invitation as {role.word}", team)
 
 
 @transaction.atomic
@@ -62,7 +62,7 @@ def set_role(membership: Membership, role: Role, user: User) -> None:
         _require_another_owner(membership)
     membership.role = role
     membership.save(update_fields=["role"])
-    record.add(user, f"gave {membership.user} the role of {role.word}", membership.team)
+    audit_log.add(user, f"gave {membership.user} the role of {role.word}", membership.team)
 
 
 @transaction.atomic
@@ -71,7 +71,7 @@ def remove(membership: Membership, user: User) -> None:
     _require_another_owner(membership)
     membership.delete()
     what = "left the team" if membership.user == user else f"removed {membership.user} from the team"
-    record.add(user, what, membership.team)
+    audit_log.add(user, what, membership.team)
 
 
 def _require_another_owner(membership: Membership) -> None:

@@ -5,7 +5,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from optserver.core.errors import InputError
-from optserver.teams import accounts, record
+from optserver.teams import accounts, audit_log
 from optserver.teams.models import ResetLink, Team
 
 
@@ -50,7 +50,7 @@ def set_administrator(person: User, granted: bool, administrator: User) -> None:
     if not granted:
         _revoke_reset_links()
     for team in Team.objects.all():  # an administrator acts as an owner of each
-        record.add(administrator, f"made {person} {'an' if granted else 'no longer an'} administrator", team)
+        audit_log.add(administrator, f"made {person} {'an' if granted else 'no longer an'} administrator", team)
 
 
 def _require_still_administrator(administrator: User) -> None:
@@ -72,4 +72,4 @@ def _revoke_reset_links() -> None:
 
 def _record(administrator: User, what: str, person: User) -> None:
     for team in Team.objects.filter(memberships__user=person):
-        record.add(administrator, what, team)
+        audit_log.add(administrator, what, team)

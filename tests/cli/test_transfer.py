@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from tests.making import write_problem
-from tests.runs.transfer.test_archive import edited, replacing
 from tests.servers import COMMAND, environment, optserver, wait_for
 from tests.services import Postgres
+from tests.transfer.test_archive import edited, replacing
 
 GA = {"algorithm": "ga", "budget": 8, "population": 4, "seed": 1}
 

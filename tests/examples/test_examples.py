@@ -12,7 +12,7 @@ import optserver_examples
 from optserver import Problem, minimize
 from optserver.core.gate import judge
 from optserver.formats.archive import ArchiveReader, EvaluationRecord, member
-from optserver.runs.transfer.archive_import import read_archive
+from optserver.transfer.archive_import import read_archive
 from optserver_examples.two_point.mesh import MeshError, o_grid, su2_text
 from optserver_examples.two_point.rans import FlowError, OperatingPoint, solve_flow
 from optserver_worker.solvers import builtin, check

@@ -1,8 +1,8 @@
 import pytest
 
 from optserver import InputError
+from optserver.coordinator.loop import Coordinator
 from optserver.runs import lifecycle, results
-from optserver.runs.coordinator import Coordinator
 from optserver.runs.models import Run
 from tests.making import FakeSlots, drive, sphere
 

@@ -3,7 +3,7 @@ import pytest
 from optserver import InputError
 from optserver.formats.zip_file import write_zip
 from optserver.runs import lifecycle, projects
-from optserver.runs.transfer import archive_export, backup, exports
+from optserver.transfer import archive_export, backup, exports
 from tests.making import write_problem
 
 

@@ -3,9 +3,10 @@ import pytest
 
 from optserver import InputError
 from optserver.core import limits
-from optserver.runs import files, lifecycle, projects, results, steering
+from optserver.runs import lifecycle, projects, results, steering
 from optserver.runs.models import Run
 from optserver.runs.steering import EarlierResult
+from optserver.storage import files
 from tests.making import drive, sphere
 
 

@@ -44,8 +44,8 @@ def main(out):
     from django.db import connection
 
     from optserver.runs import lifecycle, notes, projects
-    from optserver.runs.transfer import archive_export, exports
     from optserver.teams import accounts
+    from optserver.transfer import archive_export, exports
 
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "solver.py").write_text(SOLVER)

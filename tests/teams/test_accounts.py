@@ -9,8 +9,9 @@ from django.urls import reverse
 from django.utils import timezone
 from typer.testing import CliRunner
 
+from optserver.access import rights, sharing
 from optserver.cli.main import app
-from optserver.runs import lifecycle, rights, sharing
+from optserver.runs import lifecycle
 from optserver.teams import accounts
 from optserver.teams.models import ApiToken, LoginAttempt, LoginLink, Team
 
@@ -125,7 +126,7 @@ def test_an_unknown_host_and_a_crash_get_a_page_that_says_what_to_do(ada, monkey
     client = logged_in(ada)
     assert "OPTSERVER_HOSTS" in client.get("/", headers={"host": "unknown.example"}).text
     client.raise_request_exception = False
-    monkeypatch.setattr("optserver.runs.examples.by_name", lambda: 1 / 0)
+    monkeypatch.setattr("optserver.transfer.examples.by_name", lambda: 1 / 0)
     page = client.get("/")
     assert page.status_code == 500 and "log has the details" in page.text and "ZeroDivision" not in page.text
 

@@ -4,8 +4,9 @@ from django.core.exceptions import PermissionDenied
 from django.test import Client
 from django.urls import reverse
 
+from optserver.access import bin, rights, sharing
 from optserver.core.errors import InputError
-from optserver.runs import bin, events, lifecycle, notes, projects, rights, sharing, steering
+from optserver.runs import events, lifecycle, notes, projects, steering
 from optserver.runs.models import Run
 from optserver.teams import members
 from optserver.teams.models import Role

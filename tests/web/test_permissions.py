@@ -20,10 +20,12 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 from ninja.operation import PathView
 
+from optserver.access import sharing
 from optserver.api.root import api
 from optserver.asgi import application
 from optserver.core.problem import Problem
-from optserver.runs import files, lifecycle, projects, sharing
+from optserver.runs import lifecycle, projects
+from optserver.storage import files
 from optserver.teams import people
 from optserver.teams.models import ApiToken, Role, Team, WorkerToken
 from optserver.web.sockets import socket_patterns

@@ -7,9 +7,10 @@ from optserver.core.problem import Constraint, Objective, Problem, Solver
 from optserver.core.settings import RunSettings
 from optserver.core.variables import Variable
 from optserver.formats.variable_table import read_choices
-from optserver.runs import examples, lifecycle
+from optserver.runs import lifecycle
 from optserver.runs.models import Project, Run
 from optserver.teams import people
+from optserver.transfer import examples
 from optserver.web.forms import cells, problem_fields
 from tests.making import drive
 from tests.web.forms import fields_at, send, submit

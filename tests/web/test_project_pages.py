@@ -10,11 +10,12 @@ from django.utils.html import strip_tags
 
 from optserver.core import limits
 from optserver.core.problem import Problem
-from optserver.runs import examples, files, lifecycle, projects, steering
+from optserver.runs import lifecycle, projects, steering
 from optserver.runs.models import Project
 from optserver.runs.steering import EarlierResult
-from optserver.runs.transfer import archive_export
+from optserver.storage import files
 from optserver.teams import people
+from optserver.transfer import archive_export, examples
 from tests.making import drive, problem_dict
 from tests.web.forms import fields_at, send, submit
 

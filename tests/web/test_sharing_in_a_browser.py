@@ -10,7 +10,8 @@ def paths(server):
     """Of the first team, and of a paused run in it."""
     return server.python("""
         from django.db import transaction
-        from optserver.runs import examples, lifecycle
+        from optserver.runs import lifecycle
+        from optserver.transfer import examples
         from optserver.teams import accounts
         with transaction.atomic():
             run = lifecycle.start(examples.by_name()["zdt1"].add(accounts.first_team(), None), None)

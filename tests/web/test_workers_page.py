@@ -3,10 +3,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from optserver.coordinator.loop import Coordinator
+from optserver.dispatch import worker_status
 from optserver.runs import lifecycle
-from optserver.runs.coordinator import Coordinator
 from optserver.runs.models import Attempt, Worker
-from optserver.runs.workers import roster
 from optserver.teams.models import Role, Team, WorkerToken
 from tests.making import FakeSlots
 
@@ -25,7 +25,7 @@ def test_busy_is_the_share_of_its_slots_time_that_solvers_took(make_project, tea
     Worker.objects.update(joined_at=timezone.now() - timedelta(seconds=1000))
     Attempt.objects.update(started_at=timezone.now() - timedelta(seconds=700))
 
-    (entry,) = roster.entries(owner)
+    (entry,) = worker_status.entries(owner)
     assert (entry.state, entry.running, entry.ok, round(entry.busy, 1)) == ("working", 1, 1, 0.5)
 
 

@@ -12,8 +12,8 @@ from typing import Annotated
 
 import typer
 
+from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import LaunchError
-from optserver_worker.hours import Hours
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -77,7 +77,7 @@ def work(
             name=name or socket.gethostname(),
             tags=[part.strip()[:200] for text in tag or [] for part in text.split(",") if part.strip()][:100],
             folder=folder or _default_folder(server),
-            hours=Hours(wall_time or _slurm_time_left(), idle_exit or math.inf),
+            deadlines=Deadlines(wall_time or _slurm_time_left(), idle_exit or math.inf),
             follow_stdin=follow_stdin,
         )
         session.run(options)

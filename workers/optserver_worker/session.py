@@ -13,11 +13,11 @@ from uuid import uuid4
 
 from optserver_worker.backends.local import LocalSlots
 from optserver_worker.client import Client
-from optserver_worker.crew import Crew
+from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import LaunchError
-from optserver_worker.hours import Hours
 from optserver_worker.job import Backend, WorkerInfo
 from optserver_worker.launch import broker_url, require
+from optserver_worker.worker_group import WorkerGroup
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Options:
     name: str
     tags: list[str]
     folder: Path
-    hours: Hours
+    deadlines: Deadlines
     follow_stdin: bool
 
 
@@ -36,14 +36,14 @@ def run(options: Options) -> None:
     if options.backend == "mpi":
         _run_on_ranks(options)
         return
-    crew = _crew(options)
+    group = _group(options)
     broker = broker_url() if options.backend == "celery" else None
-    worker = crew.add(_info(options, options.name, options.slots), LocalSlots(options.slots, options.folder))
+    worker = group.add(_info(options, options.name, options.slots), LocalSlots(options.slots, options.folder))
     if broker:
         from optserver_worker.backends.celery import Doorbell
 
         worker.seek = Doorbell(broker, options.name, worker.claim).seek
-    crew.run()
+    group.run()
 
 
 def _run_on_ranks(options: Options) -> None:
@@ -65,20 +65,20 @@ def _run_on_ranks(options: Options) -> None:
             mpi.Rank(options.slots, options.folder).serve(_on_signals)
         return
     with contextlib.closing(mpi.Master(options.folder)) as master:
-        crew = _crew(options)
+        group = _group(options)
         for name, ranks in names.items():
-            crew.add(_info(options, name, len(ranks) * options.slots), mpi.Node(master, ranks * options.slots))
-        crew.run()
+            group.add(_info(options, name, len(ranks) * options.slots), mpi.Node(master, ranks * options.slots))
+        group.run()
 
 
-def _crew(options: Options) -> Crew:
+def _group(options: Options) -> WorkerGroup:
     if not (token := os.environ.get("OPTSERVER_TOKEN", "").strip()):
         raise LaunchError("set OPTSERVER_TOKEN to a worker token from the server's Workers page")
-    hours = options.hours
-    _on_signals(lambda number: (hours.draining if number == signal.SIGUSR1 else hours.stopping).set())
+    deadlines = options.deadlines
+    _on_signals(lambda number: (deadlines.draining if number == signal.SIGUSR1 else deadlines.stopping).set())
     if options.follow_stdin:
-        threading.Thread(target=_set_when_stdin_closes, args=[hours.stopping], daemon=True).start()
-    return Crew(Client(options.server, token), options.folder, hours)
+        threading.Thread(target=_set_when_stdin_closes, args=[deadlines.stopping], daemon=True).start()
+    return WorkerGroup(Client(options.server, token), options.folder, deadlines)
 
 
 def _info(options: Options, name: str, slots: int) -> WorkerInfo:

@@ -8,8 +8,8 @@ from uuid import UUID
 
 from optserver_worker.backends import Outcome, Slots
 from optserver_worker.client import Client, Refused, Unreachable
+from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import Trouble
-from optserver_worker.hours import Hours
 from optserver_worker.job import LONGEST_WAIT, Claim, Claimed, Heartbeat, Report, WorkerInfo
 from optserver_worker.outbox import Outbox
 
@@ -19,11 +19,11 @@ TROUBLE_SECONDS = 10.0  # without claims, after this machine could not run a sol
 
 
 class Worker:
-    def __init__(self, client: Client, info: WorkerInfo, slots: Slots, outbox: Outbox, hours: Hours) -> None:
+    def __init__(self, client: Client, info: WorkerInfo, slots: Slots, outbox: Outbox, deadlines: Deadlines) -> None:
         # Asks for work and returns the answer. The default holds a claim open until there is some.
         self.seek: Callable[[], Claimed] = lambda: self.claim(LONGEST_WAIT)
         self.slots, self.joined = slots, False
-        self._client, self._info, self._outbox, self._hours = client, info, outbox, hours
+        self._client, self._info, self._outbox, self._deadlines = client, info, outbox, deadlines
         self._changed = threading.Condition()
         self._running: dict[UUID, int] = {}  # the number of each lease's evaluation
         self._released: set[UUID] = set()
@@ -33,28 +33,28 @@ class Worker:
 
     def claim_forever(self) -> None:
         self._outbox.wait_until_empty()  # what a dead worker finished goes first, or it would be handed out again
-        while self._hours.takes_work():
+        while self._deadlines.takes_work():
             with self._changed:
                 self._changed.wait_for(lambda: len(self._running) < self._info.slots)
             if self._trouble:
-                self._hours.stopping.wait(TROUBLE_SECONDS)
+                self._deadlines.stopping.wait(TROUBLE_SECONDS)
                 self._trouble = ""
-            if self._hours.takes_work():
+            if self._deadlines.takes_work():
                 self._start(self.seek())
 
     def beat_forever(self) -> None:
-        while not self._hours.stopping.is_set():
+        while not self._deadlines.stopping.is_set():
             self._beat_now.wait(self._heartbeat_seconds)
             self._beat_now.clear()
             if self.joined:
-                self._client.persist(self._beat, self._hours.stopping)
+                self._client.persist(self._beat, self._deadlines.stopping)
 
     def is_busy(self) -> bool:
         with self._changed:
             return bool(self._running)
 
     def wait_for_starts(self) -> None:
-        """Once its hours are stopping, no job starts after this has returned."""
+        """Once the worker is stopping, no job starts after this has returned."""
         with self._changed:
             pass
 
@@ -64,10 +64,10 @@ class Worker:
 
     def claim(self, wait: float) -> Claimed:
         def ask() -> Claimed:
-            free = self._info.slots - len(self._running) if self._hours.takes_work() else 0
+            free = self._info.slots - len(self._running) if self._deadlines.takes_work() else 0
             return self._client.claim(Claim(worker=self._describe(), free=free, wait=wait if self.joined else 0))
 
-        claimed = self._client.persist(ask, self._hours.stopping)
+        claimed = self._client.persist(ask, self._deadlines.stopping)
         if not self.joined:
             log.info("%s joined %s with %d slots.", self._info.name, self._client.server, self._info.slots)
         self.joined, self._heartbeat_seconds = True, claimed.heartbeat_seconds
@@ -75,7 +75,7 @@ class Worker:
 
     def fetch(self, lease: UUID, digest: str) -> bytes:
         try:
-            return self._client.persist(lambda: self._client.file(lease, digest), self._hours.stopping)
+            return self._client.persist(lambda: self._client.file(lease, digest), self._deadlines.stopping)
         except Refused as refusal:
             raise Trouble(f"cannot fetch a project file ({refusal})") from None
 
@@ -88,7 +88,7 @@ class Worker:
             log.info("Evaluation %d took %.3g s. %s", self._running[outcome.lease], outcome.seconds, outcome.reason)
         else:
             self._outbox.spool.discard(outcome.lease)
-        self._hours.note_finished(outcome.seconds if isinstance(outcome, Report) else 0)
+        self._deadlines.note_finished(outcome.seconds if isinstance(outcome, Report) else 0)
         with self._changed:
             if not isinstance(outcome, Report):
                 self._give_back(outcome.lease, outcome.trouble)
@@ -98,7 +98,7 @@ class Worker:
     def _start(self, claimed: Claimed) -> None:
         with self._changed:
             for job in claimed.jobs:
-                if self._hours.takes_work():
+                if self._deadlines.takes_work():
                     self._running[job.lease] = job.number
                     self.slots.start(job, self)
                 else:
@@ -112,7 +112,7 @@ class Worker:
         self._beat_now.set()
 
     def _describe(self) -> WorkerInfo:
-        return self._info.model_copy(update={"draining": self._hours.draining.is_set(), "trouble": self._trouble})
+        return self._info.model_copy(update={"draining": self._deadlines.draining.is_set(), "trouble": self._trouble})
 
     def _beat(self, leaving: bool = False) -> None:
         with self._changed:

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from optserver.core.grid import Variant
+from optserver.core.study_grid import Variant
 from optserver.runs.models.project import Project
 from optserver.teams.models import Team
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from optserver.core import limits
 from optserver.core.errors import naming
 from optserver.formats import map_table
-from optserver.runs.mapping import children
+from optserver.maps import children
 from optserver.teams.models import Team
 
 

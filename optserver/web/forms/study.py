@@ -4,10 +4,10 @@ from typing import Any, get_args
 
 from django import forms
 
+from optserver.coordinator.studies import Plan
 from optserver.core import limits
-from optserver.core.grid import read_grid
 from optserver.core.settings import SEEDED_BATCH, STUDY_SEEDS, AlgorithmName, RunSettings
-from optserver.runs.studies import Plan
+from optserver.core.study_grid import read_grid
 
 VARIED = {
     "exact_share": "σ, the share solved exactly; ipe",

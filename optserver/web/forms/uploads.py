@@ -19,8 +19,9 @@ from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem, inner_path
 from optserver.formats import snapshot
-from optserver.runs import files, projects
+from optserver.runs import projects
 from optserver.runs.models import Project
+from optserver.storage import files
 from optserver_worker.job import EMPTY_FOLDER
 from optserver_worker.protocols import PROTOCOL_FILES
 

@@ -8,7 +8,8 @@ from urllib.parse import parse_qs
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 
-from optserver.runs import access, wakeups
+from optserver.access import lookups
+from optserver.storage import wakeups
 from optserver.web.live import feed
 
 REFUSED = 4403  # the page does not connect again after this code
@@ -65,4 +66,4 @@ class RunConsumer(AsyncWebsocketConsumer):
                     return
 
     async def _may_see(self) -> bool:
-        return await database_sync_to_async(access.socket_run)(self.scope, self._run_id) is not None
+        return await database_sync_to_async(lookups.socket_run)(self.scope, self._run_id) is not None

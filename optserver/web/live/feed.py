@@ -10,7 +10,7 @@ from uuid import UUID
 from asgiref.sync import ThreadSensitiveContext
 from channels.db import database_sync_to_async
 
-from optserver.runs import wakeups
+from optserver.storage import wakeups
 from optserver.web.live.reader import Reader
 
 REST_SECONDS = 0.04  # between updates, so that a fast run sends few and large ones

@@ -10,8 +10,8 @@ from uuid import UUID
 
 from pydantic_core import to_json
 
+from optserver.findings import analysis, failure_causes
 from optserver.runs import events
-from optserver.runs.findings import analysis, failure_causes
 from optserver.runs.models import Run
 
 Analysis = Callable[[Run], Any]

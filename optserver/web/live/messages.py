@@ -14,11 +14,11 @@ import numpy as np
 
 from optserver.core.problem import Problem
 from optserver.core.space import Space
+from optserver.dispatch import eligibility
+from optserver.findings import pace
 from optserver.runs import events, results
-from optserver.runs.findings import pace
 from optserver.runs.lifecycle import ADJUSTABLE
 from optserver.runs.models import Evaluation, Run
-from optserver.runs.workers import staffing
 
 Message = dict[str, Any]
 
@@ -44,7 +44,7 @@ def columns(problem: Problem) -> list[dict[str, Any]]:
 
 def state_of(run: Run) -> Message:
     running = run.state == Run.State.RUNNING
-    slots = staffing.slots_for(run, staffing.available()) if running else 0
+    slots = eligibility.slots_for(run, eligibility.available()) if running else 0
     return {
         "name": str(run),
         "state": run.state,
@@ -52,7 +52,7 @@ def state_of(run: Run) -> Message:
         "seconds": run.seconds,
         "settings": run.problem.run.model_dump(include={"algorithm", "seed", *ADJUSTABLE}),
         "slots": slots,
-        "remark": staffing.remark(run, slots, public=True) if running else "",
+        "remark": eligibility.remark(run, slots, public=True) if running else "",
         "pace": pace.seconds_per_result(run, slots) if running else None,
     }
 

@@ -1,13 +1,13 @@
 from django import template
 
 from optserver.core import limits
-from optserver.runs.findings import standings
+from optserver.findings import run_summaries
 from optserver.web.forms import cells
 
 register = template.Library()
 register.filter("exact", cells.show)
 register.filter("choices", cells.show_choices)
-register.filter("standing", standings.of)
+register.filter("standing", run_summaries.of)
 
 
 @register.simple_tag

@@ -11,7 +11,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from optserver.runs import access, wakeups
+from optserver.access import lookups
+from optserver.storage import wakeups
 from optserver.teams.models import ApiToken, LoginLink, ResetLink
 from optserver.teams.names import checked_name
 from optserver.web.forms.accounts import LoginForm, password_form
@@ -63,7 +64,7 @@ def reset_password(request: HttpRequest, secret: str) -> HttpResponse:
 
 
 def account(request: HttpRequest) -> HttpResponse:
-    user = access.user(request)
+    user = lookups.user(request)
     form = password_form(user, request.POST or None, ask_for_old=user.has_usable_password())
     if not form.is_valid():
         return _account_page(request, form)
@@ -77,18 +78,18 @@ def account(request: HttpRequest) -> HttpResponse:
 @require_POST
 @never_cache
 def create_token(request: HttpRequest) -> HttpResponse:
-    user = access.user(request)
+    user = lookups.user(request)
     _, secret = ApiToken.issue(user=user, name=checked_name(request.POST.get("name", "")))
     return _account_page(request, password_form(user, None, ask_for_old=user.has_usable_password()), secret)
 
 
 @require_POST
 def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
-    get_object_or_404(access.user(request).api_tokens, pk=token_id).delete()
+    get_object_or_404(lookups.user(request).api_tokens, pk=token_id).delete()
     messages.success(request, "The token is revoked.")
     return redirect("account")
 
 
 def _account_page(request: HttpRequest, form: BaseForm, secret: str = "") -> HttpResponse:
-    tokens = access.user(request).api_tokens.order_by("pk")
+    tokens = lookups.user(request).api_tokens.order_by("pk")
     return render(request, "accounts/account.html", {"form": form, "tokens": tokens, "secret": secret})

@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from pydantic_core import to_jsonable_python
 
+from optserver.access import lookups
 from optserver.core import limits
 from optserver.core.errors import InputError
-from optserver.runs import access
-from optserver.runs.findings import comparison
+from optserver.findings import comparison
 from optserver.runs.models import Run
 from optserver.teams.models import Role
 
@@ -17,14 +17,14 @@ MOST_OFFERED = 100  # of the project's other runs
 
 
 def page(request: HttpRequest) -> HttpResponse:
-    access.user(request)
+    lookups.user(request)
     try:
         ids = list(dict.fromkeys(UUID(text) for text in ",".join(request.GET.getlist("runs")).split(",") if text))
     except ValueError:
         raise InputError("runs should be the ids of runs, with commas between them") from None
     if len(ids) > limits.COMPARED_RUNS:
         raise InputError(f"choose at most {limits.COMPARED_RUNS} runs to compare, not {len(ids)}")
-    if not (runs := [access.run(request, run_id, Role.VIEWER).run for run_id in ids]):
+    if not (runs := [lookups.run(request, run_id, Role.VIEWER).run for run_id in ids]):
         return render(request, "run/compare.html")
     compared = comparison.compare(runs)
     project = runs[0].project

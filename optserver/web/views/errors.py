@@ -7,8 +7,8 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
+from optserver.access.lookups import LoginRequired
 from optserver.core.errors import InputError
-from optserver.runs.access import LoginRequired
 from optserver.web.forms import answers
 
 

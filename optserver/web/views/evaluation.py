@@ -6,21 +6,22 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 
+from optserver.access import lookups
 from optserver.core.curves import Curve
-from optserver.runs import access, results
-from optserver.runs.findings import details, value_sheet
+from optserver.dispatch import eligibility
+from optserver.findings import details, value_sheet
+from optserver.runs import results
 from optserver.runs.models import Attempt, Evaluation, Run
-from optserver.runs.transfer import exports
-from optserver.runs.transfer.downloads import Download, stored_file
-from optserver.runs.workers import staffing
 from optserver.teams.models import Role
+from optserver.transfer import exports
+from optserver.transfer.downloads import Download, stored_file
 from optserver.web.views.run import script_data
 
 MOST_ATTEMPTS = 30  # the latest
 
 
 def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
-    granted = access.run(request, run_id)
+    granted = lookups.run(request, run_id)
     run = granted.run
     evaluation = _find(run, number)
     returned = _returned(run, evaluation)
@@ -58,32 +59,32 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
 
 
 def outputs(request: HttpRequest, run_id: UUID, number: int) -> JsonResponse:
-    run = access.run(request, run_id).run
+    run = lookups.run(request, run_id).run
     returned = _returned(run, _find(run, number))
     return JsonResponse({"others": returned.others, "curves": _as_lists(returned.curves)})
 
 
 def log(request: HttpRequest, run_id: UUID, number: int) -> JsonResponse:
     """How it stands, and for members the output of its latest attempt so far, which may quote paths and code."""
-    granted = access.run(request, run_id)
+    granted = lookups.run(request, run_id)
     evaluation = _find(granted.run, number)
     latest = evaluation.attempts.values_list("log", flat=True).last() if granted.is_member else ""
     return JsonResponse({"status": evaluation.status, "attempts": evaluation.attempts.count(), "log": latest or ""})
 
 
 def selig(request: HttpRequest, run_id: UUID, number: int) -> Download:
-    run = access.run(request, run_id).run
+    run = lookups.run(request, run_id).run
     return details.selig_file(run, _find(run, number))
 
 
 def solver_input(request: HttpRequest, run_id: UUID, number: int) -> Download:
-    run = access.run(request, run_id, Role.VIEWER).run
+    run = lookups.run(request, run_id, Role.VIEWER).run
     name, content = details.solver_input(run, _find(run, number))
     return Download([content], name)
 
 
 def kept_file(request: HttpRequest, run_id: UUID, number: int, attempt_id: UUID, path: str) -> Download:
-    evaluation = _find(access.run(request, run_id, Role.VIEWER).run, number)
+    evaluation = _find(lookups.run(request, run_id, Role.VIEWER).run, number)
     return stored_file(get_object_or_404(Attempt.objects.only("kept"), evaluation=evaluation, pk=attempt_id).kept, path)
 
 
@@ -94,7 +95,7 @@ def _find(run: Run, number: int) -> Evaluation:
 def _waiting(run: Run) -> str:
     if run.state == Run.State.PAUSED:
         return "The run is paused."
-    return "" if staffing.slots_for(run, staffing.available()) else staffing.remark(run, 0, public=True)
+    return "" if eligibility.slots_for(run, eligibility.available()) else eligibility.remark(run, 0, public=True)
 
 
 def _returned(run: Run, evaluation: Evaluation) -> details.Returned:

@@ -7,14 +7,15 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from optserver.runs import access, examples
-from optserver.runs.findings import standings
+from optserver.access import lookups
+from optserver.findings import run_summaries
 from optserver.runs.models import Project, Run
 from optserver.teams.models import Role, Team
+from optserver.transfer import examples
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    user = access.user(request)
+    user = lookups.user(request)
     listed = Run.objects.listed().filter(is_trial=False)
     found = (
         Project.objects.visible_to(user)
@@ -26,7 +27,7 @@ def home(request: HttpRequest) -> HttpResponse:
             ),
         )
     )
-    latest = {run.project_id: run for run in standings.with_cursors(listed.filter(pk__in=found.values("latest")))}
+    latest = {run.project_id: run for run in run_summaries.with_cursors(listed.filter(pk__in=found.values("latest")))}
     rows = sorted(((p, latest.get(p.pk)) for p in found), key=lambda row: (row[1] or row[0]).created_at, reverse=True)
     editable = set(Team.objects.with_role(user, Role.EDITOR))
     own = set(user.memberships.values_list("team", flat=True))
@@ -42,13 +43,13 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def list_examples(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    team = access.team(request, team_id, Role.EDITOR)
+    team = lookups.team(request, team_id, Role.EDITOR)
     return render(request, "projects/examples.html", {"example_team": team, "examples": examples.by_name().values()})
 
 
 @require_POST
 def add_example(request: HttpRequest, team_id: UUID, example: str) -> HttpResponse:
-    team, user = access.team(request, team_id, Role.EDITOR), access.user(request)
+    team, user = lookups.team(request, team_id, Role.EDITOR), lookups.user(request)
     if (found := examples.by_name().get(example)) is None:
         raise Http404
     if found.archive and "finished" in request.POST:

@@ -10,11 +10,11 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_GET, require_POST
 from pydantic import BaseModel, Field, ValidationError
 
+from optserver.access import lookups
 from optserver.core.diversity.energies import CONSTANTS
 from optserver.core.errors import InputError
-from optserver.runs import access
-from optserver.runs.mapping import maps
-from optserver.runs.mapping.sources import DatasetSource, RunSource, Source
+from optserver.maps import maps
+from optserver.maps.sources import DatasetSource, RunSource, Source
 
 _CONSTANTS = {energy: {name: asdict(constant) for name, constant in own.items()} for energy, own in CONSTANTS.items()}
 
@@ -44,8 +44,8 @@ def _of_source(answer: Callable[..., dict[str, Any]]) -> Callable[..., JsonRespo
 
 def _source(request: HttpRequest, run_id: Any, dataset_id: Any) -> Source:
     if dataset_id:
-        return DatasetSource(access.dataset(request, dataset_id))
-    run = access.run(request, run_id).run
+        return DatasetSource(lookups.dataset(request, dataset_id))
+    run = lookups.run(request, run_id).run
     return RunSource(run, request.GET.get("distance", "genotype"), request.GET.get("whole") == "true")
 
 

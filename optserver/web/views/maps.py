@@ -9,9 +9,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
+from optserver.access import lookups
 from optserver.core.errors import InputError
-from optserver.runs import access
-from optserver.runs.mapping import datasets
+from optserver.maps import datasets
 from optserver.runs.models import Dataset, Run
 from optserver.teams import links
 from optserver.teams.models import Role, Team
@@ -24,10 +24,10 @@ OFFERED_RUNS = 50
 
 @require_GET
 def of_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    shown = [access.run(request, run_id)]
+    shown = [lookups.run(request, run_id)]
     if beside := request.GET.get("beside"):
         try:
-            shown.append(access.run(request, UUID(beside)))
+            shown.append(lookups.run(request, UUID(beside)))
         except ValueError:
             raise Http404 from None
     run = shown[0].run
@@ -46,7 +46,7 @@ def of_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 def index(request: HttpRequest) -> HttpResponse:
     """The list, and the upload."""
-    user = access.user(request)
+    user = lookups.user(request)
     teams = Team.objects.with_role(user, Role.EDITOR)
     if request.method == "POST" and not teams.exists():
         raise PermissionDenied("This takes the role of editor.")
@@ -68,8 +68,8 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @require_GET
 def of_dataset(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = access.dataset(request, dataset_id)
-    can_edit = access.can_edit(request, dataset.team)
+    dataset = lookups.dataset(request, dataset_id)
+    can_edit = lookups.can_edit(request, dataset.team)
     return render(
         request, "maps/dataset.html", {"dataset": dataset, "can_edit": can_edit, "timeless": not dataset.is_stream}
     )

@@ -6,12 +6,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from optserver.runs import access, rights
+from optserver.access import lookups, rights
 from optserver.teams import links, people
 
 
 def page(request: HttpRequest, secret: str = "", label: str = "") -> HttpResponse:
-    access.administrator(request)
+    lookups.administrator(request)
     context = {
         "people": User.objects.order_by("username").prefetch_related("memberships__team"),
         "may_code": set(people.code_permission().user_set.values_list("pk", flat=True)),
@@ -21,21 +21,21 @@ def page(request: HttpRequest, secret: str = "", label: str = "") -> HttpRespons
 
 @require_POST
 def set_code_permission(request: HttpRequest, user_id: int) -> HttpResponse:
-    administrator = access.administrator(request)
+    administrator = lookups.administrator(request)
     people.set_code_permission(get_object_or_404(User, pk=user_id), "granted" in request.POST, administrator)
     return redirect("people")
 
 
 @require_POST
 def set_active(request: HttpRequest, user_id: int) -> HttpResponse:
-    administrator = access.administrator(request)
+    administrator = lookups.administrator(request)
     rights.set_active(get_object_or_404(User, pk=user_id), "active" in request.POST, administrator)
     return redirect("people")
 
 
 @require_POST
 def set_administrator(request: HttpRequest, user_id: int) -> HttpResponse:
-    administrator = access.administrator(request)
+    administrator = lookups.administrator(request)
     rights.set_administrator(get_object_or_404(User, pk=user_id), "granted" in request.POST, administrator)
     return redirect("people")
 
@@ -43,7 +43,7 @@ def set_administrator(request: HttpRequest, user_id: int) -> HttpResponse:
 @require_POST
 @never_cache
 def reset_link(request: HttpRequest, user_id: int) -> HttpResponse:
-    administrator = access.administrator(request)
+    administrator = lookups.administrator(request)
     person = get_object_or_404(User, pk=user_id, is_active=True)
     link = links.absolute(request, people.reset_path_for(person, administrator))
     return page(request, link, f"With this link {person} can choose a new password, once, within a day.")

@@ -10,10 +10,11 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
+from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.formats.variable_table import read_variables
-from optserver.runs import access, projects, steering
+from optserver.runs import projects, steering
 from optserver.teams.models import Role
 from optserver.web.forms import answers, problem_showing, uploaded_problem, uploads
 from optserver.web.forms.problem_reading import read_problem
@@ -21,7 +22,7 @@ from optserver_worker.solvers import BUILTINS
 
 
 def create(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    team, user = access.team(request, team_id, Role.EDITOR), access.user(request)
+    team, user = lookups.team(request, team_id, Role.EDITOR), lookups.user(request)
     if request.method != "POST":
         return _form(request, None, "New project", "Create project", team=team)
     problem = read_problem(request.POST, None)
@@ -30,7 +31,7 @@ def create(request: HttpRequest, team_id: UUID) -> HttpResponse:
 
 
 def create_from_file(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    team, user = access.team(request, team_id, Role.EDITOR), access.user(request)
+    team, user = lookups.team(request, team_id, Role.EDITOR), lookups.user(request)
     if request.method != "POST":
         return render(request, "projects/from_file.html", {"team": team})
     problem, upload = uploaded_problem.find(uploads.received(request), request.POST.get("path", "").strip())
@@ -39,30 +40,30 @@ def create_from_file(request: HttpRequest, team_id: UUID) -> HttpResponse:
 
 
 def edit(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project = access.project(request, project_id, Role.EDITOR)
+    project = lookups.project(request, project_id, Role.EDITOR)
     if request.method != "POST":
         return _form(request, project.problem, "Edit the problem", "Save", project=project)
     problem = read_problem(request.POST, project.problem)
-    added = uploads.received(request).store(access.user(request), project, problem)
+    added = uploads.received(request).store(lookups.user(request), project, problem)
     with transaction.atomic():
         answers.require_version(request, problem_showing.version(projects.locked(project).problem))
-        projects.change_files(project, added, access.user(request), problem)
+        projects.change_files(project, added, lookups.user(request), problem)
     messages.success(request, "Saved. Runs that have started keep the problem as it was.")
     return answers.go_to(request, project.get_absolute_url())
 
 
 def continue_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run = access.run(request, run_id, Role.EDITOR).run
+    run = lookups.run(request, run_id, Role.EDITOR).run
     if request.method != "POST":
         return _form(request, run.problem, f"Continue {run} as a new run", "Start", project=run.project, continued=run)
-    continued = steering.continue_as_new(run, read_problem(request.POST, run.problem), access.user(request))
+    continued = steering.continue_as_new(run, read_problem(request.POST, run.problem), lookups.user(request))
     return answers.go_to(request, continued.get_absolute_url())
 
 
 @require_POST
 def pasted_variables(request: HttpRequest) -> HttpResponse:
     """Rows for the form, from a spreadsheet's cells. Nothing is saved."""
-    access.user(request)
+    lookups.user(request)
     try:
         table = read_variables(request.POST.get("table", "").encode())
     except InputError as error:
@@ -76,6 +77,6 @@ def pasted_variables(request: HttpRequest) -> HttpResponse:
 
 
 def _form(request: HttpRequest, problem: Problem | None, heading: str, button: str, **context: Any) -> HttpResponse:
-    may_set_up_code = projects.may_set_up_code(access.user(request))
+    may_set_up_code = projects.may_set_up_code(lookups.user(request))
     context |= {"heading": heading, "button": button, "builtins": BUILTINS, "may_set_up_code": may_set_up_code}
     return render(request, "projects/form.html", context | problem_showing.sections(problem, may_set_up_code))

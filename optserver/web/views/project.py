@@ -7,15 +7,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from optserver.access import lookups
+from optserver.coordinator import studies
 from optserver.core.errors import InputError
 from optserver.core.space import Space
+from optserver.findings import run_summaries
 from optserver.formats.problem_file import write_toml
-from optserver.runs import access, files, lifecycle, projects, steering, studies
-from optserver.runs.findings import standings
+from optserver.runs import lifecycle, projects, steering
 from optserver.runs.models import Project, Run
-from optserver.runs.transfer.downloads import Download
+from optserver.storage import files
 from optserver.teams.models import Role
 from optserver.teams.names import checked_name
+from optserver.transfer.downloads import Download
 from optserver.web.forms import answers, design, problem_fields, problem_reading, problem_showing
 from optserver.web.views.project_files import missing_script
 
@@ -24,8 +27,8 @@ FILES_SHOWN = 12
 
 
 def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project = access.project(request, project_id)
-    found = standings.with_cursors(project.runs.listed().select_related("created_by"))
+    project = lookups.project(request, project_id)
+    found = run_summaries.with_cursors(project.runs.listed().select_related("created_by"))
     runs = Paginator(found, RUNS_ON_A_PAGE).get_page(request.GET.get("page"))
     context = {
         "project": project,
@@ -33,7 +36,7 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "page": runs,
         "is_live": any(run.state == Run.State.RUNNING for run in runs),
         "studies": studies.listed(project),
-        "can_edit": access.can_edit(request, project.team),
+        "can_edit": lookups.can_edit(request, project.team),
         "files": list(files.manifest(project.files).items())[:FILES_SHOWN],
         "settings": problem_showing.inputs("run", problem_fields.START, dict(project.problem.run)),
         "obstacle": _obstacle(project),
@@ -44,32 +47,32 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
 @require_POST
 def start(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project = access.project(request, project_id, Role.EDITOR)
+    project = lookups.project(request, project_id, Role.EDITOR)
     settings = problem_reading.read_start_settings(request.POST, project.problem)
     name = checked_name(request.POST.get("name", ""), required=False)
     return answers.go_to(
-        request, lifecycle.start(project, access.user(request), settings, name=name).get_absolute_url()
+        request, lifecycle.start(project, lookups.user(request), settings, name=name).get_absolute_url()
     )
 
 
 def try_design(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project = access.project(request, project_id, Role.EDITOR)
+    project = lookups.project(request, project_id, Role.EDITOR)
     problem = project.problem
     if request.method == "POST":
-        evaluation = steering.try_design(project, design.read(request.POST, problem), access.user(request))
+        evaluation = steering.try_design(project, design.read(request.POST, problem), lookups.user(request))
         return answers.go_to(request, evaluation.get_absolute_url())
     values = zip(problem.variables, problem.design(Space(problem).midpoint()).values(), strict=True)
     return render(request, "projects/try.html", {"project": project, "values": list(values)})
 
 
 def problem_file(request: HttpRequest, project_id: UUID) -> Download:
-    return Download([write_toml(access.project(request, project_id).problem)], "problem.toml")
+    return Download([write_toml(lookups.project(request, project_id).problem)], "problem.toml")
 
 
 @require_POST
 def rename_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run = access.run(request, run_id, Role.EDITOR).run
-    lifecycle.rename(run, request.POST.get("name", ""), access.user(request))
+    run = lookups.run(request, run_id, Role.EDITOR).run
+    lifecycle.rename(run, request.POST.get("name", ""), lookups.user(request))
     return redirect(run)
 
 

@@ -13,12 +13,14 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.problem import inner_path
-from optserver.runs import access, files, projects
+from optserver.runs import projects
 from optserver.runs.models import Project
-from optserver.runs.transfer import downloads
+from optserver.storage import files
 from optserver.teams.models import Role
+from optserver.transfer import downloads
 from optserver.web.forms import answers, uploads
 from optserver_worker.job import FileEntry
 
@@ -27,7 +29,7 @@ EDITABLE_BYTES = 512 * 1024  # a browser's text field gets sluggish beyond it
 
 
 def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project = access.project(request, project_id)
+    project = lookups.project(request, project_id)
     listed = Paginator(list(files.manifest(project.files).items()), FILES_ON_A_PAGE).get_page(request.GET.get("page"))
     return render(
         request, "projects/files.html", {"project": project, "page": listed, "can_edit": _may_change(request, project)}
@@ -36,35 +38,35 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
 @require_POST
 def upload(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project = access.project(request, project_id, Role.EDITOR)
-    if not (added := uploads.received(request).store(access.user(request), project, project.problem)):
+    project = lookups.project(request, project_id, Role.EDITOR)
+    if not (added := uploads.received(request).store(lookups.user(request), project, project.problem)):
         raise InputError(
             "Choose files or a folder. Hidden files, and a protocol's own such as results.json, are left out."
         )
-    projects.change_files(project, added, access.user(request))
+    projects.change_files(project, added, lookups.user(request))
     messages.success(request, f"Uploaded {len(added):,} file{pluralize(len(added))}.")
     return answers.go_to(request, reverse("project-files", args=[project_id]))
 
 
 def download(request: HttpRequest, project_id: UUID, path: str) -> downloads.Download:
-    return downloads.stored_file(access.project(request, project_id).files, path)
+    return downloads.stored_file(lookups.project(request, project_id).files, path)
 
 
 @require_POST
 def change(request: HttpRequest, project_id: UUID) -> HttpResponse:
     """Removes a file, or turns its run bit over."""
-    project = access.project(request, project_id, Role.EDITOR)
+    project = lookups.project(request, project_id, Role.EDITOR)
     entry = _entry(project, path := request.POST.get("remove") or request.POST.get("toggle", ""))
     changed = None if "remove" in request.POST else entry.model_copy(update={"executable": not entry.executable})
-    projects.change_files(project, {path: changed}, access.user(request))
+    projects.change_files(project, {path: changed}, lookups.user(request))
     return redirect("project-files", project_id)
 
 
 def editor(request: HttpRequest, project_id: UUID) -> HttpResponse:
     """Shows the file at `?path=`, or an empty one to write."""
     if request.method == "POST":
-        return _save(request, access.project(request, project_id, Role.EDITOR))
-    project, path = access.project(request, project_id), request.GET.get("path", "")
+        return _save(request, lookups.project(request, project_id, Role.EDITOR))
+    project, path = lookups.project(request, project_id), request.GET.get("path", "")
     entry = files.manifest(project.files).get(path)
     text = _text(entry) if entry else _starter_script(project) if path and path == missing_script(project) else ""
     context = {
@@ -98,7 +100,7 @@ def _starter_script(project: Project) -> str:
 
 
 def _save(request: HttpRequest, project: Project) -> HttpResponse:
-    projects.require_permission(access.user(request), project.problem, project.problem, files_changed=True)
+    projects.require_permission(lookups.user(request), project.problem, project.problem, files_changed=True)
     try:
         path = inner_path(request.POST.get("path", "").strip())
     except InputError as error:
@@ -112,7 +114,7 @@ def _save(request: HttpRequest, project: Project) -> HttpResponse:
         if before and (text := _text(before)) and 2 * text.count("\r\n") > text.count("\n"):
             content = content.replace(b"\n", b"\r\n")
         entry = files.store([content], before.executable if before else uploads.is_program(content))
-        projects.change_files(project, {path: entry}, access.user(request))
+        projects.change_files(project, {path: entry}, lookups.user(request))
     messages.success(request, f"Saved {path}. Runs that have started keep the file as it was.")
     return answers.go_to(request, project.get_absolute_url())
 
@@ -134,5 +136,5 @@ def _entry(project: Project, path: str) -> FileEntry:
 
 def _may_change(request: HttpRequest, project: Project) -> bool:
     solver = project.problem.solver
-    is_allowed = solver is None or not solver.runs_code or projects.may_set_up_code(access.user(request))
-    return is_allowed and access.can_edit(request, project.team)
+    is_allowed = solver is None or not solver.runs_code or projects.may_set_up_code(lookups.user(request))
+    return is_allowed and lookups.can_edit(request, project.team)

@@ -11,11 +11,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.gzip import gzip_page
 
+from optserver.access import lookups
 from optserver.core import limits
-from optserver.runs import access, notes
-from optserver.runs.findings import details, report
-from optserver.runs.transfer.downloads import Download, file_name
+from optserver.findings import details, report
+from optserver.runs import notes
 from optserver.teams.models import Role
+from optserver.transfer.downloads import Download, file_name
 from optserver.web.live import findings, messages
 
 MOST_COMPRESSED = 500_000  # bytes of a snapshot; floats shrink so little that more would only delay the page
@@ -26,7 +27,7 @@ _compress = GZipMiddleware(HttpResponse).process_response
 
 @gzip_page
 def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    granted = access.run(request, run_id)
+    granted = lookups.run(request, run_id)
     run, problem = granted.run, granted.run.problem
     if run.is_trial and run.evaluations.count() == 1:
         return redirect("evaluation", run.pk, 1)
@@ -34,7 +35,7 @@ def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return render(request, "run/page.html", context)
 
 
-def script_data(request: HttpRequest, granted: access.RunAccess) -> dict[str, Any]:
+def script_data(request: HttpRequest, granted: lookups.RunAccess) -> dict[str, Any]:
     """What the scripts of a run's pages start from."""
     run = granted.run
     return {
@@ -49,13 +50,13 @@ def script_data(request: HttpRequest, granted: access.RunAccess) -> dict[str, An
 
 
 def snapshot(request: HttpRequest, run_id: UUID) -> HttpResponseBase:
-    frame = messages.snapshot(access.run(request, run_id).run.pk)
+    frame = messages.snapshot(lookups.run(request, run_id).run.pk)
     response = HttpResponse(frame, content_type="application/octet-stream")
     return _compress(request, response) if len(frame) < MOST_COMPRESSED else response
 
 
 def finding(request: HttpRequest, run_id: UUID, name: str) -> HttpResponse:
-    granted = access.run(request, run_id)
+    granted = lookups.run(request, run_id)
     analyse = (findings.FOR_MEMBERS if granted.is_member else findings.FOR_GUESTS).get(name)
     if analyse is None:
         raise Http404
@@ -64,7 +65,7 @@ def finding(request: HttpRequest, run_id: UUID, name: str) -> HttpResponse:
 
 def notes_and_shortlist(request: HttpRequest, run_id: UUID) -> JsonResponse:
     """A share link shows the shortlist, and no notes."""
-    granted = access.run(request, run_id)
+    granted = lookups.run(request, run_id)
     written = granted.run.notes.reverse() if granted.is_member else granted.run.notes.none()
     if re.fullmatch("[0-9]{1,9}", about := request.GET.get("evaluation", "")):
         written = written.filter(evaluation=int(about))
@@ -83,5 +84,5 @@ def notes_and_shortlist(request: HttpRequest, run_id: UUID) -> JsonResponse:
 
 
 def download_report(request: HttpRequest, run_id: UUID) -> Download:
-    granted = access.run(request, run_id)
+    granted = lookups.run(request, run_id)
     return Download([report.as_html(granted.run, for_member=granted.is_member)], file_name(granted.run.title, ".html"))

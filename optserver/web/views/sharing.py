@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from optserver.runs import access, sharing
+from optserver.access import lookups, sharing
 from optserver.runs.models import Run, ShareLink
 from optserver.teams import links
 from optserver.teams.models import Role
@@ -19,10 +19,10 @@ from optserver.web.views import errors
 
 @never_cache
 def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run, secret = access.run(request, run_id, Role.EDITOR).run, ""
+    run, secret = lookups.run(request, run_id, Role.EDITOR).run, ""
     if request.method == "POST":
         days = read_number(text) if (text := request.POST.get("days")) else None
-        _, path = sharing.share(run, request.POST.get("name", ""), days, access.user(request))
+        _, path = sharing.share(run, request.POST.get("name", ""), days, lookups.user(request))
         secret = links.absolute(request, path)
     found = ShareLink.valid().filter(run=run).select_related("created_by").order_by("pk")
     return render(request, "teams/share.html", {"run": run, "links": found, "secret": secret})
@@ -30,8 +30,8 @@ def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 @require_POST
 def revoke(request: HttpRequest, run_id: UUID, link_id: int) -> HttpResponse:
-    run = access.run(request, run_id, Role.EDITOR).run
-    sharing.revoke(get_object_or_404(run.share_links, pk=link_id), access.user(request))
+    run = lookups.run(request, run_id, Role.EDITOR).run
+    sharing.revoke(get_object_or_404(run.share_links, pk=link_id), lookups.user(request))
     messages.success(request, "The link is revoked.")
     return redirect("run-share", run_id)
 
@@ -41,5 +41,5 @@ def open_link(request: HttpRequest, secret: str) -> HttpResponse:
     """Leads to the run's own address, with any selection and filters that follow the link."""
     if (link := ShareLink.find(secret)) is None or not Run.objects.outside_the_bin().filter(pk=link.run_id).exists():
         return errors.dead_link(request)
-    access.remember(request, link)
+    lookups.remember(request, link)
     return redirect(reverse("run", args=[link.run_id], query=request.GET))

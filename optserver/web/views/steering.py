@@ -7,9 +7,10 @@ from django.contrib.auth.models import User
 from django.http import Http404, HttpRequest, JsonResponse, QueryDict
 from django.views.decorators.http import require_POST
 
+from optserver.access import lookups
 from optserver.core.errors import InputError, naming
 from optserver.core.variables import Value, Variable
-from optserver.runs import access, lifecycle, notes, steering
+from optserver.runs import lifecycle, notes, steering
 from optserver.runs.models import Run
 from optserver.teams.models import Role
 from optserver.web.forms.cells import read_number
@@ -82,10 +83,10 @@ ACTIONS: dict[str, Callable[[Run, QueryDict, User], int | None]] = {
 
 @require_POST
 def steer(request: HttpRequest, run_id: UUID, action: str) -> JsonResponse:
-    run = access.run(request, run_id, Role.EDITOR).run
+    run = lookups.run(request, run_id, Role.EDITOR).run
     if action not in ACTIONS:
         raise Http404
     try:
-        return JsonResponse({"result": ACTIONS[action](run, request.POST, access.user(request))})
+        return JsonResponse({"result": ACTIONS[action](run, request.POST, lookups.user(request))})
     except InputError as error:
         return JsonResponse({"error": str(error)}, status=400)

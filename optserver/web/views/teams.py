@@ -12,8 +12,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from optserver.access import lookups, rights
 from optserver.core.errors import InputError
-from optserver.runs import access, rights
 from optserver.teams import links, members
 from optserver.teams.models import Invitation, Role, Team
 from optserver.web.forms.accounts import SignUpForm
@@ -23,7 +23,7 @@ RECORD_LINES = 100  # on a page
 
 
 def teams(request: HttpRequest) -> HttpResponse:
-    found = Team.objects.with_role(access.user(request), Role.VIEWER)
+    found = Team.objects.with_role(lookups.user(request), Role.VIEWER)
     if len(found) == 1:
         return redirect(found[0])
     counted = Team.objects.filter(pk__in=found).annotate(size=Count("memberships")).order_by("created_at")
@@ -32,7 +32,7 @@ def teams(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def create(request: HttpRequest) -> HttpResponse:
-    return redirect(members.create_team(request.POST.get("name", ""), access.administrator(request)))
+    return redirect(members.create_team(request.POST.get("name", ""), lookups.administrator(request)))
 
 
 def team_tab(request: HttpRequest, team: Team, tab: str, **context: Any) -> HttpResponse:
@@ -41,34 +41,34 @@ def team_tab(request: HttpRequest, team: Team, tab: str, **context: Any) -> Http
 
 
 def page(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    return _members_tab(request, access.team(request, team_id))
+    return _members_tab(request, lookups.team(request, team_id))
 
 
 def record(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    team = access.team(request, team_id)
+    team = lookups.team(request, team_id)
     lines = Paginator(team.actions.all(), RECORD_LINES).get_page(request.GET.get("page"))
     return team_tab(request, team, "record", page=lines)
 
 
 @require_POST
 def rename(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    team = access.team(request, team_id, Role.OWNER)
-    members.rename_team(team, request.POST.get("name", ""), access.user(request))
+    team = lookups.team(request, team_id, Role.OWNER)
+    members.rename_team(team, request.POST.get("name", ""), lookups.user(request))
     return redirect(team)
 
 
 @require_POST
 @never_cache
 def invite(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    team = access.team(request, team_id, Role.OWNER)
-    _, path = members.invite(team, _role(request), request.POST.get("name", ""), access.user(request))
+    team = lookups.team(request, team_id, Role.OWNER)
+    _, path = members.invite(team, _role(request), request.POST.get("name", ""), lookups.user(request))
     return _members_tab(request, team, links.absolute(request, path))
 
 
 @require_POST
 def revoke_invitation(request: HttpRequest, team_id: UUID, invitation_id: int) -> HttpResponse:
-    team = access.team(request, team_id, Role.OWNER)
-    members.revoke_invitation(get_object_or_404(team.invitations, pk=invitation_id), access.user(request))
+    team = lookups.team(request, team_id, Role.OWNER)
+    members.revoke_invitation(get_object_or_404(team.invitations, pk=invitation_id), lookups.user(request))
     return redirect(team)
 
 
@@ -80,7 +80,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     if request.method != "POST" or (form and not form.is_valid()):
         return render(request, "teams/invitation.html", {"invitation": found, "form": form})
     with transaction.atomic():
-        user = form.save() if form else access.user(request)
+        user = form.save() if form else lookups.user(request)
         members.accept(found, user)
     auth.login(request, user)
     messages.success(request, f"You have joined {found.team}.")
@@ -89,9 +89,9 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
 
 @require_POST
 def set_role(request: HttpRequest, team_id: UUID, user_id: int) -> HttpResponse:
-    team = access.team(request, team_id, Role.OWNER)
+    team = lookups.team(request, team_id, Role.OWNER)
     membership = get_object_or_404(team.memberships, user=user_id)
-    rights.set_role(membership, role := _role(request), access.user(request))
+    rights.set_role(membership, role := _role(request), lookups.user(request))
     messages.success(request, f"{membership.user} now has the role of {role.word}.")
     return redirect(team)
 
@@ -99,8 +99,8 @@ def set_role(request: HttpRequest, team_id: UUID, user_id: int) -> HttpResponse:
 @require_POST
 def remove(request: HttpRequest, team_id: UUID, user_id: int) -> HttpResponse:
     leaves = user_id == request.user.pk
-    team = access.team(request, team_id, Role.VIEWER if leaves else Role.OWNER)
-    rights.remove_member(get_object_or_404(team.memberships, user=user_id), access.user(request))
+    team = lookups.team(request, team_id, Role.VIEWER if leaves else Role.OWNER)
+    rights.remove_member(get_object_or_404(team.memberships, user=user_id), lookups.user(request))
     return redirect("home") if leaves else redirect(team)
 
 

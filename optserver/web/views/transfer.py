@@ -9,33 +9,33 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
+from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.formats.earlier_results import EarlierResults, read_results
 from optserver.formats.result_columns import Columns, find_columns
-from optserver.runs import access
 from optserver.runs.models import Project, Run
-from optserver.runs.transfer import archive_export, archive_import, exports, imports, uploads
-from optserver.runs.transfer.downloads import Download
 from optserver.teams.models import Role
+from optserver.transfer import archive_export, archive_import, exports, imports, uploads
+from optserver.transfer.downloads import Download
 
 PREVIEW_ROWS = 10
 
 
 @require_GET
 def export_run(request: HttpRequest, run_id: UUID, suffix: str) -> Download:
-    found = access.run(request, run_id)
+    found = lookups.run(request, run_id)
     return exports.download(found.run, suffix, with_solver=found.is_member)
 
 
 @require_GET
 def export_project(request: HttpRequest, project_id: UUID) -> Download:
-    return archive_export.download(access.project(request, project_id))
+    return archive_export.download(lookups.project(request, project_id))
 
 
 def import_project(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    team, error = access.team(request, team_id, Role.EDITOR), ""
-    archive_import.require_permission(user := access.user(request))
+    team, error = lookups.team(request, team_id, Role.EDITOR), ""
+    archive_import.require_permission(user := lookups.user(request))
     if isinstance(file := request.FILES.get("archive"), UploadedFile):
         try:
             project = archive_import.read_archive(file.open(), team, user)
@@ -48,11 +48,11 @@ def import_project(request: HttpRequest, team_id: UUID) -> HttpResponse:
 
 
 def results_for_project(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    return _import_results(request, access.project(request, project_id, Role.EDITOR), None)
+    return _import_results(request, lookups.project(request, project_id, Role.EDITOR), None)
 
 
 def results_for_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run = access.run(request, run_id, Role.EDITOR).run
+    run = lookups.run(request, run_id, Role.EDITOR).run
     return _import_results(request, run.project, run)
 
 
@@ -93,10 +93,10 @@ def _read(request: HttpRequest, problem: Problem, context: dict[str, Any]) -> No
 
 def _save(request: HttpRequest, project: Project, run: Run | None, results: EarlierResults) -> HttpResponse:
     if run is None:
-        run = imports.start_from(project, results, access.user(request), {"budget": request.POST.get("budget")})
+        run = imports.start_from(project, results, lookups.user(request), {"budget": request.POST.get("budget")})
         added = len(results)
     else:
-        added = imports.add_to(run, results, access.user(request))
+        added = imports.add_to(run, results, lookups.user(request))
     known = f" The run already had the other {len(results) - added:,}." if added < len(results) else ""
     messages.success(request, f"Earlier results added: {added:,}.{known}")
     return redirect(run)

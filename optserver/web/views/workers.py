@@ -11,15 +11,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from optserver.runs import access
+from optserver.access import lookups
+from optserver.dispatch import eligibility, worker_health, worker_status
 from optserver.runs.models import Run, Worker
-from optserver.runs.workers import roster, staffing, trust
 from optserver.teams import links
 from optserver.teams.models import Role, Team, WorkerToken
 
 
 def page(request: HttpRequest, secret: str = "") -> HttpResponse:
-    owned = Team.objects.with_role(access.user(request), Role.OWNER).order_by("created_at")
+    owned = Team.objects.with_role(lookups.user(request), Role.OWNER).order_by("created_at")
     connected = Count("workers", Q(workers__in=Worker.objects.connected()))
     context = {
         "owned_teams": owned,
@@ -41,30 +41,30 @@ def table(request: HttpRequest) -> HttpResponse:
 @require_POST
 @never_cache
 def create_token(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    team = access.team(request, team_id, Role.OWNER)
-    _, secret = roster.issue_token(team, request.POST.get("name", ""), access.user(request))
+    team = lookups.team(request, team_id, Role.OWNER)
+    _, secret = worker_status.issue_token(team, request.POST.get("name", ""), lookups.user(request))
     return page(request, secret)
 
 
 @require_POST
 def revoke_token(request: HttpRequest, team_id: UUID, token_id: int) -> HttpResponse:
-    team = access.team(request, team_id, Role.OWNER)
-    roster.revoke_token(get_object_or_404(team.worker_tokens, pk=token_id), team, access.user(request))
+    team = lookups.team(request, team_id, Role.OWNER)
+    worker_status.revoke_token(get_object_or_404(team.worker_tokens, pk=token_id), team, lookups.user(request))
     return redirect("workers")
 
 
 @require_POST
 def let_back(request: HttpRequest, run_id: UUID, worker_id: UUID) -> HttpResponse:
-    run = access.run(request, run_id, Role.EDITOR).run
-    worker = get_object_or_404(roster.visible_to(access.user(request)), pk=worker_id)
-    trust.let_back(worker, run)
+    run = lookups.run(request, run_id, Role.EDITOR).run
+    worker = get_object_or_404(worker_status.visible_to(lookups.user(request)), pk=worker_id)
+    worker_health.let_back(worker, run)
     messages.success(request, f"{worker} may take work of {run} again.")
     return redirect("workers")
 
 
 def _roster(request: HttpRequest) -> dict[str, Any]:
-    user = access.user(request)
-    entries, available = roster.entries(user), staffing.available()
+    user = lookups.user(request)
+    entries, available = worker_status.entries(user), eligibility.available()
     present = [entry for entry in entries if entry.is_connected]
     running = Run.objects.visible_to(user).filter(state=Run.State.RUNNING).select_related("project")
     return {
@@ -73,6 +73,6 @@ def _roster(request: HttpRequest) -> dict[str, Any]:
         "slots": sum(entry.worker.slots for entry in present),
         "running": sum(entry.running for entry in present),
         "finished": sum(entry.ok + entry.failed for entry in entries),
-        "waiting": [(run, staffing.remark(run, 0)) for run in running if not staffing.slots_for(run, available)],
+        "waiting": [(run, eligibility.remark(run, 0)) for run in running if not eligibility.slots_for(run, available)],
         "editable_teams": list(Team.objects.with_role(user, Role.EDITOR).values_list("pk", flat=True)),
     }

@@ -1,5 +1,6 @@
-from optserver.runs import files, notes
+from optserver.runs import notes
 from optserver.runs.models import Attempt
+from optserver.storage import files
 from tests.making import problem_dict
 from tests.web.rules import ADMINISTRATOR, CODER, EDITOR, OWNER, PUBLIC, USER, VIEWER, Rule
 

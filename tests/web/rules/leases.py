@@ -1,5 +1,5 @@
+from optserver.coordinator.loop import Coordinator
 from optserver.runs import lifecycle
-from optserver.runs.coordinator import Coordinator
 from tests.making import FakeSlots
 from tests.web.rules import PUBLIC, WORKER
 

@@ -1,4 +1,4 @@
-from optserver.runs.mapping import datasets
+from optserver.maps import datasets
 from tests.web.rules import EDITOR, SHARED, USER, VIEWER, Rule
 
 POPULATION = {"rows": [[0], [1], [3]]}

@@ -1,5 +1,5 @@
-from optserver.runs import files
 from optserver.runs.models import Attempt
+from optserver.storage import files
 from tests.web.rules import EDITOR, SHARED, VIEWER, Rule
 
 RULES = {

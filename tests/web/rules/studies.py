@@ -1,4 +1,4 @@
-from optserver.runs import studies
+from optserver.coordinator import studies
 from tests.web.rules import EDITOR, VIEWER, Rule
 
 STUDY = "/api/v1/studies/{study_id}"

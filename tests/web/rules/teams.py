@@ -1,6 +1,7 @@
 from django.contrib.auth.models import User
 
-from optserver.runs import bin, lifecycle, sharing
+from optserver.access import bin, sharing
+from optserver.runs import lifecycle
 from optserver.teams import members
 from optserver.teams.models import ApiToken, LoginLink, ResetLink, Role
 from tests.web.rules import ADMINISTRATOR, EDITOR, OWNER, PUBLIC, USER, VIEWER, Rule

@@ -3,8 +3,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks.dashboard.ours import filled_run
-from optserver.runs import lifecycle, notes, results, sharing, steering
-from optserver.runs.coordinator import Coordinator
+from optserver.access import sharing
+from optserver.coordinator.loop import Coordinator
+from optserver.runs import lifecycle, notes, results, steering
 from optserver.web.live import messages
 from tests.making import FakeSlots, drive
 

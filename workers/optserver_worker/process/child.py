@@ -1,4 +1,4 @@
-"""The worker's end of a keeper and its runner."""
+"""The worker's end of a supervisor and its runner."""
 
 import contextlib
 import json
@@ -26,8 +26,8 @@ class Child:
     def __init__(self, environment: dict[str, str]) -> None:
         self._channel, theirs = socket.socketpair()
         with theirs:
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-P", "-m", "optserver_worker.process.keeper", str(theirs.fileno())],
+            self._supervisor = subprocess.Popen(
+                [sys.executable, "-P", "-m", "optserver_worker.process.supervisor", str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -37,8 +37,8 @@ class Child:
             )
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._channel, selectors.EVENT_READ)
-        assert self._keeper.stdout and self._keeper.stderr
-        self._pipes = (self._keeper.stdout, self._keeper.stderr)
+        assert self._supervisor.stdout and self._supervisor.stderr
+        self._pipes = (self._supervisor.stdout, self._supervisor.stderr)
         for pipe in self._pipes:
             os.set_blocking(pipe.fileno(), False)
             self._selector.register(pipe, selectors.EVENT_READ)
@@ -46,7 +46,7 @@ class Child:
 
     @property
     def alive(self) -> bool:
-        return self._keeper.poll() is None
+        return self._supervisor.poll() is None
 
     def call(
         self, request: dict[str, Any], timeout: float | None, output: Output, cancel: threading.Event
@@ -60,13 +60,13 @@ class Child:
 
     def close(self, output: Output | None = None) -> None:
         """Returns when the solver and all its descendants have ended."""
-        assert self._keeper.stdin
-        self._keeper.stdin.close()
+        assert self._supervisor.stdin
+        self._supervisor.stdin.close()
         self._channel.close()
         while self.alive:
             self._read_rest(output or Output())
             with contextlib.suppress(subprocess.TimeoutExpired):
-                self._keeper.wait(0.02)
+                self._supervisor.wait(0.02)
         self._read_rest(output or Output())
         for resource in (self._selector, *self._pipes):
             resource.close()
@@ -87,7 +87,7 @@ class Child:
                 elif key.fileobj is self._channel:
                     received += chunk
                 else:
-                    output.add(chunk, is_error=key.fileobj is self._keeper.stderr)
+                    output.add(chunk, is_error=key.fileobj is self._supervisor.stderr)
         self._read_rest(output)
         return json.loads(received.strip().rpartition(b"\n")[2])
 
@@ -97,4 +97,4 @@ class Child:
                 for _ in range(LAST_CHUNKS):
                     if not (chunk := os.read(pipe.fileno(), CHUNK_BYTES)):
                         break
-                    output.add(chunk, is_error=pipe is self._keeper.stderr)
+                    output.add(chunk, is_error=pipe is self._supervisor.stderr)

@@ -1,0 +1,1 @@
+"""Who may reach what: look-ups, rights, share links and the bin."""

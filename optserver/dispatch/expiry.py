@@ -1,0 +1,61 @@
+"""Takes back the leases of workers that have gone silent.
+
+It runs in the web process, and counts only the time in which that process could have heard a heartbeat. So the server's
+own downtime, or its database's, expires nothing.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import close_old_connections
+from django.utils import timezone
+
+from optserver.dispatch import leases
+from optserver.runs.models import Attempt, Worker
+
+logger = logging.getLogger(__name__)
+
+REMEMBERED = timedelta(days=7)  # a worker that has gone
+
+
+def expire_leases() -> None:
+    silent_since = timezone.now() - timedelta(seconds=settings.LEASE_SECONDS)
+    silent = Attempt.objects.filter(state=Attempt.State.LEASED, renewed_at__lt=silent_since)
+    for lease in silent.values_list("pk", flat=True):
+        leases.take_back(lease, Attempt.State.EXPIRED)
+    if (forgotten := Worker.objects.filter(seen_at__lt=timezone.now() - REMEMBERED)).exists():
+        forgotten.delete()
+
+
+def watch(stop: threading.Event) -> None:
+    period = leases.heartbeat_seconds()
+    reachable_since = last_look = time.time()  # wall time, which also counts a machine's sleep
+    while not stop.wait(period):
+        try:
+            Attempt.objects.exists()
+            if time.time() - last_look > 3 * period:
+                reachable_since = time.time()
+            last_look = time.time()
+            if last_look - reachable_since > settings.LEASE_SECONDS:
+                expire_leases()
+        except Exception as error:
+            logger.warning("Leases cannot be checked: %s", error)
+            reachable_since = time.time()
+        finally:
+            close_old_connections()
+
+
+async def lifespan(scope: Any, receive: Callable[[], Awaitable[Any]], send: Callable[[Any], Awaitable[None]]) -> None:
+    """An ASGI lifespan application that watches for as long as the web process serves."""
+    stop = threading.Event()
+    await receive()
+    threading.Thread(target=watch, args=[stop], name="expiry", daemon=True).start()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    stop.set()
+    await send({"type": "lifespan.shutdown.complete"})

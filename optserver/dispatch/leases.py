@@ -1,0 +1,144 @@
+"""A lease between its claim and its report: renewed by heartbeats, given back, or expired."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from optserver import statements
+from optserver.core import gate
+from optserver.dispatch import eligibility
+from optserver.runs import events, lifecycle
+from optserver.runs.models import Attempt, Evaluation, Run, Worker
+from optserver.runs.outcomes import SETTLED_FIELDS, settle, storable
+from optserver.storage import wakeups
+from optserver.teams.models import WorkerToken
+from optserver_worker.job import DISK_FULL, LOG_END_BYTES, Heartbeat
+
+Status = Evaluation.Status
+MOST_EXPIRIES = 5  # a design that takes its worker down each time must not take them all
+LOG_LENGTH = 2 * LOG_END_BYTES + 1000
+UNHEARD_BEATS = 5  # that have not named a lease, after which the answer to its claim counts as lost
+
+
+def heartbeat_seconds() -> float:
+    """Short enough that a cancel and a solver's output arrive soon."""
+    return min(2.0, settings.LEASE_SECONDS / 6)
+
+
+def attempts_of(token: WorkerToken) -> QuerySet[Attempt]:
+    """Not only one worker's: a worker reports what a dead one left on its disk."""
+    return Attempt.objects.filter(evaluation__run__in=eligibility.runs_reached_by(token)).order_by()
+
+
+def heartbeat(token: WorkerToken, beat: Heartbeat) -> list[UUID]:
+    """Renews the worker's leases, and returns those whose solvers are no longer wanted."""
+    worker = eligibility.check_in(token, beat.worker, leaving=beat.leaving)
+    rows = Attempt.objects.filter(worker=worker, state=Attempt.State.LEASED).order_by()
+    overdue = timezone.now() - timedelta(seconds=0 if beat.leaving else UNHEARD_BEATS * heartbeat_seconds())
+    named, released = set(beat.leases), set(beat.released)
+    for lease, renewed_at in rows.values_list("pk", "renewed_at"):
+        if lease in released or (lease not in named and renewed_at < overdue):
+            if worker.trouble.startswith(DISK_FULL):
+                _pause_if_alone(worker, _run_of(lease))
+            take_back(lease, Attempt.State.RELEASED)
+    wanted = _renew(token, beat) if named else set()
+    return [lease for lease in beat.leases if lease not in wanted]
+
+
+def _renew(token: WorkerToken, beat: Heartbeat) -> set[UUID]:
+    # A lease that expired goes on while its evaluation is open: its solver is the one furthest along.
+    unfinished = (Attempt.State.LEASED, Attempt.State.EXPIRED)
+    ours = attempts_of(token).filter(pk__in=beat.leases, state__in=unfinished, evaluation__status__in=Evaluation.OPEN)
+    found = list(ours.values_list("pk", "state", "renewed_at"))
+    wanted = {lease for lease, _, _ in found}
+    stale = timezone.now() - timedelta(seconds=UNHEARD_BEATS * heartbeat_seconds() / 2)
+    if beat.logs or any(renewed_at < stale for _, _, renewed_at in found):
+        with transaction.atomic():
+            # A row that is locked is being reported. Waiting for it could deadlock with a batch of reports.
+            free = Attempt.objects.filter(pk__in=wanted, state__in=unfinished).order_by()
+            held = set(free.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True))
+            Attempt.objects.filter(pk__in=held).update(renewed_at=timezone.now())
+            for lease in beat.logs.keys() & held:
+                Attempt.objects.filter(pk=lease).update(log=storable_log(beat.logs[lease]))
+    for lease, state, _ in found:
+        if state == Attempt.State.EXPIRED:
+            _revive(lease)
+    return wanted
+
+
+def _pause_if_alone(worker: Worker, run_id: UUID) -> None:
+    run = Run.objects.get(pk=run_id)
+    if not eligibility.slots_for(run, eligibility.available()):
+        lifecycle.pause(run, f"On the worker {worker.name}, {worker.trouble}. Make room, then resume.")
+
+
+def take_back(lease: UUID, state: Attempt.State) -> None:
+    """Ends a lease that brought no result, as expired or released, and queues its evaluation again."""
+    with events.locked(_run_of(lease)) as run:
+        attempt = attempt_with_evaluation(lease)
+        if attempt.state != Attempt.State.LEASED:
+            return
+        Attempt.objects.filter(pk=lease).update(state=state)
+        evaluation = attempt.evaluation
+        expiries = evaluation.expiries + (state == Attempt.State.EXPIRED)
+        if evaluation.status == Status.RUNNING and (expiries < MOST_EXPIRIES or _is_leased(evaluation)):
+            requeue(run, evaluation, expiries=expiries)
+        elif evaluation.status == Status.RUNNING:
+            settle(evaluation, gate.Verdict(reason=f"its worker was lost {MOST_EXPIRIES} times"), None, None)
+            statements.update([evaluation], SETTLED_FIELDS)
+            wakeups.notify(wakeups.COORDINATOR)
+        events.publish(run, events.EVALUATIONS, [evaluation.number])
+
+
+def retire(tokens: QuerySet[WorkerToken], fate_of_leases: Attempt.State) -> None:
+    """Deletes tokens and their workers, and queues again what those held."""
+    held = Attempt.objects.filter(state=Attempt.State.LEASED, worker__token__in=tokens).order_by("evaluation__run")
+    for lease in held.values_list("pk", flat=True):
+        take_back(lease, fate_of_leases)
+    tokens.delete()
+
+
+def requeue(run: Run, evaluation: Evaluation, **counts: int) -> None:
+    """Call it inside `events.locked`. The evaluation stays running while another attempt is under way."""
+    if not _is_leased(evaluation):
+        evaluation.status = Status.CANCELLED if run.has_ended else Status.QUEUED
+    Evaluation.objects.filter(pk=evaluation.pk).update(status=evaluation.status, **counts)
+    wakeups.notify(wakeups.WORK)
+
+
+def _revive(lease: UUID) -> None:
+    """The worker was only out of reach, so the expiry is not held against the design."""
+    with events.locked(_run_of(lease)) as run:
+        attempt = attempt_with_evaluation(lease)
+        evaluation = attempt.evaluation
+        if attempt.state == Attempt.State.EXPIRED and evaluation.status in Evaluation.OPEN:
+            Attempt.objects.filter(pk=lease).update(state=Attempt.State.LEASED)
+            evaluation.status, evaluation.expiries = Status.RUNNING, max(evaluation.expiries - 1, 0)
+            evaluation.save(update_fields=["status", "expiries"])
+            events.publish(run, events.EVALUATIONS, [evaluation.number])
+
+
+def attempt_with_evaluation(lease: UUID) -> Attempt:
+    return _attempt_with_evaluation(lease)[0]
+
+
+@statements.compiled
+def _attempt_with_evaluation(lease: UUID) -> QuerySet[Attempt]:
+    fields = ("state", "worker", *(f"evaluation__{name}" for name in ("number", "status", "failures", "expiries")))
+    return Attempt.objects.select_related("evaluation").only(*fields).filter(pk=lease).order_by()
+
+
+def storable_log(text: str) -> str:
+    return storable(text if len(text) <= LOG_LENGTH else f"{text[:LOG_END_BYTES]}\n[...]\n{text[-LOG_END_BYTES:]}")
+
+
+def _is_leased(evaluation: Evaluation) -> bool:
+    return evaluation.attempts.filter(state=Attempt.State.LEASED).exists()
+
+
+def _run_of(lease: UUID) -> UUID:
+    return Attempt.objects.values_list("evaluation__run", flat=True).get(pk=lease)

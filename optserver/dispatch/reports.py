@@ -1,0 +1,109 @@
+"""Storing what workers report. The first result of any attempt wins, and one told twice changes nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+
+from optserver import statements
+from optserver.core.gate import Verdict
+from optserver.dispatch import eligibility, leases, worker_health
+from optserver.runs import events
+from optserver.runs.models import Attempt, Evaluation, Run
+from optserver.runs.outcomes import SETTLED_FIELDS, judge, settle, storable
+from optserver.storage import wakeups
+from optserver.teams.models import WorkerToken
+from optserver_worker.job import Report
+
+Status = Evaluation.Status
+UNREPORTED = (Attempt.State.LEASED, Attempt.State.EXPIRED, Attempt.State.RELEASED)
+
+
+def store(token: WorkerToken, reports: Iterable[Report]) -> None:
+    """A lease that is unknown here, as after its run was deleted, is passed over."""
+    by_run: dict[UUID, list[Report]] = defaultdict(list)
+    for report in reports:
+        for run_id, study_id, team_id in _owners(report.lease):
+            if not eligibility.reaches(token, study_id or run_id, team_id):
+                raise PermissionDenied("This token does not reach that lease.")
+            by_run[run_id].append(report)
+    for run_id, own in by_run.items():
+        with events.locked(run_id) as run:
+            judged = [(report, judge(run.problem, report.outputs, report.reason)) for report in own]
+            if changed := {number for report, verdict in judged for number in _store(run, report, verdict)}:
+                events.publish(run, events.EVALUATIONS, changed)
+                if any(verdict.values is None for _, verdict in judged) or _may_step(run):
+                    wakeups.notify(wakeups.COORDINATOR)
+                if eligibility.most_at_once(run):
+                    wakeups.notify(wakeups.WORK)
+
+
+@statements.compiled
+def _owners(lease: UUID) -> QuerySet[Attempt, Any]:
+    owners = ("evaluation__run", "evaluation__run__study", "evaluation__run__project__team")
+    return Attempt.objects.filter(pk=lease).order_by().values_list(*owners)
+
+
+def _may_step(run: Run) -> bool:
+    """A success in the middle of an awaited generation changes nothing for the coordinator."""
+    return run.problem.run.is_steady or not _any_open(run.pk)
+
+
+@statements.compiled
+def _any_open(run_id: UUID) -> QuerySet[Evaluation, int]:
+    return Evaluation.objects.filter(run=run_id, status__in=Evaluation.OPEN).values_list("number", flat=True)[:1]
+
+
+def _store(run: Run, report: Report, verdict: Verdict) -> list[int]:
+    """Returns the numbers of the evaluations that it touched."""
+    attempt = leases.attempt_with_evaluation(report.lease)
+    if attempt.state not in UNREPORTED:
+        return []
+    evaluation = attempt.evaluation
+    attempt.state = Attempt.State.FAILED if verdict.values is None else Attempt.State.OK
+    attempt.reason, attempt.log = storable(verdict.reason), leases.storable_log(report.log)
+    attempt.seconds, attempt.exit_status = report.seconds, report.exit_status
+    is_late = evaluation.status in (Status.OK, Status.FAILED)
+    is_open_failure = verdict.values is None and evaluation.status in Evaluation.OPEN
+    is_doubted = is_open_failure and not worker_health.note_failure(run, attempt)
+    attempt.late_outputs = storable(report.outputs) if is_late or is_doubted else None
+    statements.update([attempt], ["state", "reason", "log", "seconds", "exit_status", "late_outputs"])
+    if is_doubted:
+        leases.requeue(run, evaluation)
+    elif is_open_failure:
+        _count_failure(run, attempt, report.outputs)
+    elif verdict.values is not None and not is_late:
+        _count_success(run, attempt, verdict, report.outputs)
+        return [evaluation.number, *_believe(run, worker_health.note_success(run, attempt))]
+    return [evaluation.number]
+
+
+def _count_success(run: Run, attempt: Attempt, verdict: Verdict, outputs: dict | None) -> None:
+    if attempt.evaluation.status == Status.CANCELLED:  # the coordinator has stopped watching it
+        run.revision += 1
+        run.save(update_fields=["revision"])
+    settle(attempt.evaluation, verdict, outputs, attempt.seconds)
+    statements.update([attempt.evaluation], SETTLED_FIELDS)
+
+
+def _count_failure(run: Run, attempt: Attempt, outputs: dict | None) -> None:
+    evaluation, solver = attempt.evaluation, run.problem.solver
+    if solver and evaluation.failures < solver.retries:
+        leases.requeue(run, evaluation, failures=evaluation.failures + 1)
+    else:
+        settle(evaluation, Verdict(reason=attempt.reason), outputs, attempt.seconds)
+        statements.update([evaluation], SETTLED_FIELDS)
+
+
+def _believe(run: Run, doubted: list[str]) -> list[int]:
+    """Counts failures that were doubted, unless a second opinion is already under way."""
+    if not doubted:
+        return []
+    attempts = Attempt.objects.filter(pk__in=doubted, evaluation__status=Status.QUEUED).select_related("evaluation")
+    for attempt in attempts:
+        _count_failure(run, attempt, attempt.late_outputs)
+        Attempt.objects.filter(pk=attempt.pk).update(late_outputs=None)
+    return [attempt.evaluation.number for attempt in attempts]

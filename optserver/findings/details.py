@@ -1,0 +1,106 @@
+"""One evaluation in full: its values, other outputs and curves, and the input that its solver was given."""
+
+import io
+import json
+import tempfile
+import uuid
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.http import Http404
+from pydantic import ValidationError
+
+from optserver.core.curves import Curve
+from optserver.core.errors import InputError
+from optserver.core.problem import Problem
+from optserver.core.space import Space
+from optserver.dispatch import jobs
+from optserver.formats.airfoil_file import is_airfoil, write_selig
+from optserver.runs.models import Evaluation, Run
+from optserver.runs.models.evaluation import pack, unpack
+from optserver.storage import files
+from optserver.transfer.downloads import Download, file_name
+from optserver_worker.protocols import PROTOCOL_FILES, PROTOCOLS, templates
+
+MOST_CURVES = 12
+MOST_OUTPUTS = 500
+TEXT_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class Returned:
+    """What a solver returned beside its objectives and constraints."""
+
+    others: dict[str, float | str]
+    curves: dict[str, Curve]
+
+    @property
+    def airfoil(self) -> Curve | None:
+        shape = self.curves.get("shape")
+        return shape if shape and is_airfoil(shape) else None
+
+
+def returned(problem: Problem, outputs: Mapping[str, Any] | None) -> Returned:
+    """The shape comes first among the curves, then those that have a target."""
+    others: dict[str, float | str] = {}
+    curves: dict[str, Curve] = {}
+    shown_elsewhere, first = {*problem.output_names, "error"}, ["shape", *targets(problem)]
+    for name, value in sorted((outputs or {}).items(), key=lambda item: (item[0] != "shape", item[0] not in first)):
+        if len(curves) < MOST_CURVES and (curve := as_curve(value)):
+            curves[name] = curve
+        elif name not in shown_elsewhere and len(others) < MOST_OUTPUTS:
+            others[name] = value if isinstance(value, float) else _as_text(value)
+    return Returned(others, curves)
+
+
+def baseline_of(run: Run) -> Evaluation | None:
+    """Found by its design: in a run that continues another, it is one of the earlier results."""
+    point = Space(run.problem).baseline()
+    return None if point is None else run.evaluations.filter(point=pack(point)).order_by("number").first()
+
+
+def targets(problem: Problem) -> dict[str, Curve]:
+    """By the name of the curve that each is for."""
+    return {o.curve: o.target for o in problem.objectives if o.curve and isinstance(o.target, Curve)}
+
+
+def as_curve(value: Any) -> Curve | None:
+    try:
+        return Curve.model_validate(value) if isinstance(value, list | dict) else None
+    except ValidationError:
+        return None
+
+
+def _as_text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= TEXT_LENGTH else f"{text[:TEXT_LENGTH]}…"
+
+
+def selig_file(run: Run, evaluation: Evaluation) -> Download:
+    if (shape := returned(run.problem, evaluation.outputs).airfoil) is None:
+        raise Http404
+    title = f"{run.project} {evaluation.number}"
+    return Download([write_selig(title, shape)], file_name(title, ".dat"))
+
+
+def solver_input(run: Run, evaluation: Evaluation) -> tuple[str, bytes]:
+    """A file's name and content: the protocol's parameter file or, with templates, a zip of it and them filled in."""
+    if run.problem.solver is None:
+        raise InputError("this run has no solver")
+    entries = files.manifest(run.files)
+    point = unpack(evaluation.point)
+    job = jobs.job_for(run.problem, entries, point, lease=uuid.uuid4(), run=run.pk, number=evaluation.number)
+    with tempfile.TemporaryDirectory() as folder:
+        call = PROTOCOLS[job.solver.protocol].prepare(job, job.solver.command or "", Path(folder))
+        written = {path.name: path.read_bytes() for path in call.folder.iterdir() if path.name in PROTOCOL_FILES}
+    written |= {path: templates.fill(files.read(entries, path), job.design) for path in job.solver.templates}
+    if len(written) == 1:
+        return written.popitem()
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, text in written.items():
+            archive.writestr(path, text)
+    return f"evaluation-{evaluation.number}-input.zip", content.getvalue()

@@ -1,0 +1,102 @@
+"""A run as one HTML file that needs no server, script or other file."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from optserver.core.analysis.thinning import thinned
+from optserver.core.curves import Curve
+from optserver.findings import analysis, comparison, details, failure_causes, value_sheet
+from optserver.formats import report_figures as draw
+from optserver.runs import notes, results
+from optserver.runs.models import Evaluation, Run
+
+MOST_DESIGNS = 40  # of the front, spread along it, and of the shortlist
+MOST_CURVED = 5  # designs whose curves are drawn
+MOST_BARS = 20
+
+
+@dataclass(frozen=True)
+class Design:
+    number: int
+    remark: str
+    """Why it could not be chosen, if so."""
+    sheet: value_sheet.Sheet
+
+
+def as_html(run: Run, for_member: bool = True) -> str:
+    found = results.load(run)
+    first = details.baseline_of(run)
+    baseline = first.number if first and first.status == Evaluation.Status.OK else None
+    before = results.load(run, [baseline]) if baseline else None
+
+    def designs(numbers: list[int]) -> list[Design]:
+        return [Design(n, _remark(found, n - 1), value_sheet.of(found, n - 1, before)) for n in numbers]
+
+    best, listed = found.numbers[found.best_rows()], notes.shortlist(run)
+    listed = [number for number in listed if number <= len(found)]
+    importance = analysis.importance(run)
+    curved = listed[:MOST_CURVED] if len(best) > 1 and listed else thinned(best, MOST_CURVED).tolist()
+    context = {
+        "run": run,
+        "problem": run.problem,
+        "written": timezone.now(),
+        "calls": int(found.calls.sum()),
+        "failed": int((found.failed & found.own).sum()),
+        "any_succeeded": bool(found.ok.any()),
+        "earlier": int((~found.own).sum()),
+        "excluded": int(found.excluded.sum()),
+        "front_size": int(found.front.sum()),
+        "baseline": baseline,
+        "best": designs(thinned(best, MOST_DESIGNS).tolist()),
+        "shortlist": designs(listed[:MOST_DESIGNS]),
+        "shortlist_size": len(listed),
+        "failures": failure_causes.failures(run, with_logs=for_member),
+        "importance": importance,
+        "notes": run.notes.all() if for_member else [],
+        "settings": comparison.settings_in_words(run.problem).items(),
+        "result_figures": _result_figures(found) + _curve_figures(run, curved, baseline),
+        "importance_figures": list(_importance_figures(importance)),
+    }
+    return render_to_string("run/report.html", context)
+
+
+def _remark(found: results.Results, row: int) -> str:
+    if found.excluded[row]:
+        return "excluded"
+    return "" if found.feasible[row] else "infeasible" if found.ok[row] else str(found.statuses[row])
+
+
+def _result_figures(found: results.Results) -> list[draw.Picture]:
+    progress = analysis.progress_of([found])[0]
+    if not progress.values:
+        return []
+    first, *others = [f"{o.name} ({o.unit})" if o.unit else o.name for o in found.problem.objectives]
+    counted = found.feasible & ~found.excluded
+    values, steps = found.values[counted], (progress.evaluations, progress.values, len(found))
+    if not others:
+        return [draw.convergence(first, *steps, dots=(found.numbers[counted], values[:, 0]))]
+    fronts = [draw.front(first, title, values[:, [0, k]], found.front[counted]) for k, title in enumerate(others, 1)]
+    return [*fronts, draw.convergence("Hypervolume", *steps)]
+
+
+def _curve_figures(run: Run, numbers: list[int], baseline: int | None) -> list[draw.Picture]:
+    lines: dict[str, dict[str, Curve]] = defaultdict(dict)
+    stored = run.evaluations.filter(number__in=[*numbers, baseline or 0], status=Evaluation.Status.OK).order_by(
+        "number"
+    )
+    for number, outputs in stored.values_list("number", "outputs"):
+        label = "Baseline" if number == baseline else f"Evaluation {number}"
+        for name, curve in details.returned(run.problem, outputs).curves.items():
+            lines[name][label] = curve
+    return [draw.curves(name, by_label, details.targets(run.problem).get(name)) for name, by_label in lines.items()]
+
+
+def _importance_figures(importance: analysis.Importance) -> Iterator[draw.Picture]:
+    for learned in importance.learned:
+        if learned.shares:
+            bars = sorted(zip(importance.variables, learned.shares, strict=True), key=lambda bar: -bar[1])
+            yield draw.shares(learned.curve or learned.objective, dict(bars[:MOST_BARS]))

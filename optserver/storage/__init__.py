@@ -1,0 +1,1 @@
+"""The database, stored files and wake-ups."""

@@ -1,0 +1,106 @@
+"""A run's evaluations as files, and as the API gives them."""
+
+import json
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+from uuid import UUID
+
+from optserver.formats.result_table import CHUNK_ROWS, EXCLUDED, ResultRow, write_csv
+from optserver.runs import events, results
+from optserver.runs.models import Evaluation, Run
+from optserver.transfer.downloads import Download, file_name
+
+JSON_FORMAT = 1
+
+
+def download(run: Run, suffix: str, with_solver: bool = True) -> Download:
+    """`suffix` is .csv or .json. A share link's visitor does not see the solver's command."""
+    return Download(as_json(run, with_solver) if suffix == ".json" else as_csv(run), file_name(run.title, suffix))
+
+
+def as_csv(run: Run) -> Iterator[str]:
+    found = results.load(run)
+    return write_csv(found.problem, _rows(found))
+
+
+def as_json(run: Run, with_solver: bool = True) -> Iterator[str]:
+    """The problem, and each evaluation with all that its solver returned."""
+    found = results.load(run)
+    about = {
+        "id": str(run.pk),
+        "project": str(run.project),
+        "name": str(run),
+        "state": run.state,
+        "message": run.message,
+    }
+    problem = found.problem if with_solver else found.problem.replace(solver=None)
+    head = _strict({"format": JSON_FORMAT, "run": about, "problem": problem.to_dict()})
+    yield f'{head[:-1]}, "evaluations": ['
+    outputs: dict[int, Any] = {}
+    lines: list[str] = []
+    for entry in described(found, set(found.numbers[found.front].tolist())):
+        if entry["id"] not in outputs:
+            yield "".join(lines)
+            outputs, lines = _outputs(run, entry["id"]), []
+        returned = outputs[entry["id"]] if entry["status"] not in Evaluation.OPEN else None  # it may have ended since
+        lines.append(("\n" if entry["id"] == 1 else ",\n") + _strict(entry | {"outputs": returned}))
+    yield "".join(lines) + "\n]}\n"
+
+
+def described(found: results.Results, front: frozenset[int] | set[int]) -> Iterator[dict[str, Any]]:
+    """Plain values for each row. `front` numbers the front of the whole run."""
+    problem, names = found.problem, found.problem.output_names
+    extras = zip(found.origins.tolist(), found.excluded.tolist(), found.reasons, strict=True)
+    for index, (row, (origin, excluded, reason)) in enumerate(zip(_rows(found), extras, strict=True)):
+        yield {
+            "id": row.id,
+            "generation": row.generation,
+            "origin": origin,
+            "status": row.status,
+            "reason": reason,
+            "excluded": excluded,
+            "feasible": row.feasible,
+            "front": row.id in front,
+            "seconds": row.seconds,
+            "design": problem.design(found.points[index]),
+            "values": None if row.values is None else dict(zip(names, found.values[index].tolist(), strict=True)),
+        }
+
+
+def front_numbers(run: Run) -> tuple[int, ...]:
+    """By the first objective. Kept until the run changes, so that paging does not load the whole run for each page."""
+    return _front_at(run.pk, events.cursor(run.pk))
+
+
+@lru_cache(maxsize=64)
+def _front_at(run_id: UUID, cursor: int) -> tuple[int, ...]:
+    found = results.load(Run.objects.get(pk=run_id))
+    return tuple(found.numbers[found.best_rows()].tolist()) if found.front.any() else ()
+
+
+def _rows(found: results.Results) -> Iterator[ResultRow]:
+    arrays = (
+        found.numbers,
+        found.generations,
+        found.statuses,
+        found.feasible,
+        found.front,
+        found.seconds,
+        found.excluded,
+    )
+    for row, cells in enumerate(zip(*(array.tolist() for array in arrays), strict=True)):
+        number, generation, status, feasible, front, seconds, excluded = cells
+        reason = f"{EXCLUDED} {found.reasons[row]}".strip() if excluded else found.reasons[row]
+        values = found.values[row] if status == "ok" else None
+        timed = None if math.isnan(seconds) else seconds
+        yield ResultRow(number, generation, status, reason, feasible, front, timed, found.points[row], values)
+
+
+def _outputs(run: Run, first: int) -> dict[int, Any]:
+    return dict(run.evaluations.filter(number__range=(first, first + CHUNK_ROWS - 1)).values_list("number", "outputs"))
+
+
+def _strict(value: Any) -> str:
+    return json.dumps(value, allow_nan=False, ensure_ascii=False)

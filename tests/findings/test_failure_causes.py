@@ -1,0 +1,59 @@
+import pytest
+
+from optserver.findings.failure_causes import failures
+from optserver.runs import lifecycle, steering
+from tests.making import FakeSlots, drive
+
+VARIABLES = [{"name": f"x{k}", "lower": 0, "upper": 1} for k in range(1, 9)]
+
+
+def sampled(make_project, solve, count=200, **keys):
+    project = make_project(**{"variables": VARIABLES} | keys)
+    return drive(
+        lifecycle.start(project, None, {"budget": count, "population": count}), solve, slots=FakeSlots(slots=50)
+    )
+
+
+def test_each_reason_gets_the_range_that_goes_with_it(make_project):
+    def solve(design):
+        if design["x3"] > 0.85:
+            return {"error": f"mesh failed at cell {design['x1'] * 1e4:.0f}"}
+        return {"f": "nan" if design["x7"] < 0.12 else design["x1"]}
+
+    causes = {cause.cause: cause for cause in failures(sampled(make_project, solve)).causes}
+    assert causes.keys() == {"mesh failed at cell #", "f is not finite"}
+    [mesh], [nan] = causes["mesh failed at cell #"].regions, causes["f is not finite"].regions
+    count = causes["mesh failed at cell #"].count
+    assert mesh.text.startswith(f"{count} of {count} had x3 > 0.8")
+    assert [(c.variable, c.above, c.below) for c in mesh.conditions] == [("x3", pytest.approx(0.85, abs=0.02), None)]
+    assert [(c.variable, c.above, c.below) for c in nan.conditions] == [("x7", None, pytest.approx(0.12, abs=0.02))]
+    assert mesh.successes == nan.successes == 0
+
+
+def test_a_choice_is_named(make_project):
+    variables = [*VARIABLES[:2], {"name": "mesher", "type": "choice", "choices": ["hex", "tet", "poly"]}]
+    solver = {"command": "true"}
+    run = sampled(
+        make_project, lambda d: {} if d["mesher"] == "tet" else {"f": 1}, 60, variables=variables, solver=solver
+    )
+    [cause] = failures(run).causes
+    assert cause.regions[0].text.endswith("had mesher = tet")
+
+
+def test_a_cause_shows_the_end_of_a_log_until_its_results_are_excluded(make_project):
+    slots = FakeSlots()
+    run = drive(lifecycle.start(make_project(), None), rounds=0, slots=slots)
+    steering.add_design(run, {"x1": 0.5, "x2": 0.5})
+    slots.report(slots.claim()[0], reason="exit status 1", log="step\n" * 500 + "negative volume\n")
+    [cause] = failures(run).causes
+    assert (cause.count, cause.sample, cause.regions) == (1, 1, [])
+    assert cause.log == "step\n" * 11 + "negative volume"
+    steering.set_excluded(run, 1, True)
+    assert failures(run).causes == []
+
+
+def test_very_many_causes_are_counted_together(make_project):
+    run = lifecycle.start(make_project(), None)
+    steering.add_earlier(run, [steering.EarlierResult({"x1": k / 40, "x2": 0}, None, "a" * k) for k in range(1, 41)])
+    found = failures(run)
+    assert (found.causes[-1].cause, found.causes[-1].count, found.failed) == ("other causes", 28, 40)

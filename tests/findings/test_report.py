@@ -1,0 +1,68 @@
+import base64
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from optserver.findings import report
+from optserver.runs import lifecycle, notes, steering
+from tests.making import drive
+
+SCRIPT = {"solver": {"command": "true"}}
+
+
+def figure_texts(html):
+    figures = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', html)
+    return ["".join(ElementTree.fromstring(base64.b64decode(figure)).itertext()) for figure in figures]
+
+
+def test_a_report_stands_alone_and_keeps_text_as_text(make_project, owner):
+    name = "<script>$\\bad$ 抗力"
+    objectives = [{"name": name, "unit": "N"}, {"name": "mass"}]
+    variables = [{"name": "x1", "lower": 0, "upper": 1, "baseline": 0.5}, {"name": "x2", "lower": 0, "upper": 1}]
+
+    def solve(design):
+        if design["x2"] > 0.7:
+            return {"error": "<b>mesh</b> failed"}
+        return {name: design["x1"], "mass": 1 - design["x1"] + design["x2"], "cp": [design["x1"], 0, 1]}
+
+    project = make_project(objectives=objectives, variables=variables, **SCRIPT)
+    run = drive(lifecycle.start(project, None, {"budget": 50, "population": 50}), solve)
+    notes.add(run, owner, "Ask <Maria>")
+    notes.set_shortlisted(run, 1, True, owner)
+    html = report.as_html(run)
+    assert not re.search(r"<script|<b>|<link|href=|src=\"(?!data:)", html)
+    assert all(
+        part in html for part in ("&lt;b&gt;mesh&lt;/b&gt; failed", "had x2 &gt; 0.", "Ask &lt;Maria&gt;", "Shortlist")
+    )
+    front, hypervolume, curve, *importance = figure_texts(html)
+    assert f"{name} (N)" in front
+    assert "Hypervolume" in hypervolume
+    assert "Baseline" in curve
+    assert len(importance) == 2
+    assert "Maria" not in report.as_html(run, for_member=False)
+
+
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        ([], "No evaluation has succeeded."),
+        ([(1, 3), (1, 0.1), (1, 2)], "None feasible yet. Evaluation 2 comes closest"),
+        ([(1, 5), (2, 0)], "<p>Evaluation 2.</p>"),
+        ([(1.7e308, 0), (-1.7e308, 0)], "<p>Evaluation 2.</p>"),
+    ],
+)
+def test_a_report_names_the_right_design(make_project, results, expected):
+    run = lifecycle.start(make_project(constraints=[{"name": "g", "max": 0}], **SCRIPT), None)
+    earlier = [steering.EarlierResult({"x1": k / 10, "x2": 0}, {"f": f, "g": g}) for k, (f, g) in enumerate(results)]
+    steering.add_earlier(run, earlier)
+    assert expected in report.as_html(run)
+
+
+def test_a_report_counts_its_own_failures_and_does_not_deny_a_success_outside_the_bounds(make_project):
+    run = lifecycle.start(make_project(), None)
+    earlier = [steering.EarlierResult({"x1": 2, "x2": 0}, {"f": 1}), steering.EarlierResult({"x1": 0, "x2": 0}, None)]
+    steering.add_earlier(run, earlier)
+    html = report.as_html(run)
+    assert "<dd>0 of 20</dd>" in html and "<dt>Failed</dt><dd>0</dd>" in html
+    assert "outside the bounds" in html and "No evaluation has succeeded" not in html

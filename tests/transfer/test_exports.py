@@ -1,0 +1,46 @@
+import csv
+import json
+
+from optserver.formats.earlier_results import read_results
+from optserver.formats.result_columns import find_columns
+from optserver.runs import lifecycle, results, steering
+from optserver.transfer import exports, imports
+from tests.making import drive, sphere
+
+
+def solve(design):
+    return {"f": float("nan")} if design["x1"] > 0.7 else sphere(design) | {"cp": [1.5, 2.5]}
+
+
+def test_json_and_csv_agree_with_what_the_solver_returned(make_project, monkeypatch):
+    monkeypatch.setattr(exports, "CHUNK_ROWS", 7)
+    run = drive(lifecycle.start(make_project(), None), solve)
+    evaluations = json.loads("".join(exports.as_json(run)), parse_constant=lambda word: 1 / 0)["evaluations"]
+    rows = list(csv.DictReader("".join(exports.as_csv(run)).splitlines()))
+    assert [entry["id"] for entry in evaluations] == [int(row["id"]) for row in rows] == list(range(1, 21))
+    good = [entry for entry in evaluations if entry["design"]["x1"] <= 0.7]
+    assert [entry["outputs"] for entry in good] == [solve(entry["design"]) for entry in good]
+    assert [float(row["f"]) for row in rows if row["status"] == "ok"] == [entry["values"]["f"] for entry in good]
+    assert [entry for entry in evaluations if entry["front"]] == [min(good, key=lambda entry: entry["values"]["f"])]
+
+
+def test_an_empty_run_exports_no_rows(make_project):
+    run = lifecycle.start(make_project(), None)
+    assert json.loads("".join(exports.as_json(run)))["evaluations"] == []
+    assert "".join(exports.as_csv(run)) == "id,generation,status,reason,feasible,front,seconds,x1,x2,f\n"
+
+
+def test_a_run_started_from_an_export_has_its_results_but_not_the_excluded_ones(make_project):
+    project = make_project()
+    first = drive(lifecycle.start(project, None), solve)
+    steering.set_excluded(first, 1, True)
+    earlier = read_results(find_columns("".join(exports.as_csv(first)).encode(), project.problem), project.problem)
+    second = imports.start_from(project, earlier, None, {"seed": 2, "budget": 5})
+    before, after = results.load(first), results.load(second)
+    assert (after.points.tobytes(), after.values.tobytes()) == (
+        before.points[1:].tobytes(),
+        before.values[1:].tobytes(),
+    )
+    assert after.reasons == before.reasons[1:]
+    assert imports.add_to(second, earlier) == 0
+    assert drive(second, solve).evaluations.count() == 19 + 5
