@@ -7,7 +7,6 @@ from collections.abc import Collection
 import numpy as np
 from django.db.models import Q
 
-from optserver import statements
 from optserver.core import gate
 from optserver.core.arrays import Ints
 from optserver.core.history import Outcome
@@ -129,7 +128,7 @@ class Stepper:
             self._require_current(run)
             Checkpoint.objects.filter(run=run).update(steps=self._steps + 1, state=state)
             self._generation.save()
-            statements.insert(evaluations)
+            Evaluation.objects.bulk_create(evaluations)
             events.publish(run, events.GENERATIONS, [self._generation.number])
             events.publish(run, events.EVALUATIONS, [evaluation.number for evaluation in evaluations])
             wakeups.notify(wakeups.WORK)

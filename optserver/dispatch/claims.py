@@ -3,12 +3,10 @@
 import time
 from collections import Counter, defaultdict
 from functools import partial
-from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count
 
-from optserver import statements
 from optserver.dispatch import eligibility, jobs, worker_health
 from optserver.runs import events
 from optserver.runs.models import Attempt, Evaluation, Run, Worker
@@ -24,24 +22,15 @@ _last_served: dict[UUID, float] = defaultdict(float)  # breaks ties, so that one
 def waiting() -> Tallies:
     """The runs that have queued evaluations."""
     tallies: Tallies = defaultdict(Counter)
-    for run_id, status, count in _open_counts():
+    still_open = Evaluation.objects.filter(status__in=Evaluation.OPEN)
+    for run_id, status, count in still_open.values_list("run", "status").annotate(count=Count("*")):
         tallies[run_id][status] = count
     return {run_id: tally for run_id, tally in tallies.items() if tally[Status.QUEUED]}
 
 
-@statements.compiled
-def _open_counts() -> QuerySet[Evaluation, Any]:
-    return Evaluation.objects.filter(status__in=Evaluation.OPEN).values_list("run", "status").annotate(n=Count("*"))
-
-
 def running_runs(tallies: Tallies) -> list[Run]:
-    return [run for run in _running() if run.pk in tallies]
-
-
-@statements.compiled
-def _running() -> QuerySet[Run]:
-    runs = Run.objects.filter(state=Run.State.RUNNING).order_by().select_related("project")
-    return runs.only("revision", "owned", "study", "project__team")
+    runs = Run.objects.filter(pk__in=tallies, state=Run.State.RUNNING).order_by().select_related("project")
+    return list(runs.only("revision", "owned", "study", "project__team"))
 
 
 def claim(worker: Worker, free: int, tallies: Tallies) -> list[Job]:
@@ -72,16 +61,14 @@ def _shares(places: dict[UUID, range], free: int) -> Counter[UUID]:
 def _lease(worker: Worker, run_id: UUID, count: int) -> list[Job]:
     with events.locked(run_id) as run:
         if most := eligibility.most_at_once(run):
-            count = min(count, most - len(_under_way(run_id)))
+            count = min(count, most - run.evaluations.filter(status=Status.RUNNING).count())
         if run.state != Run.State.RUNNING or count <= 0 or not (taken := _next_in_line(run, worker, count)):
             return []
         if not _lock_unless_left(worker.pk):
             return []
-        for evaluation in taken:
-            evaluation.status = Status.RUNNING
-        statements.update(taken, ["status"])
+        Evaluation.objects.filter(pk__in=[each.pk for each in taken]).update(status=Status.RUNNING)
         attempts = [Attempt(evaluation_id=each.pk, worker_id=worker.pk, worker_name=worker.name) for each in taken]
-        statements.insert(attempts)
+        Attempt.objects.bulk_create(attempts)
         events.publish(run, events.EVALUATIONS, [evaluation.number for evaluation in taken])
         # Made before the commit: a database error after it would leave leases that no worker has heard of.
         problem, snapshot = run.problem, jobs.snapshot_of(run_id)
@@ -93,24 +80,13 @@ def _lease(worker: Worker, run_id: UUID, count: int) -> list[Job]:
     ]
 
 
-@statements.compiled
-def _under_way(run_id: UUID) -> QuerySet[Evaluation, int]:
-    return Evaluation.objects.filter(run=run_id, status=Status.RUNNING).values_list("number", flat=True)
-
-
-@statements.compiled
-def _lock_unless_left(worker_id: UUID) -> QuerySet[Worker, Any]:
+def _lock_unless_left(worker_id: UUID) -> bool:
     """So that its farewell either comes first, or waits and then finds the new leases to give back."""
-    return Worker.objects.select_for_update(no_key=True).filter(pk=worker_id, left=False).values_list("left")
+    return Worker.objects.select_for_update(no_key=True).filter(pk=worker_id, left=False).exists()
 
 
 def _next_in_line(run: Run, worker: Worker, count: int) -> list[Evaluation]:
     barred, last = worker_health.restrictions(run, worker)
-    most = 2 ** (count + len(barred) + len(last) - 1).bit_length()  # a power of two, so that few queries are compiled
-    allowed = [evaluation for evaluation in _queued(run.pk, most=most) if evaluation.number not in barred]
+    queued = Evaluation.objects.filter(run=run, status=Status.QUEUED).exclude(number__in=barred)
+    allowed = queued.order_by("number").only("number", "point")[: count + len(last)]
     return sorted(allowed, key=lambda evaluation: evaluation.number in last)[:count]
-
-
-@statements.compiled
-def _queued(run_id: UUID, *, most: int) -> QuerySet[Evaluation]:
-    return Evaluation.objects.filter(run=run_id, status=Status.QUEUED).order_by("number").only("number", "point")[:most]

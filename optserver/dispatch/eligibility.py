@@ -8,7 +8,6 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from optserver import statements
 from optserver.runs.models import Run, Worker
 from optserver.storage import wakeups
 from optserver.teams.models import WorkerToken
@@ -18,7 +17,7 @@ from optserver_worker.job import WorkerInfo
 def check_in(token: WorkerToken, info: WorkerInfo, leaving: bool = False) -> Worker:
     """Notes that the worker is there. It writes only what is news, since every message brings the description."""
     described = info.model_dump(exclude={"id"})
-    worker, is_new = next(iter(_with_id(info.id)), None), False
+    worker, is_new = Worker.objects.filter(pk=info.id).first(), False
     if worker is None:
         defaults = described | {"token": token, "left": leaving}
         worker, is_new = Worker.objects.get_or_create(pk=info.id, defaults=defaults)
@@ -35,11 +34,6 @@ def check_in(token: WorkerToken, info: WorkerInfo, leaving: bool = False) -> Wor
         wakeups.notify(wakeups.COORDINATOR)
     worker.token = token
     return worker
-
-
-@statements.compiled
-def _with_id(worker_id: UUID) -> QuerySet[Worker]:
-    return Worker.objects.filter(pk=worker_id)
 
 
 def reaches(token: WorkerToken, scope: UUID, team_id: object) -> bool:

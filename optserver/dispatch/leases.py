@@ -8,7 +8,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from optserver import statements
 from optserver.core import gate
 from optserver.dispatch import eligibility
 from optserver.runs import events, lifecycle
@@ -89,7 +88,7 @@ def take_back(lease: UUID, state: Attempt.State) -> None:
             requeue(run, evaluation, expiries=expiries)
         elif evaluation.status == Status.RUNNING:
             settle(evaluation, gate.Verdict(reason=f"its worker was lost {MOST_EXPIRIES} times"), None, None)
-            statements.update([evaluation], SETTLED_FIELDS)
+            evaluation.save(update_fields=SETTLED_FIELDS)
             wakeups.notify(wakeups.COORDINATOR)
         events.publish(run, events.EVALUATIONS, [evaluation.number])
 
@@ -123,13 +122,8 @@ def _revive(lease: UUID) -> None:
 
 
 def attempt_with_evaluation(lease: UUID) -> Attempt:
-    return _attempt_with_evaluation(lease)[0]
-
-
-@statements.compiled
-def _attempt_with_evaluation(lease: UUID) -> QuerySet[Attempt]:
     fields = ("state", "worker", *(f"evaluation__{name}" for name in ("number", "status", "failures", "expiries")))
-    return Attempt.objects.select_related("evaluation").only(*fields).filter(pk=lease).order_by()
+    return Attempt.objects.select_related("evaluation").only(*fields).get(pk=lease)
 
 
 def storable_log(text: str) -> str:

@@ -2,13 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
 
-from optserver import statements
 from optserver.core.gate import Verdict
 from optserver.dispatch import eligibility, leases, worker_health
 from optserver.runs import events
@@ -25,8 +22,9 @@ UNREPORTED = (Attempt.State.LEASED, Attempt.State.EXPIRED, Attempt.State.RELEASE
 def store(token: WorkerToken, reports: Iterable[Report]) -> None:
     """A lease that is unknown here, as after its run was deleted, is passed over."""
     by_run: dict[UUID, list[Report]] = defaultdict(list)
+    owners = ("evaluation__run", "evaluation__run__study", "evaluation__run__project__team")
     for report in reports:
-        for run_id, study_id, team_id in _owners(report.lease):
+        for run_id, study_id, team_id in Attempt.objects.filter(pk=report.lease).values_list(*owners):
             if not eligibility.reaches(token, study_id or run_id, team_id):
                 raise PermissionDenied("This token does not reach that lease.")
             by_run[run_id].append(report)
@@ -41,20 +39,9 @@ def store(token: WorkerToken, reports: Iterable[Report]) -> None:
                     wakeups.notify(wakeups.WORK)
 
 
-@statements.compiled
-def _owners(lease: UUID) -> QuerySet[Attempt, Any]:
-    owners = ("evaluation__run", "evaluation__run__study", "evaluation__run__project__team")
-    return Attempt.objects.filter(pk=lease).order_by().values_list(*owners)
-
-
 def _may_step(run: Run) -> bool:
     """A success in the middle of an awaited generation changes nothing for the coordinator."""
-    return run.problem.run.is_steady or not _any_open(run.pk)
-
-
-@statements.compiled
-def _any_open(run_id: UUID) -> QuerySet[Evaluation, int]:
-    return Evaluation.objects.filter(run=run_id, status__in=Evaluation.OPEN).values_list("number", flat=True)[:1]
+    return run.problem.run.is_steady or not run.evaluations.filter(status__in=Evaluation.OPEN).exists()
 
 
 def _store(run: Run, report: Report, verdict: Verdict) -> list[int]:
@@ -70,7 +57,7 @@ def _store(run: Run, report: Report, verdict: Verdict) -> list[int]:
     is_open_failure = verdict.values is None and evaluation.status in Evaluation.OPEN
     is_doubted = is_open_failure and not worker_health.note_failure(run, attempt)
     attempt.late_outputs = storable(report.outputs) if is_late or is_doubted else None
-    statements.update([attempt], ["state", "reason", "log", "seconds", "exit_status", "late_outputs"])
+    attempt.save(update_fields=["state", "reason", "log", "seconds", "exit_status", "late_outputs"])
     if is_doubted:
         leases.requeue(run, evaluation)
     elif is_open_failure:
@@ -86,7 +73,7 @@ def _count_success(run: Run, attempt: Attempt, verdict: Verdict, outputs: dict |
         run.revision += 1
         run.save(update_fields=["revision"])
     settle(attempt.evaluation, verdict, outputs, attempt.seconds)
-    statements.update([attempt.evaluation], SETTLED_FIELDS)
+    attempt.evaluation.save(update_fields=SETTLED_FIELDS)
 
 
 def _count_failure(run: Run, attempt: Attempt, outputs: dict | None) -> None:
@@ -95,7 +82,7 @@ def _count_failure(run: Run, attempt: Attempt, outputs: dict | None) -> None:
         leases.requeue(run, evaluation, failures=evaluation.failures + 1)
     else:
         settle(evaluation, Verdict(reason=attempt.reason), outputs, attempt.seconds)
-        statements.update([evaluation], SETTLED_FIELDS)
+        evaluation.save(update_fields=SETTLED_FIELDS)
 
 
 def _believe(run: Run, doubted: list[str]) -> list[int]:

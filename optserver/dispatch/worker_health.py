@@ -13,7 +13,6 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from optserver import statements
 from optserver.dispatch import eligibility
 from optserver.runs import events
 from optserver.runs.models import Attempt, Run, Standing, Worker
@@ -108,7 +107,6 @@ def _standings(run: Run, attempt: Attempt) -> tuple[Standing | None, list[Standi
     return own, [standing for standing in found.values() if standing.doubts.pop(number, None)]
 
 
-@statements.compiled
 def _own_and_failing(run_id: UUID, worker_id: UUID) -> QuerySet[Standing]:
     return Standing.objects.filter(Q(streak__gt=0) | Q(worker=worker_id), run=run_id)
 

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 
-from optserver import statements
 from optserver.runs.models import Event, Run
 from optserver.storage import wakeups
 
@@ -22,30 +20,18 @@ GENERATIONS = "generations"  # subjects: their numbers
 def locked(run_id: UUID) -> Iterator[Run]:
     """A transaction that holds the run's row lock. Every change to a run or its evaluations happens in one."""
     with transaction.atomic():
-        if not (found := _lock(run_id)):
-            raise Run.DoesNotExist
-        yield found[0]
-
-
-@statements.compiled
-def _lock(run_id: UUID) -> QuerySet[Run]:
-    return Run.objects.select_for_update(no_key=True).order_by().filter(pk=run_id)
+        yield Run.objects.select_for_update(no_key=True).get(pk=run_id)
 
 
 def publish(run: Run, kind: str, subjects: Iterable[int] = ()) -> None:
     """Call it inside `locked`."""
-    statements.insert([Event(run_id=run.pk, number=cursor(run.pk) + 1, kind=kind, subjects=list(subjects))])
+    Event.objects.create(run_id=run.pk, number=cursor(run.pk) + 1, kind=kind, subjects=list(subjects))
     wakeups.notify(wakeups.run_topic(run.pk))
 
 
 def cursor(run_id: UUID) -> int:
     """The number of the last event. Read it before the rows that it is to stand for."""
-    return max(_last_number(run_id), default=0)
-
-
-@statements.compiled
-def _last_number(run_id: UUID) -> QuerySet[Event, int]:
-    return Event.objects.filter(run=run_id).order_by("-number").values_list("number", flat=True)[:1]
+    return Event.objects.filter(run=run_id).order_by("-number").values_list("number", flat=True).first() or 0
 
 
 @dataclass(frozen=True)

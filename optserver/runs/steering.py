@@ -8,7 +8,6 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Max, QuerySet
 
-from optserver import statements
 from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem, Solver
@@ -171,6 +170,6 @@ def _append(run: Run, evaluations: list[Evaluation]) -> None:
     for number, evaluation in enumerate(evaluations, last["number"] + 1):
         evaluation.run, evaluation.number = run, number
         evaluation.generation = 0 if evaluation.origin == Evaluation.Origin.EARLIER else last["generation"]
-    statements.insert(evaluations)
+    Evaluation.objects.bulk_create(evaluations)
     events.publish(run, events.EVALUATIONS, [evaluation.number for evaluation in evaluations])
     lifecycle.revise(run)

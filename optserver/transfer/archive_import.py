@@ -10,7 +10,6 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
-from optserver import statements
 from optserver.core import limits
 from optserver.core.errors import InputError, naming
 from optserver.core.problem import Problem
@@ -121,9 +120,10 @@ def _evaluations(reader: _Reader, run: Run, problem: Problem) -> int:
         _check_evaluations(chunk, problem, count + 1)
         if (count := count + len(chunk)) > MOST_EVALUATIONS:
             raise InputError(f"is past the limit of {MOST_EVALUATIONS:,} evaluations")
-        statements.insert([_evaluation(run, record) for record in chunk])
+        Evaluation.objects.bulk_create([_evaluation(run, record) for record in chunk])
         keys = dict(run.evaluations.filter(number__gte=chunk[0].number).values_list("number", "pk"))
-        statements.insert([_attempt(reader, keys[record.number], each) for record in chunk for each in record.attempts])
+        attempts = [_attempt(reader, keys[record.number], each) for record in chunk for each in record.attempts]
+        Attempt.objects.bulk_create(attempts)
     return count
 
 

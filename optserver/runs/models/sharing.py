@@ -1,6 +1,5 @@
 """What people add to a run for one another."""
 
-from datetime import datetime
 from typing import Self
 
 from django.conf import settings
@@ -22,9 +21,9 @@ class ShareLink(Secret):
         return self.name or "Share link"
 
     @classmethod
-    def valid(cls, now: datetime | None = None) -> models.QuerySet[Self]:
+    def valid(cls) -> models.QuerySet[Self]:
         """A disabled user must not get in by a link of their own making."""
-        return super().valid(now).exclude(created_by__is_active=False)
+        return super().valid().exclude(created_by__is_active=False)
 
 
 class Note(models.Model):

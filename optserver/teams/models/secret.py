@@ -1,12 +1,11 @@
 """What every token and link has in common."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any, Self
 
 from django.db import models
 from django.utils import timezone
 
-from optserver import statements
 from optserver.teams.secrets import digest, new_secret
 
 
@@ -28,19 +27,13 @@ class Secret(models.Model):
         return cls._default_manager.create(digest=digest(secret), expires_at=expires_at, **fields), secret
 
     @classmethod
-    def valid(cls, now: datetime | None = None) -> models.QuerySet[Self]:
-        """`find` compiles it once, so it may depend on nothing but `now` and the database."""
-        return cls._default_manager.filter(models.Q(expires_at=None) | models.Q(expires_at__gt=now or timezone.now()))
+    def valid(cls) -> models.QuerySet[Self]:
+        return cls._default_manager.filter(models.Q(expires_at=None) | models.Q(expires_at__gt=timezone.now()))
 
     @classmethod
     def find(cls, secret: str) -> Self | None:
-        return next(iter(_with_digest(digest(secret), timezone.now(), kind=cls)), None)
+        return cls.valid().filter(digest=digest(secret)).first()
 
     def use_up(self) -> bool:
         """Deletes it. Of two callers at once, only one is told True."""
         return type(self).valid().filter(pk=self.pk).delete()[0] > 0
-
-
-@statements.compiled
-def _with_digest(wanted: str, now: datetime, *, kind: type[Secret]) -> models.QuerySet[Any]:
-    return kind.valid(now).filter(digest=wanted)
