@@ -29,8 +29,8 @@ PARTS = {
     "wide steps": ("credit.Credit.deal", _without(Kind.WIDE), ["schaffers-20"]),
     "jumps": ("credit.Credit.deal", _without(Kind.JUMP), ["rastrigin-20"]),
     "the second look at noise": ("learning.NOISY", np.inf, ["zdt3-20"]),
-    "descents on a front": ("several.DESCENTS", 0, ["zdt3-20", "sphere-rosenbrock-10", "welded-beam-4"]),
-    "evolving on the networks": ("several.GENERATIONS", 0, ["zdt3-20", "sphere-rosenbrock-10", "wfg4-3obj-10"]),
+    "descents on a front": ("pareto.DESCENTS", 0, ["zdt3-20", "sphere-rosenbrock-10", "welded-beam-4"]),
+    "evolving on the networks": ("pareto.GENERATIONS", 0, ["zdt3-20", "sphere-rosenbrock-10", "wfg4-3obj-10"]),
 }
 
 

@@ -19,7 +19,7 @@ LEEWAY = 3.0
 STEPS = 12
 
 
-class AdditiveNetwork:
+class AdditiveProcess:
     def __init__(self, unit: Floats, values: Floats, log_weights: Floats, study: bool) -> None:
         """Fits (n,) values at (n, d) designs. If asked to study, it first improves on `log_weights`."""
         self._basis = _basis(unit) / np.sqrt(unit.shape[1])

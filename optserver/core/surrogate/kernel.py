@@ -31,7 +31,7 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shape:
+class Hyperparameters:
     """All that is learned about an output, but for the network's coefficients."""
 
     metric: Floats

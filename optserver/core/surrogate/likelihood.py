@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from optserver.core.arrays import Floats
 from optserver.core.surrogate import kernel
-from optserver.core.surrogate.kernel import Shape, Sites, Weights
+from optserver.core.surrogate.kernel import Hyperparameters, Sites, Weights
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,11 @@ class Evidence:
     prior: Prior
 
 
-def first_shape(evidence: Evidence) -> Shape:
-    return Shape(np.exp(evidence.expected), np.array(evidence.prior.usual, dtype=float))
+def first_shape(evidence: Evidence) -> Hyperparameters:
+    return Hyperparameters(np.exp(evidence.expected), np.array(evidence.prior.usual, dtype=float))
 
 
-def learn(evidence: Evidence, start: Shape, steps: int) -> tuple[Shape, float]:
+def learn(evidence: Evidence, start: Hyperparameters, steps: int) -> tuple[Hyperparameters, float]:
     """The likeliest shape found in this many steps from `start`, and its cost: minus the log posterior."""
     origin = kernel.normalized(start.metric, evidence.points)
     size, best, left = len(start.log_weights), (start, np.inf), steps
@@ -78,7 +78,7 @@ def learn(evidence: Evidence, start: Shape, steps: int) -> tuple[Shape, float]:
             metric = origin + TURN_STEP * origin @ vector[size:].reshape(origin.shape)
         value, by_weights, by_metric, warp = posterior_cost(evidence, metric, vector[:size])
         if value < best[1]:
-            best = Shape(metric, vector[:size], warp), value
+            best = Hyperparameters(metric, vector[:size], warp), value
         by_metric = by_metric * metric if origin.ndim == 1 else TURN_STEP * origin.T @ by_metric
         return value, np.r_[by_weights, by_metric.ravel()]
 
@@ -92,7 +92,7 @@ def posterior_cost(evidence: Evidence, metric: Floats, log_weights: Floats) -> t
     points = evidence.points
     unit_metric = kernel.normalized(metric, points)
     sites = kernel.sites_of(points, unit_metric)
-    value, by_weights, by_placed, warp = _misfit(evidence, sites, Shape(metric, log_weights).weights)
+    value, by_weights, by_placed, warp = _misfit(evidence, sites, Hyperparameters(metric, log_weights).weights)
     by_placed -= sites.placed * (by_placed * sites.placed).sum() / len(points)
     by_placed *= np.linalg.norm(unit_metric) / np.linalg.norm(metric)
     by_metric = (points * by_placed).sum(axis=0) if metric.ndim == 1 else points.T @ by_placed

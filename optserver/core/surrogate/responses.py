@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from optserver.core.arrays import Floats
-from optserver.core.surrogate.network import Network
+from optserver.core.surrogate.gaussian_process import GaussianProcess
 from optserver.core.surrogate.warps import PowerWarp, Warp
 
 
@@ -15,28 +15,28 @@ from optserver.core.surrogate.warps import PowerWarp, Warp
 class Response:
     """An objective. Its levels are values under `warp`."""
 
-    network: Network
+    process: GaussianProcess
     warp: Warp
 
-    def level(self, points: Floats, boldness: float = 0) -> Floats:
+    def level(self, points: Floats, beta: float = 0) -> Floats:
         """(n,): the prediction less this many of its standard errors."""
-        if not boldness:
-            return self.network.mean(points)[:, 0]
+        if not beta:
+            return self.process.mean(points)[:, 0]
         mean, error = self.predict(points)
-        return mean - boldness * error
+        return mean - beta * error
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """(n,) levels and their standard errors."""
-        mean, error = self.network.predict(points)
+        mean, error = self.process.predict(points)
         return mean[:, 0], error
 
-    def slope(self, point: Floats, boldness: float) -> tuple[float, Floats]:
+    def slope(self, point: Floats, beta: float) -> tuple[float, Floats]:
         """`level` at one point, and its gradient."""
-        mean, jacobian, error, by_error = self.network.slopes(point, bool(boldness))
-        return mean[0] - boldness * error, jacobian[0] - boldness * by_error
+        mean, jacobian, error, by_error = self.process.slopes(point, bool(beta))
+        return mean[0] - beta * error, jacobian[0] - beta * by_error
 
-    def expecting(self, points: Floats) -> Self:
-        return replace(self, network=self.network.expecting(points)) if len(points) else self
+    def condition_on_pending(self, points: Floats) -> Self:
+        return replace(self, process=self.process.condition_on_pending(points)) if len(points) else self
 
 
 CURVE_DOUBT = 0.3  # the share of a curve's error that may be hoped to point towards the target
@@ -50,9 +50,9 @@ class CurveResponse(Response):
     """
 
     @classmethod
-    def of(cls, network: Network, unit: float) -> Self:
+    def of(cls, process: GaussianProcess, unit: float) -> Self:
         """`unit` is the objective's value at which the network's outputs have a length of 1."""
-        return cls(network, PowerWarp(0.0, 4 * unit, 0.5, floor=0.0))
+        return cls(process, PowerWarp(0.0, 4 * unit, 0.5, floor=0.0))
 
     def discounting(self, strength: float) -> Self:
         """Levels that count each part of the curve for less, the worse the network predicts it.
@@ -62,23 +62,23 @@ class CurveResponse(Response):
         """
         if not strength:
             return self
-        misses = np.divide(*self.network.left_out())
+        misses = np.divide(*self.process.left_out())
         spread, axes = np.linalg.eigh(misses.T @ misses)
         shares = spread.clip(0) / (spread.sum() + 1e-300)
-        return replace(self, network=self.network.mixed(axes / np.sqrt(1 + strength * shares)))
+        return replace(self, process=self.process.mixed(axes / np.sqrt(1 + strength * shares)))
 
-    def level(self, points: Floats, boldness: float = 0) -> Floats:
-        if not boldness:
-            return np.linalg.norm(self.network.mean(points), axis=1)
-        return super().level(points, boldness)
+    def level(self, points: Floats, beta: float = 0) -> Floats:
+        if not beta:
+            return np.linalg.norm(self.process.mean(points), axis=1)
+        return super().level(points, beta)
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
-        mean, error = self.network.predict(points)
+        mean, error = self.process.predict(points)
         return np.linalg.norm(mean, axis=1), CURVE_DOUBT * error
 
-    def slope(self, point: Floats, boldness: float) -> tuple[float, Floats]:
-        mean, jacobian, error, by_error = self.network.slopes(point, bool(boldness))
-        length, hope = np.sqrt(mean @ mean + 1e-200), boldness * CURVE_DOUBT
+    def slope(self, point: Floats, beta: float) -> tuple[float, Floats]:
+        mean, jacobian, error, by_error = self.process.slopes(point, bool(beta))
+        length, hope = np.sqrt(mean @ mean + 1e-200), beta * CURVE_DOUBT
         return float(length - hope * error), mean @ jacobian / length - hope * by_error
 
 
@@ -86,7 +86,7 @@ class CurveResponse(Response):
 class ConstraintResponse:
     """One or more constraints that share a network. An excess is on the network's scale; at most 0 is feasible."""
 
-    network: Network
+    process: GaussianProcess
     thresholds: Floats
     wariness: float = 0.0
     """Standard errors that are added to every prediction."""
@@ -94,7 +94,7 @@ class ConstraintResponse:
     def excess(self, points: Floats, caution: float = 0) -> Floats:
         """(n,): the worst prediction plus this many standard errors."""
         if not caution + self.wariness:
-            return (self.network.mean(points) - self.thresholds).max(axis=1)
+            return (self.process.mean(points) - self.thresholds).max(axis=1)
         mean, error = self._predict(points)
         return mean + caution * error
 
@@ -106,11 +106,11 @@ class ConstraintResponse:
     def slopes(self, point: Floats, caution: float) -> tuple[Floats, Floats]:
         """Each constraint's excess at one point, and their Jacobian."""
         caution += self.wariness
-        mean, jacobian, error, by_error = self.network.slopes(point, bool(caution))
+        mean, jacobian, error, by_error = self.process.slopes(point, bool(caution))
         caution /= np.sqrt(len(mean))
         return mean - self.thresholds + caution * error, jacobian + caution * by_error
 
     def _predict(self, points: Floats) -> tuple[Floats, Floats]:
-        mean, error = self.network.predict(points)
+        mean, error = self.process.predict(points)
         error = error / np.sqrt(len(self.thresholds))
         return (mean - self.thresholds).max(axis=1) + self.wariness * error, error

@@ -11,7 +11,7 @@ import optserver_examples
 from optserver import Optimizer, Problem, minimize
 from optserver.core import gate
 from optserver.core.search.auto import generation
-from optserver.core.search.auto.results import MOST_ROWS
+from optserver.core.search.auto.observations import MOST_ROWS
 from optserver.core.search.engine import Search
 from optserver.core.settings import RunSettings
 from tests.core.small_problems import problem_of, reals, sphere, two_spheres
@@ -277,7 +277,7 @@ def test_if_a_fit_breaks_down_the_run_goes_on_and_says_so(monkeypatch):
     search = search_of(problem_of(reals(2)))
     advance(search, sphere, 2)
     with monkeypatch.context() as patch:
-        patch.setattr("optserver.core.surrogate.network.cholesky", broken)
+        patch.setattr("optserver.core.surrogate.gaussian_process.cholesky", broken)
         step = advance(search, sphere, 1)
     assert len(step.rows) == 8 and "could not be fitted (not positive definite)" in step.proposal.notice
     assert advance(search, sphere, 1).proposal.predicted is not None

@@ -7,7 +7,7 @@ import numpy as np
 from optserver.core.arrays import Ints
 from optserver.core.history import History
 from optserver.core.search.algorithm import State
-from optserver.core.search.auto.results import Results
+from optserver.core.search.auto.observations import Observations
 
 
 class Kind(IntEnum):
@@ -42,7 +42,7 @@ class Credit:
     def note(self, row: int, kind: Kind, best: int) -> None:
         self._open = np.vstack([self._open, [row, kind, best]])
 
-    def settle(self, history: History, results: Results) -> None:
+    def settle(self, history: History, results: Observations) -> None:
         """Credits the designs that have come back since the last call."""
         done = ~history.pending[self._open[:, 0]]
         places = {row: place for place, row in enumerate(results.rows.tolist())}
@@ -69,7 +69,7 @@ class Credit:
         self.zoom, self.latest_wide = state["zoom"], state["latest_wide"]
 
 
-def _earned(results: Results, kind: int, place: int, bar: int) -> float:
+def _earned(results: Observations, kind: int, place: int, bar: int) -> float:
     """From 0 to 1, for the result at `place`, which had to beat the one at `bar`."""
     if place >= bar:
         return CONTENDING_JUMP if kind == Kind.JUMP and place in results.contenders else 0.0

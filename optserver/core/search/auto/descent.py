@@ -40,7 +40,7 @@ def region_metric(space: Space, objectives: Sequence[Response], constraints: Seq
     total = np.zeros((space.dim, space.dim))
     for responses, share in ((objectives, 1.0), (constraints, 0.2)):
         for response in responses:
-            rows = response.network.metric[columns]
+            rows = response.process.metric[columns]
             total += share / len(responses) * (np.diag(rows**2) if rows.ndim == 1 else rows @ rows.T)
     total[space.is_choice] = total[:, space.is_choice] = 0
     return total + np.eye(space.dim) * (total.trace() / LONGEST**2 or 1)

@@ -9,9 +9,9 @@ from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import neighbours, offspring
 from optserver.core.search.auto.learning import Learner
 from optserver.core.search.auto.models import Models, fit_models
-from optserver.core.search.auto.results import Results, trimmed
-from optserver.core.search.auto.several import FrontSteps
-from optserver.core.search.auto.single import Attempt
+from optserver.core.search.auto.observations import Observations, trimmed
+from optserver.core.search.auto.pareto import Pareto
+from optserver.core.search.auto.single import SingleObjective
 from optserver.core.settings import RunSettings
 from optserver.core.space import Space
 from optserver.core.surrogate.distances import blocks
@@ -37,7 +37,7 @@ class Auto:
         classes = np.log(space.importance) / 2
         classes -= np.median(classes) if space.dim else 0
         self._learner = Learner(classes.clip(-CLASS_WEIGHT, CLASS_WEIGHT)[self._axes])
-        self._attempt = Attempt(space, settings.budget, started=0)
+        self._attempt = SingleObjective(space, settings.budget, started=0)
         self._kept = np.empty(0, dtype=np.int64)
         self._seen = 0  # rows of the history that have had their chance to be kept
         self._studied = 0  # finished rows at the last fit of the shapes
@@ -59,26 +59,26 @@ class Auto:
         batch.fill(count, rng)
         return Proposal(batch.designs, members=_members(results), notice=notice)
 
-    def _results(self, history: History, count: int, rng: np.random.Generator) -> tuple[Results, str]:
+    def _results(self, history: History, count: int, rng: np.random.Generator) -> tuple[Observations, str]:
         """Brings the kept rows up to date, or drops them all for a restart."""
         self._kept = trimmed(history, np.r_[self._kept, np.arange(self._seen, len(history))], rng)
         self._seen = len(history)
-        results = Results.of(self._space, history, self._kept)
+        results = Observations.of(self._space, history, self._kept)
         if history.objectives.shape[1] > 1 or not self._attempt.has_stalled(history, results, count):
             return results, ""
-        self._kept, self._attempt = self._kept[:0], Attempt(self._space, self._budget, history.spent)
+        self._kept, self._attempt = self._kept[:0], SingleObjective(self._space, self._budget, history.spent)
         self._learner.forget()
-        return Results.of(self._space, history, self._kept), RESTART
+        return Observations.of(self._space, history, self._kept), RESTART
 
     def _modelled(
-        self, history: History, results: Results, batch: Batch, count: int, rng: np.random.Generator
+        self, history: History, results: Observations, batch: Batch, count: int, rng: np.random.Generator
     ) -> Proposal:
         models = fit_models(self._learner, results, history, self._fresh(history, results))
         chosen = min(count, MOST_CHOSEN)
         if len(models.objectives) == 1:
             self._attempt.choose(history, results, models, self._learner, batch, chosen, rng)
         else:
-            FrontSteps(self._space, results, models, rng).choose(batch, chosen)
+            Pareto(self._space, results, models, rng).choose(batch, chosen)
         batch.fill(count, rng)
         parents = results.parents(SCREENED)
         screened = offspring(self._space, parents, parents.std(axis=0), rng)
@@ -92,12 +92,12 @@ class Auto:
             importance=self._importance(models, results, rng),
         )
 
-    def _fresh(self, history: History, results: Results) -> Bools:
+    def _fresh(self, history: History, results: Observations) -> Bools:
         """Decides whether enough is new to fit the shapes again, and marks the results that are new to them."""
         finished = len(history) - int(history.pending.sum())
         news = finished - self._studied
-        self._learner.studying = news >= min(STUDY_EVERY, 1 + len(results.rows) // 10)
-        if self._learner.studying:
+        self._learner.refit = news >= min(STUDY_EVERY, 1 + len(results.rows) // 10)
+        if self._learner.refit:
             self._studied = finished
         return (-results.rows).argsort().argsort() < min(news, MOST_FRESH)
 
@@ -105,7 +105,7 @@ class Auto:
         parts = [models.values(self._space.features(unit[block])[0]) for block in blocks(len(unit), 1000)]
         return np.nan_to_num(np.vstack([np.empty((0, len(models.objectives))), *parts]), nan=np.nan)
 
-    def _importance(self, models: Models, results: Results, rng: np.random.Generator) -> Floats:
+    def _importance(self, models: Models, results: Observations, rng: np.random.Generator) -> Floats:
         """Each variable's share of the squared slopes around the good designs.
 
         The metric alone would mislead: it says nothing of an objective that the trend explains.
@@ -114,7 +114,7 @@ class Auto:
         probes = self._space.features((good + PROBE_STEP * rng.choice([-1, 1], good.shape)).clip(0, 1))[0]
         rows = np.empty((len(models.objectives), self._space.dim))
         for row, model in zip(rows, models.objectives, strict=True):
-            squares = sum((model.network.slopes(probe, doubt=False)[1] ** 2).sum(axis=0) for probe in probes)
+            squares = sum((model.process.slopes(probe, with_std=False)[1] ** 2).sum(axis=0) for probe in probes)
             row[:] = np.bincount(self._axes, np.nan_to_num(squares)) + 1e-300
         return rows / rows.sum(axis=1, keepdims=True)
 
@@ -133,5 +133,5 @@ class Auto:
         self._attempt.restore(state["attempt"])
 
 
-def _members(results: Results) -> Ints:
+def _members(results: Observations) -> Ints:
     return results.rows[: min(MEMBERS, results.inside)]

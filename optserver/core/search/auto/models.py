@@ -7,12 +7,12 @@ import numpy as np
 from optserver.core.arrays import Bools, Floats
 from optserver.core.history import History
 from optserver.core.search.auto.learning import Learner, Sample
-from optserver.core.search.auto.results import HUGE, Results
+from optserver.core.search.auto.observations import HUGE, Observations
 from optserver.core.space import Space
 from optserver.core.surrogate.distances import squared_distances
 from optserver.core.surrogate.failures import failure_chance
+from optserver.core.surrogate.gaussian_process import Scaling
 from optserver.core.surrogate.likelihood import FOR_BEST, FOR_CURVE, FOR_FRONT
-from optserver.core.surrogate.network import Frame
 from optserver.core.surrogate.responses import ConstraintResponse, CurveResponse, Response
 from optserver.core.surrogate.warps import Warp, typical_size, warps_for
 
@@ -33,9 +33,9 @@ class Models:
     objectives: list[Response]
     constraints: list[ConstraintResponse]
 
-    def values(self, points: Floats, boldness: float = 0) -> Floats:
+    def values(self, points: Floats, beta: float = 0) -> Floats:
         """(n, m): the objectives in their own units."""
-        return np.column_stack([model.warp.back(model.level(points, boldness)) for model in self.objectives])
+        return np.column_stack([model.warp.back(model.level(points, beta)) for model in self.objectives])
 
     def violation(self, points: Floats, caution: float = 0) -> Floats:
         """(n,): 0 where a design is expected to succeed and be feasible."""
@@ -44,7 +44,7 @@ class Models:
             np.zeros(len(points)),
         )
 
-    def safest_first(self, space: Space, results: Results, unit: Floats) -> Floats:
+    def safest_first(self, space: Space, results: Observations, unit: Floats) -> Floats:
         """(n, d) long steps, of which those that are expected to succeed and be feasible keep their order and lead.
 
         They may leave the ground that the failures' network knows, so the nearest designs of all have a say too.
@@ -58,7 +58,7 @@ class Models:
         return np.prod([np.ones(len(points))] + [constraint.chance(points) for constraint in self.constraints], axis=0)
 
 
-def fit_models(learner: Learner, results: Results, history: History, fresh: Bools) -> Models:
+def fit_models(learner: Learner, results: Observations, history: History, fresh: Bools) -> Models:
     """`fresh` marks the results that came after the last fit of the shapes."""
     count = min(FEWEST_TRAINED + TRAINED_A_VARIABLE * results.unit.shape[1], MOST_TRAINED)
     several = results.objectives.shape[1] > 1
@@ -73,8 +73,8 @@ def fit_models(learner: Learner, results: Results, history: History, fresh: Bool
         priority = np.where(fresh, 0, remoteness)
         priority[len(leaders) : results.leaders] = np.inf
     near = np.argsort(priority, kind="stable")[:count]
-    frame = Frame.around(results.features[near], leaders.mean(axis=0))
-    sample = Sample(results.features[near], frame, fresh[near], FOR_FRONT if several else FOR_BEST)
+    scaling = Scaling.around(results.features[near], leaders.mean(axis=0))
+    sample = Sample(results.features[near], scaling, fresh[near], FOR_FRONT if several else FOR_BEST)
     objectives = [
         _curve(learner, f"curve {k}", sample, [history.residuals.get(k, {}).get(row) for row in results.rows[near]])
         or fit_response(learner, f"objective {k}", sample, values[near])
@@ -106,7 +106,7 @@ def _curve(learner: Learner, name: str, sample: Sample, residuals: list[Floats |
     curves = np.array([residuals[place] for place in known]).clip(-HUGE, HUGE)
     unit = typical_size((curves**2).mean(axis=1))
     compact = np.transpose(np.linalg.qr(curves.T, mode="r"))  # fewer columns, with the same lengths and angles
-    sample = Sample(sample.points[known], sample.frame, prior=FOR_CURVE)
+    sample = Sample(sample.points[known], sample.scaling, prior=FOR_CURVE)
     return CurveResponse.of(learner.fit(name, sample, compact / np.sqrt(unit * curves.shape[1]), [Warp()])[0], unit)
 
 
@@ -131,7 +131,7 @@ def _failures(learner: Learner, sample: Sample, failed: Floats, rate: float) -> 
     There is none if the solver fails at random.
     """
     labels = np.r_[-np.ones(len(sample.points)), np.ones(len(failed))]
-    tried = Sample(np.vstack([sample.points, failed]), sample.frame)
+    tried = Sample(np.vstack([sample.points, failed]), sample.scaling)
     network = learner.fit("failures", tried, labels[:, None], [Warp()])[0]
     misses = network.left_out()[0]
     if len(failed) >= TELLING and (misses**2).mean() > BY_CHANCE * labels.var():

@@ -7,14 +7,14 @@ import numpy as np
 
 from optserver.core.history import History
 from optserver.core.search.algorithm import State
+from optserver.core.search.auto.additive_model import AdditiveModel
 from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.credit import Credit, Kind
-from optserver.core.search.auto.jumps import Jumps
+from optserver.core.search.auto.evolution_strategy import EvolutionStrategy, roughness
 from optserver.core.search.auto.learning import Learner
 from optserver.core.search.auto.models import Models
-from optserver.core.search.auto.near import PLANS, NearSteps
-from optserver.core.search.auto.results import Results
-from optserver.core.search.auto.wide import WideSteps, roughness
+from optserver.core.search.auto.observations import Observations
+from optserver.core.search.auto.trust_region import PLANS, TrustRegion
 from optserver.core.space import Space
 
 HORIZON, HORIZON_A_VARIABLE = 100, 50  # results over which wide steps shrink, unless the budget ends sooner
@@ -23,7 +23,7 @@ PATIENCE, PATIENCE_A_VARIABLE, PATIENT_ROUNDS = 40, 10, 8  # results without pro
 STANDSTILL = 1e-4  # of the gap to the contenders
 
 
-class Attempt:
+class SingleObjective:
     """One search, from a set of starting designs to a standstill."""
 
     def __init__(self, space: Space, budget: int, started: int) -> None:
@@ -34,7 +34,7 @@ class Attempt:
     def choose(
         self,
         history: History,
-        results: Results,
+        results: Observations,
         models: Models,
         learner: Learner,
         batch: Batch,
@@ -46,10 +46,10 @@ class Attempt:
         credit.settle(history, results)
         horizon = min(self._budget - self._started, HORIZON + HORIZON_A_VARIABLE * space.dim)
         left = max(1 - (history.spent - self._started) / max(horizon, 1), 0)
-        steps: dict[Kind, Callable[[], NearSteps | WideSteps | Jumps]] = {
-            Kind.NEAR: cache(lambda: NearSteps(space, results, models, credit.zoom, rng)),
-            Kind.WIDE: cache(lambda: WideSteps(space, results, models, credit.latest_wide, left, rng)),
-            Kind.JUMP: cache(lambda: Jumps(space, results, models, learner, rng)),
+        steps: dict[Kind, Callable[[], TrustRegion | EvolutionStrategy | AdditiveModel]] = {
+            Kind.NEAR: cache(lambda: TrustRegion(space, results, models, credit.zoom, rng)),
+            Kind.WIDE: cache(lambda: EvolutionStrategy(space, results, models, credit.latest_wide, left, rng)),
+            Kind.JUMP: cache(lambda: AdditiveModel(space, results, models, learner, rng)),
         }
         # Designs asked for one or two at a time draw their turn, so that a steady run sees the same mix as a batch.
         width = int(np.clip(count + len(results.pending), 3, len(PLANS)))
@@ -62,7 +62,7 @@ class Attempt:
                     credit.note(len(history) + len(batch) - 1, kind, results.rows[0])
                     break
 
-    def has_stalled(self, history: History, results: Results, count: int) -> bool:
+    def has_stalled(self, history: History, results: Observations, count: int) -> bool:
         """Whether it has stood still for long, with budget enough left for another attempt."""
         patience = PATIENCE + PATIENCE_A_VARIABLE * self._space.dim
         patience = max(patience, PATIENT_ROUNDS * (count + len(results.pending)))

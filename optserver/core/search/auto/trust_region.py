@@ -10,7 +10,7 @@ from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import hop, settled
 from optserver.core.search.auto.descent import Region, descend, region_metric
 from optserver.core.search.auto.models import Models
-from optserver.core.search.auto.results import Results
+from optserver.core.search.auto.observations import Observations
 from optserver.core.space import Space
 from optserver.core.surrogate.responses import CurveResponse, Response
 
@@ -18,7 +18,7 @@ from optserver.core.surrogate.responses import CurveResponse, Response
 class Plan(NamedTuple):
     reach: float
     """The region's radius, in units of the distance of the good designs from the best."""
-    boldness: float
+    beta: float
     """Standard errors by which the objective is hoped to beat its prediction; below 0, feared to miss it."""
     caution: float
     """Standard errors by which constraints must hold."""
@@ -70,10 +70,12 @@ CANDIDATES = 40
 DESCENTS = 24  # in one proposal; further designs are only screened, which is many times cheaper
 
 
-class NearSteps:
-    def __init__(self, space: Space, results: Results, models: Models, zoom: float, rng: np.random.Generator) -> None:
+class TrustRegion:
+    def __init__(
+        self, space: Space, results: Observations, models: Models, zoom: float, rng: np.random.Generator
+    ) -> None:
         self._space, self._models, self._rng = space, models, rng
-        self._objective = models.objectives[0].expecting(results.pending)
+        self._objective = models.objectives[0].condition_on_pending(results.pending)
         self._plans = CURVE_PLANS if isinstance(self._objective, CurveResponse) else PLANS
         if results.excesses.shape[1] and self._plans is PLANS:
             self._plans, zoom = CONSTRAINED_PLANS, max(zoom, CONSTRAINED_ZOOM)
@@ -95,7 +97,7 @@ class NearSteps:
         region = Region(self._centre, self._metric, plan.reach * self._radius)
         candidates = self._ranked(self._candidates(region), plan)
         if self._taken < DESCENTS:
-            goal = partial(self._response_for(plan).slope, boldness=plan.boldness)
+            goal = partial(self._response_for(plan).slope, beta=plan.beta)
             best = descend(space, goal, self._models.constraints, plan.caution, region, candidates[0], self._rng)
             candidates = np.vstack([self._short_of_failures(best), candidates])
         batch.considered += len(candidates)
@@ -105,20 +107,20 @@ class NearSteps:
         if self._plans is CURVE_PLANS and not turn:
             self._centre = batch.designs[-1]
         if self._taken < 4 * DESCENTS:
-            self._objective = self._objective.expecting(space.features(batch.designs[-1:])[0])
+            self._objective = self._objective.condition_on_pending(space.features(batch.designs[-1:])[0])
         return True
 
     def _plan(self, turn: int) -> Plan:
-        reach, boldness, caution, discount = self._plans[turn % len(PLANS)]
+        reach, beta, caution, discount = self._plans[turn % len(PLANS)]
         if turn >= len(PLANS):  # the same timid step again would find the same design
-            reach, boldness = reach * self._rng.uniform(0.5, 1.5), max(boldness, 1)
-        if self._plans is CURVE_PLANS and boldness >= 0 and len(self._results.rows) <= self._space.dim:
+            reach, beta = reach * self._rng.uniform(0.5, 1.5), max(beta, 1)
+        if self._plans is CURVE_PLANS and beta >= 0 and len(self._results.rows) <= self._space.dim:
             reach *= FIRST_SLOPES
-        return Plan(reach, boldness, caution * self._wariness, discount)
+        return Plan(reach, beta, caution * self._wariness, discount)
 
     def _response_for(self, plan: Plan) -> Response:
         """A timid step ignores the designs under way, or it would take the lack of doubt there for safety."""
-        response = self._models.objectives[0] if plan.boldness < 0 else self._objective
+        response = self._models.objectives[0] if plan.beta < 0 else self._objective
         return response.discounting(plan.discount) if isinstance(response, CurveResponse) else response
 
     def _short_of_failures(self, design: Floats) -> Floats:
@@ -144,7 +146,7 @@ class NearSteps:
 
     def _ranked(self, candidates: Floats, plan: Plan) -> Floats:
         features = self._space.features(candidates)[0]
-        levels = self._objective.level(features, plan.boldness)
+        levels = self._objective.level(features, plan.beta)
         return candidates[np.lexsort((levels, self._models.violation(features, plan.caution)))]
 
 

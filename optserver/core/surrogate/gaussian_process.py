@@ -9,12 +9,12 @@ from scipy.linalg.lapack import dtrtri
 
 from optserver.core.arrays import Floats
 from optserver.core.surrogate import kernel
-from optserver.core.surrogate.kernel import Shape, Sites
+from optserver.core.surrogate.kernel import Hyperparameters, Sites
 
 RESCUE = 1e-9  # of each result's variance: the noise that is added where rounding breaks a factorization
 
 
-class Frame(NamedTuple):
+class Scaling(NamedTuple):
     """Coordinates in which the training points are centred and of size 1."""
 
     centre: Floats
@@ -29,11 +29,11 @@ class Frame(NamedTuple):
         return (points - self.centre) / self.spread
 
 
-class Network:
-    def __init__(self, points: Floats, values: Floats, frame: Frame, shape: Shape) -> None:
+class GaussianProcess:
+    def __init__(self, points: Floats, values: Floats, scaling: Scaling, shape: Hyperparameters) -> None:
         """Fits (n, outputs) values at (n, k) points."""
-        self.frame, self.weights = frame, shape.weights
-        self._metric = kernel.normalized(shape.metric, frame.place(points))
+        self.scaling, self.weights = scaling, shape.weights
+        self._metric = kernel.normalized(shape.metric, scaling.place(points))
         self._sites = self._sites_of(points)
         self._power_weights = kernel.power_weights(self.weights, points.shape[1])
         self._level = values.mean(axis=0)
@@ -51,7 +51,7 @@ class Network:
     @property
     def metric(self) -> Floats:
         """(k,) or (k, k): stretches steps in the cube so that equal lengths change the output about equally."""
-        return (self._metric.T / self.frame.spread).T
+        return (self._metric.T / self.scaling.spread).T
 
     def mean(self, points: Floats) -> Floats:
         """(n, outputs)"""
@@ -66,10 +66,10 @@ class Network:
         left = np.maximum(prior - np.einsum("ij,ij->i", known, known), kernel.JITTER * prior)
         return between @ self._coefficients + self._level, self._amplitude * np.sqrt(left)
 
-    def slopes(self, point: Floats, doubt: bool) -> tuple[Floats, Floats, float, Floats]:
+    def slopes(self, point: Floats, with_std: bool) -> tuple[Floats, Floats, float, Floats]:
         """At one point, (k,): the mean, its Jacobian (outputs, k), and if asked the error and its gradient."""
         w, sites = self.weights, self._sites
-        local = self.frame.place(point)
+        local = self.scaling.place(point)
         placed = kernel.stretch(local, self._metric)
         length, powers, products = placed @ placed, kernel.powers_of(local), sites.placed @ placed
         radial, radial_slope = kernel.matern(products, length, sites.lengths, w.sharpness)
@@ -84,13 +84,13 @@ class Network:
         # Each row of `mix` weighs the basis functions: one row an output, and one for the error.
         mix = self._coefficients.T
         mean = mix @ between + self._level
-        if doubt:
+        if with_std:
             known = self._whitener @ between
             mix = np.vstack([mix, known @ self._whitener])
         by_placed = (mix * towards) @ sites.placed + (mix @ outwards)[:, None] * placed
         by_powers = mix @ sites.powers
         error = 0.0
-        if doubt:
+        if with_std:
             curved = (w.quadratic + w.bowl) * length
             prior = size**2 + w.constant + length * (w.linear + curved) + self._power_weights @ powers**2
             error = float(np.sqrt(max(prior - known @ known, kernel.JITTER * prior)))
@@ -99,7 +99,7 @@ class Network:
             by_powers[-1] = factor * (powers - by_powers[-1])
         by_powers *= self._power_weights
         slopes = kernel.stretch(by_placed, self._metric.T) + by_powers[:, : len(local)]
-        slopes = (slopes + by_powers[:, len(local) :] * (2 * local)) / self.frame.spread
+        slopes = (slopes + by_powers[:, len(local) :] * (2 * local)) / self.scaling.spread
         return mean, slopes[: len(mean)], self._amplitude * error, slopes[-1]
 
     def variation(self, point: Floats, others: Floats) -> float:
@@ -108,7 +108,7 @@ class Network:
         both = kernel.variance(here, self.weights) + kernel.variance(there, self.weights) + 2 * self.weights.noise
         return float(np.sqrt(abs(both - 2 * kernel.covariance(here, there, self.weights)[0]).mean()))
 
-    def expecting(self, points: Floats) -> Self:
+    def condition_on_pending(self, points: Floats) -> Self:
         """The network as it will be if these designs turn out as predicted: the same mean, and less doubt."""
         sites = self._sites_of(points)
         known = self._covariance(sites) @ self._whitener.T
@@ -143,7 +143,7 @@ class Network:
         return after
 
     def _sites_of(self, points: Floats) -> Sites:
-        return kernel.sites_of(self.frame.place(points), self._metric)
+        return kernel.sites_of(self.scaling.place(points), self._metric)
 
     def _covariance(self, sites: Sites) -> Floats:
         return kernel.covariance(sites, self._sites, self.weights)

@@ -2,14 +2,14 @@ import moocore
 import numpy as np
 import pytest
 
-from optserver.core.search.auto.volume import MARGIN, Volume
+from optserver.core.search.auto.hypervolume import MARGIN, Hypervolume
 
 
 @pytest.mark.parametrize(("objectives", "tolerance"), [(2, 0.01), (3, 0.1)])
 def test_a_gain_is_in_proportion_to_the_exact_hypervolume(objectives, tolerance):
     rng = np.random.default_rng(0)
     front, candidate = np.eye(objectives), np.full(objectives, 0.3)
-    volume = Volume(front, rng)
+    volume = Hypervolume(front, rng)
     cover = volume.cover(candidate[None, None])
     alone = volume.gain(cover)
     volume.add(front[:, None])

@@ -24,7 +24,7 @@ LATEST_PENDING = 128  # older designs under way are kept clear of only as repeat
 
 
 @dataclass(frozen=True)
-class Results:
+class Observations:
     """The kept results, best first. Those outside the bounds come last."""
 
     rows: Ints

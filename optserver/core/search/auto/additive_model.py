@@ -6,7 +6,7 @@ from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import hop, settled, some_axes
 from optserver.core.search.auto.learning import Learner
 from optserver.core.search.auto.models import MOST_TRAINED, Models
-from optserver.core.search.auto.results import Results
+from optserver.core.search.auto.observations import Observations
 from optserver.core.space import Space
 
 CLUSTER = 0.004  # designs closer than this in the mean coordinate count once
@@ -15,9 +15,9 @@ SHARES = (1, 1, 0.3, 0.05)  # of the variables, that jump; the others keep the b
 CANDIDATES = 8
 
 
-class Jumps:
+class AdditiveModel:
     def __init__(
-        self, space: Space, results: Results, models: Models, learner: Learner, rng: np.random.Generator
+        self, space: Space, results: Observations, models: Models, learner: Learner, rng: np.random.Generator
     ) -> None:
         self._space, self._results, self._models, self._rng = space, results, models, rng
         apart = results.distinct(CLUSTER)[:MOST_TRAINED]

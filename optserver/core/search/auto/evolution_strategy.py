@@ -13,10 +13,10 @@ from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import hop, settled
 from optserver.core.search.auto.descent import Region, descend
 from optserver.core.search.auto.models import Models
-from optserver.core.search.auto.results import Results
+from optserver.core.search.auto.observations import Observations
 from optserver.core.space import Space
-from optserver.core.surrogate.kernel import Shape, Weights
-from optserver.core.surrogate.network import Frame, Network
+from optserver.core.surrogate.gaussian_process import GaussianProcess, Scaling
+from optserver.core.surrogate.kernel import Hyperparameters, Weights
 from optserver.core.surrogate.responses import CurveResponse, Response
 from optserver.core.surrogate.warps import PowerWarp, typical_size
 
@@ -31,20 +31,20 @@ PROBE = 0.06  # the step at which roughness is judged
 SPARES = 15  # tried in turn if a step is expected to fail or break a constraint
 
 
-def roughness(results: Results, models: Models, rng: np.random.Generator) -> float:
+def roughness(results: Observations, models: Models, rng: np.random.Generator) -> float:
     """The objective's change over a quarter of a wide step, divided by that over a whole one: 1/4 if it is smooth."""
     model, best = models.objectives[0], results.features[0]
     if isinstance(model, CurveResponse):
         return 0.0
     steps = PROBE * rng.standard_normal((30, len(best)))
-    return model.network.variation(best, best + steps / 4) / (model.network.variation(best, best + steps) + 1e-300)
+    return model.process.variation(best, best + steps / 4) / (model.process.variation(best, best + steps) + 1e-300)
 
 
-class WideSteps:
+class EvolutionStrategy:
     def __init__(
         self,
         space: Space,
-        results: Results,
+        results: Observations,
         models: Models,
         latest: Ints,
         left: float,
@@ -75,16 +75,16 @@ class WideSteps:
             candidates = np.vstack([self._lowest, candidates])
         return batch.take_first(self._models.safest_first(space, self._results, candidates)) is not None
 
-    def _lowest_near(self, mean: Floats, results: Results) -> Floats:
+    def _lowest_near(self, mean: Floats, results: Observations) -> Floats:
         space = self._space
         centre, apart = space.features(mean[None])[0][0], results.distinct(CLUSTER * self._step)
         squares = ((results.features[apart] - centre) ** 2).mean(axis=1)
         near = np.argsort(squares, kind="stable")[:TRAINED]
-        frame = Frame(centre, np.full(len(centre), np.sqrt(squares[near].mean() + 1e-24)))
+        scaling = Scaling(centre, np.full(len(centre), np.sqrt(squares[near].mean() + 1e-24)))
         values = results.objectives[apart[near], :1]
         rise = typical_size(values[:, 0] - values.min())
         warp = PowerWarp(values.min() - 1.5 * rise, rise)
-        shape = Shape(np.ones(len(centre)), np.log(TREND))
-        trend = Response(Network(results.features[apart[near]], warp.forward(values), frame, shape), warp)
+        shape = Hyperparameters(np.ones(len(centre)), np.log(TREND))
+        trend = Response(GaussianProcess(results.features[apart[near]], warp.forward(values), scaling, shape), warp)
         region = Region(mean, np.eye(space.dim), REACH * self._step * np.sqrt(space.dim))
-        return descend(space, partial(trend.slope, boldness=0), self._models.constraints, 0.5, region, mean, self._rng)
+        return descend(space, partial(trend.slope, beta=0), self._models.constraints, 0.5, region, mean, self._rng)

@@ -8,17 +8,17 @@ from optserver.core.arrays import Floats
 from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.breeding import offspring
 from optserver.core.search.auto.descent import Goal, Region, descend, region_metric
+from optserver.core.search.auto.hypervolume import Hypervolume
 from optserver.core.search.auto.models import Models
-from optserver.core.search.auto.results import Results, best_first
-from optserver.core.search.auto.volume import Volume
+from optserver.core.search.auto.observations import Observations, best_first
 from optserver.core.search.sampling import latin_hypercube
 from optserver.core.space import Space
 from optserver.core.surrogate.responses import CurveResponse
 
 POPULATION = 100
 GENERATIONS = 20
-BOLDNESS = (0.0, 0.5, 1.0)  # one is drawn for each evolution
-CURVE_BOLDNESS = -1.0  # a curve's network promises much, far from what it has seen
+BETA = (0.0, 0.5, 1.0)  # one is drawn for each evolution
+CURVE_BETA = -1.0  # a curve's network promises much, far from what it has seen
 OUTCOMES = 6  # drawn for each candidate, to average its gain over
 DESCENTS = 16  # designs of one batch that a descent refines
 REACH, CAUTION = 0.6, 0.7  # of a descent: in the spread of the training results, and in standard errors
@@ -26,11 +26,11 @@ TRADE = 0.1  # of the ranges: a design that gains less than this for each loss d
 SOFTNESS = 0.01  # of the front's range: rounds the corner of the worst objective, so that a descent can follow it
 
 
-class FrontSteps:
-    def __init__(self, space: Space, results: Results, models: Models, rng: np.random.Generator) -> None:
+class Pareto:
+    def __init__(self, space: Space, results: Observations, models: Models, rng: np.random.Generator) -> None:
         self._space, self._results, self._models, self._rng = space, results, models, rng
-        self._boldness = CURVE_BOLDNESS if isinstance(models.objectives[0], CurveResponse) else rng.choice(BOLDNESS)
-        self._luck = ndtri(latin_hypercube(OUTCOMES, len(models.objectives), rng).clip(0.03, 0.97))
+        self._beta = CURVE_BETA if isinstance(models.objectives[0], CurveResponse) else rng.choice(BETA)
+        self._normal_samples = ndtri(latin_hypercube(OUTCOMES, len(models.objectives), rng).clip(0.03, 0.97))
         self._metric = region_metric(space, models.objectives, models.constraints)
 
     def choose(self, batch: Batch, count: int) -> None:
@@ -58,12 +58,12 @@ class FrontSteps:
             top = np.argsort(-gains, kind="stable")[:POPULATION]
             gains[top] = np.minimum(gains[top], volume.gain(cover[top]) * chance[top])
 
-    def _volume(self, hopefuls: Floats) -> Volume:
+    def _volume(self, hopefuls: Floats) -> Hypervolume:
         """What the front and the pending designs cover, in a box that also holds the best of the hopefuls."""
         results = self._results
         known = results.objectives[: results.leaders * results.any_feasible]
         hopes = np.minimum(self._models.values(hopefuls), results.objectives.max(axis=0))
-        volume = Volume(_extent(known, hopes), self._rng)
+        volume = Hypervolume(_extent(known, hopes), self._rng)
         volume.add(known[:, None])
         volume.add(self._outcomes(results.pending))
         return volume
@@ -84,12 +84,12 @@ class FrontSteps:
 
     def _scores(self, unit: Floats) -> Floats:
         features = self._space.features(unit)[0]
-        return np.column_stack([self._models.violation(features), self._models.values(features, self._boldness)])
+        return np.column_stack([self._models.violation(features), self._models.values(features, self._beta)])
 
     def _outcomes(self, features: Floats) -> Floats:
         """(n, outcomes, m). All designs share one luck, so that a near twin of a chosen design adds nothing."""
         outcomes = []
-        for model, luck in zip(self._models.objectives, self._luck.T, strict=True):
+        for model, luck in zip(self._models.objectives, self._normal_samples.T, strict=True):
             level, error = model.predict(features)
             outcomes.append(model.warp.back(level[:, None] + error[:, None] * luck))
         return np.stack(outcomes, axis=-1)
@@ -100,14 +100,14 @@ class FrontSteps:
 
     def _all_better(self, start: Floats, span: Floats) -> Goal:
         """The least improvement on `start` among the objectives, as a share of the front's range, made smooth."""
-        models, boldness = self._models.objectives, self._boldness
-        values = self._models.values(self._space.features(start[None])[0], boldness)[0]
+        models, beta = self._models.objectives, self._beta
+        values = self._models.values(self._space.features(start[None])[0], beta)[0]
         ends = values[:, None] + np.outer(span, [0, SOFTNESS])
         levels, above = np.array([model.warp.forward(end) for model, end in zip(models, ends, strict=True)]).T
         units = np.maximum(above - levels, 1e-12)
 
         def goal(point: Floats) -> tuple[float, Floats]:
-            found, slopes = zip(*(model.slope(point, boldness) for model in models), strict=True)
+            found, slopes = zip(*(model.slope(point, beta) for model in models), strict=True)
             worse = (found - levels) / units
             shares = np.exp(worse - worse.max())
             return worse.max() + np.log(shares.sum()), shares / (shares.sum() * units) @ slopes

@@ -12,7 +12,7 @@ RAYS = 768
 MARGIN = 0.2  # of the front's range, between its worst values and the reference point
 
 
-class Volume:
+class Hypervolume:
     def __init__(self, extent: Floats, rng: np.random.Generator) -> None:
         """Starts empty. The points of `extent`, (n, m), set the scale and the reference point."""
         count = extent.shape[1]
