@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint su2 pins
+.PHONY: run test lint lint-browser su2 pins
 
 run: .venv/installed ## Start the server; ARGS="--port 8080" passes options on
 	$(BIN)/optserver serve $(ARGS)
@@ -12,11 +12,14 @@ test: lint ## Set up all that the tests need, then run every check
 	@$(BIN)/python -m compileall -q optserver workers  # the tests start it hundreds of times
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev lint-browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-browser: frontend/node_modules/installed ## Lint and type-check the browser code; `npm run format` in frontend/ formats it
+	cd frontend && npm run --silent lint
 
 su2: .venv/installed ## Install SU2 from conda-forge, for examples/two_point
 	$(BIN)/python -m optserver_examples.two_point.install_su2 .tools/su2
@@ -33,6 +36,11 @@ $(BIN)/python:
 .venv/installed: requirements.txt pyproject.toml | $(BIN)/python
 	@echo "Installing optserver and its libraries in .venv"
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable .
+	@touch $@
+
+frontend/node_modules/installed: frontend/package-lock.json
+	@command -v npm >/dev/null || sh scripts/install-test-programs.sh
+	cd frontend && npm ci --no-audit --no-fund
 	@touch $@
 
 .venv/installed-dev: requirements-dev.txt .venv/installed

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system programs that the tests start, where apt can be used, and otherwise says which are missing.
+# Installs the system programs that the checks start, where apt can be used, and otherwise says which are missing.
 set -eu
 
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -8,6 +8,7 @@ missing=""
 [ -n "${OPTSERVER_BROWSER:-}" ] || has chromium || has google-chrome || missing="$missing chromium"
 has redis-server || missing="$missing redis-server"
 has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
+has npm || missing="$missing npm"
 has gcc || missing="$missing gcc"
 [ -n "$missing" ] || exit 0
 
@@ -18,6 +19,6 @@ if has apt-get && $as_root true 2>/dev/null; then
     # shellcheck disable=SC2086
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing >/dev/null
 else
-    echo "Some tests will fail until you install:$missing" >&2
+    echo "Some checks will fail until you install:$missing" >&2
     exit 1
 fi

@@ -46,7 +46,9 @@ def install(source, folder):
 def test_an_installed_server_and_a_worker_without_django_solve_the_first_example(tmp_path, monkeypatch):
     source = tmp_path / "source"
     for name in PACKAGED:
-        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("build", "*.egg-info"))
+        shutil.copytree(
+            ROOT / name, source / name, ignore=shutil.ignore_patterns("build", "*.egg-info", "node_modules")
+        )
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     everything, alone = install(source, tmp_path / "everything"), install(source / "workers", tmp_path / "alone")

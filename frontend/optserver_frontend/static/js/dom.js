@@ -20,9 +20,10 @@ export function fill(element, ...children) {
 export function refill(element, ...children) {
   const fresh = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
   const old = [...element.childNodes];
-  fresh.forEach(
-    (child, k) => old[k]?.isEqualNode(child) || (old[k] ? old[k].replaceWith(child) : element.append(child)),
-  );
+  for (const [k, child] of fresh.entries()) {
+    if (!old[k]) element.append(child);
+    else if (!old[k].isEqualNode(child)) old[k].replaceWith(child);
+  }
   for (const child of old.slice(fresh.length)) child.remove();
 }
 

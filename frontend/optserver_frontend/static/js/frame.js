@@ -6,9 +6,9 @@ function closeMenus(except) {
   for (const menu of document.querySelectorAll("details.menu[open]")) if (menu !== except) menu.open = false;
 }
 
-/** @param {HTMLElement} button */
+/** @param {Element} button */
 async function copy(button) {
-  const field = document.getElementById(button.dataset.copy);
+  const field = document.getElementById(button.getAttribute("data-copy"));
   field.select();
   if (!navigator.clipboard) return; // absent over plain HTTP, where the selection is left for the user to copy
   await navigator.clipboard.writeText(field.value);
@@ -35,7 +35,7 @@ addEventListener("keydown", ({ key }) => {
 addEventListener(
   "submit",
   (event) => {
-    const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+    const question = event.submitter?.dataset.confirm ?? /** @type {HTMLFormElement} */ (event.target).dataset.confirm;
     if (question && !confirm(question)) {
       event.preventDefault();
       event.stopPropagation();

@@ -17,7 +17,9 @@ export async function poll(url, show, pause) {
     await new Promise((resume) => setTimeout(resume, Math.max(pause(), Math.min(REST * took, LONGEST_REST_MS))));
     if (document.hidden) continue;
     const started = performance.now();
-    const answer = await request(url).then((response) => response.text()).catch((error) => error);
+    const answer = await request(url)
+      .then((response) => response.text())
+      .catch((error) => error);
     if (answer instanceof Refused) return location.reload();
     document.getElementById("stale")?.toggleAttribute("hidden", !(answer instanceof Error));
     if (answer instanceof Error) continue;

@@ -16,6 +16,7 @@ let findings;
 let chosen = null;
 let scaleIsChosen = false;
 
+/** @returns {Record<"band" | "line", import("./charts/marks.js").Series>} */
 function seriesOf(variant, colour) {
   const { calls: x, median, lower_quartile: low, upper_quartile: high, counted, label } = variant;
   const describe = (i) => [
@@ -38,7 +39,7 @@ function draw() {
   const drawn = shown.map((index, k) =>
     seriesOf(findings.variants[index], SERIES_COLOURS[(few ? index : k) % SERIES_COLOURS.length]),
   );
-  const medians = drawn.flatMap(({ line }) => line.y).filter(Number.isFinite);
+  const medians = drawn.flatMap(({ line }) => Array.from(line.y)).filter(Number.isFinite);
   byId("log").disabled = !medians.every((value) => value > 0);
   if (!scaleIsChosen) byId("log").checked = findings.measure === "best" && drawn.some(({ line }) => suitsLog(line.y));
   chart.show({
@@ -64,7 +65,7 @@ function show(fresh) {
 }
 
 addEventListener("change", ({ target }) => {
-  if (target.id === "log") scaleIsChosen = true;
+  if (target === byId("log")) scaleIsChosen = true;
   else chosen = boxes().flatMap((box) => (box.checked ? [Number(box.value)] : []));
   draw();
 });

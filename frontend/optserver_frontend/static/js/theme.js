@@ -8,7 +8,7 @@
   };
   system.addEventListener("change", apply);
   addEventListener("click", ({ target }) => {
-    if (!target.closest?.("[data-theme-toggle]")) return;
+    if (!(target instanceof Element && target.closest("[data-theme-toggle]"))) return;
     const other = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
     if (other === systemTheme()) localStorage.removeItem("theme");
     else localStorage.setItem("theme", other);

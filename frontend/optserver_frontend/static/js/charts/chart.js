@@ -21,7 +21,8 @@ const REACH = 14; // pixels from which the pointer finds a point
 const LEGEND_LINE = 16;
 
 export class Chart extends Surface {
-  #source = { series: [], empty: "Loading…" };
+  /** @type {Plot | (() => Plot)} */
+  #source = { x: {}, y: {}, series: [], empty: "Loading…" };
   #placed = [];
 
   /** @param {Plot | (() => Plot)} plot A function is called at each draw, and so only while the chart is in view. */

@@ -17,6 +17,14 @@
  * @property {boolean} [guide] Neither sets the axes' range nor answers the pointer.
  * @property {ArrayLike<*>} [ids] Handed to `onPick`.
  * @property {(index: number) => string[]} [describe] A tooltip, in place of the coordinates.
+ *
+ * @typedef {object} Placed A series' coordinates in pixels.
+ * @property {ArrayLike<number>} xs
+ * @property {ArrayLike<number>} ys
+ * @property {ArrayLike<number>} [lows]
+ * @property {number} [unit] The pixels that one unit of x takes.
+ * @property {number} [width] Of the canvas, as is the height.
+ * @property {number} [height]
  */
 
 const MANY = 2500; // past this, points are small squares, which draw several times faster than circles
@@ -98,9 +106,10 @@ function bars(context, series, { xs, ys, lows, unit }) {
   for (let i = 0; i < xs.length; i++) context.fillRect(xs[i] - width / 2, ys[i], width, lows[i] - ys[i]);
 }
 
+/** @type {Record<Series["type"], (context: CanvasRenderingContext2D, series: any, placed: any) => void>} */
 const PAINTERS = { points, line, steps: line, band, bars };
 
-/** @param {Series} series @param {object} placed Its coordinates in pixels, and the canvas's size. */
+/** @param {CanvasRenderingContext2D} context @param {Partial<Series>} series @param {Placed} placed @param {string} colour */
 export function paintSeries(context, series, placed, colour) {
   context.save();
   context.fillStyle = context.strokeStyle = colour;

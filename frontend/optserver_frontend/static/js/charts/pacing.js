@@ -9,6 +9,7 @@ const AHEAD = "150px";
  */
 export function paced(element, work) {
   let [planned, restUntil] = [false, 0];
+  const ask = Object.assign(plan, { inView: false, wanted: false });
 
   function perform() {
     const started = performance.now();
@@ -19,7 +20,7 @@ export function paced(element, work) {
     restUntil = performance.now() + REST * (performance.now() - started);
   }
 
-  function ask() {
+  function plan() {
     ask.wanted = true;
     if (planned || !ask.inView) return;
     planned = true;

@@ -3,7 +3,7 @@ import { formatNumber } from "./numbers.js";
 
 /**
  * @typedef {object} Axis
- * @property {string} title
+ * @property {string} [title]
  * @property {boolean} [log] Values at or below 0 are then not drawn.
  * @property {boolean} [reversed]
  * @property {boolean} [whole] Ticks at whole numbers only.
@@ -14,7 +14,10 @@ import { formatNumber } from "./numbers.js";
 
 const MARGIN = 0.04;
 
-/** The least and greatest finite value in some arrays; with `log`, of the positive ones. */
+/**
+ * The least and greatest finite value in some arrays; with `log`, of the positive ones.
+ * @param {ArrayLike<number>[]} arrays @returns {[number, number]}
+ */
 export function extent(arrays, log = false) {
   let [low, high] = [Infinity, -Infinity];
   for (const values of arrays) {
@@ -35,14 +38,18 @@ export function suitsLog(...arrays) {
   let [crowded, count] = [0, 0];
   for (const values of arrays) {
     for (const value of values) {
-      crowded += value < high / 10;
-      count += value > 0;
+      if (value < high / 10) crowded++;
+      if (value > 0) count++;
     }
   }
   return crowded >= count / 4;
 }
 
 export class Scale {
+  /** The pixels of the axis's start and end. */
+  first = 0;
+  last = 0;
+
   /** @param {Axis} axis @param {[number, number]} range The data's extent. */
   constructor(axis, [low, high], margin = MARGIN) {
     this.axis = axis;

@@ -9,6 +9,11 @@
  * @property {number} y
  * @property {string[]} lines Its tooltip.
  * @property {*} [id] Handed to `onPick`.
+ *
+ * @typedef {object} SurfaceOptions
+ * @property {string} [label] For screen readers, and the name of a saved image.
+ * @property {(id: *, event: MouseEvent | KeyboardEvent) => void} [onPick] On a click, with no id if it hit nothing.
+ * @property {(id: *) => void} [onOpen] On a double click.
  */
 
 import { h } from "../dom.js";
@@ -53,16 +58,23 @@ export function fitted(context, text, width) {
 }
 
 export class Surface {
+  /** In CSS pixels, as last drawn. */
+  width = 0;
+  height = 0;
+
   #askForDraw;
   #pointed = null;
   #place = -1;
 
   /**
    * @param {HTMLElement} element Sized by CSS. A `[data-save]` button in its `[data-panel]` saves the image.
-   * @param {{label?: string, onPick?: (id: *, event: Event) => void, onOpen?: (id: *) => void}} [options]
+   * @param {SurfaceOptions} [options]
    */
   constructor(element, { label = "Chart", onPick, onOpen } = {}) {
-    Object.assign(this, { element, label, onPick, onOpen, width: 0, height: 0 });
+    this.element = element;
+    this.label = label;
+    this.onPick = onPick;
+    this.onOpen = onOpen;
     this.#askForDraw = paced(element, () => this.draw());
     element.classList.add("chart");
     const part = (tag, className) => element.appendChild(h(tag, { class: className }));
@@ -80,10 +92,10 @@ export class Surface {
   }
 
   /** Draws in CSS pixels. @returns {string | void} A message, if there is nothing to draw. */
-  paint(context, width, height) {}
+  paint(_context, _width, _height) {}
 
   /** @returns {Target | null} */
-  targetAt(x, y) {
+  targetAt(_x, _y) {
     return null;
   }
 
@@ -93,7 +105,7 @@ export class Surface {
   }
 
   get inView() {
-    return Boolean(this.#askForDraw.inView);
+    return this.#askForDraw.inView;
   }
 
   redraw() {
@@ -162,7 +174,7 @@ export class Surface {
     canvas.addEventListener("dblclick", (event) => under(event)?.id && this.onOpen?.(under(event).id));
     canvas.addEventListener("keydown", (event) => this.#press(event));
     element.closest("[data-panel]")?.addEventListener("click", (event) => {
-      if (event.target.closest("[data-save]") && element.clientWidth) this.save();
+      if (/** @type {Element} */ (event.target).closest("[data-save]") && element.clientWidth) this.save();
     });
     new ResizeObserver(() => {
       if (element.clientWidth !== this.width || element.clientHeight !== this.height) this.redraw();

@@ -32,16 +32,17 @@ function shades() {
 
 /**
  * By rank among `all` the values, so that no outlier takes the whole scale.
- * @param {ArrayLike<number>} all @returns {Colouring}
+ * @param {string} label @param {ArrayLike<number>} all
+ * @param {(frame: import("./feed.js").Frame, member: number) => number} numberOf @returns {Colouring}
  */
-export function byNumber(label, all, valueOf) {
+export function byNumber(label, all, numberOf) {
   const finite = Float64Array.from(all).filter(Number.isFinite);
   const stride = Math.ceil(finite.length / SAMPLE);
   const ends = finite.length ? [finite.reduce((a, b) => Math.min(a, b)), finite.reduce((a, b) => Math.max(a, b))] : [];
   const sorted = Float64Array.from(new Set([...finite.filter((_, i) => i % stride === 0), ...ends])).sort();
   const stops = shades();
   const colourOf = (frame, member) => {
-    const value = valueOf(frame, member);
+    const value = numberOf(frame, member);
     if (!Number.isFinite(value)) return colours().faint;
     return stops[Math.round((rank(sorted, value) / Math.max(sorted.length - 1, 1)) * (SHADES - 1))];
   };
@@ -64,7 +65,9 @@ export function byGroup(all, groupOf) {
   const sizes = new Map();
   for (const name of all) sizes.set(name, (sizes.get(name) ?? 0) + 1);
   const names = [...sizes.keys()].sort((a, b) => sizes.get(b) - sizes.get(a)).slice(0, GROUP_COLOURS.length);
-  const keys = names.sort().map((name, k) => ({ label: String(name ?? "") || "(none)", colour: colours()[GROUP_COLOURS[k]] }));
+  const keys = names
+    .sort()
+    .map((name, k) => ({ label: String(name ?? "") || "(none)", colour: colours()[GROUP_COLOURS[k]] }));
   if (sizes.size > names.length) keys.push({ label: "others", colour: colours().faint });
   return { keys, colourOf: (frame, member) => keys[names.indexOf(groupOf(frame, member))]?.colour ?? colours().faint };
 }
@@ -80,13 +83,17 @@ export function bySpecies(shown) {
 }
 
 /** Two numbers as text, with as many digits as it takes, within reason, to see that they differ. */
-function toldApart([low, high]) {
+function toldApart(low, high) {
   let digits = 3;
   while (digits < 8 && low !== high && formatNumber(low, digits) === formatNumber(high, digits)) digits++;
   return [formatNumber(low, digits), formatNumber(high, digits)];
 }
 
-/** Draws along the top of a canvas. @param {Colouring} colouring @returns {number} The height that it took. */
+/**
+ * Draws along the top of a canvas.
+ * @param {CanvasRenderingContext2D} context @param {Colouring} colouring @param {number} width
+ * @returns {number} The height that it took.
+ */
 export function paintLegend(context, { ramp, keys = [] }, width) {
   let [x, y] = [4, LINE / 2];
   Object.assign(context, { textBaseline: "middle", textAlign: "left", globalAlpha: 1 });
@@ -96,7 +103,7 @@ export function paintLegend(context, { ramp, keys = [] }, width) {
     x += context.measureText(text).width + 6;
   };
   if (ramp) {
-    const [low, high] = toldApart(ramp.marks);
+    const [low, high] = toldApart(ramp.marks[0], ramp.marks[1]);
     write(`${fitted(context, ramp.label, 110)}  ${low}`);
     for (const stop of ramp.stops) {
       context.fillStyle = stop;

@@ -7,7 +7,9 @@ const POLL_MS = 1000;
 const FEW = 7; // distinct numbers in a column of labels that make it groups, not a scale
 const SAMPLED_FRAMES = 40;
 
-/** @implements {import("./view.js").Subject} */
+/** @import { Subject } from "./view.js" */
+
+/** @implements {Subject} */
 class DatasetSubject {
   noun = "point";
   #selection = [];
@@ -28,15 +30,24 @@ class DatasetSubject {
 
   /** A column that only names the rows is no use as a colour. */
   colourings(frames) {
-    const varies = ([, values]) => values.some(Number.isFinite) || isNumeric(values) || new Set(values).size <= values.length / 2;
-    const columns = frames.at(-1).columns.filter(varies).map(([name]) => [`column ${name}`, name]);
+    const varies = ([, values]) =>
+      values.some(Number.isFinite) || isNumeric(values) || new Set(values).size <= values.length / 2;
+    const columns = frames
+      .at(-1)
+      .columns.filter(varies)
+      .map(([name]) => [`column ${name}`, name]);
     const own = { species: "Species found", ...(frames.length > 1 && { generation: "Generation" }) };
     return { ...Object.fromEntries(columns), ...own };
   }
 
   colouring(key, frames, shown) {
     if (key === "species") return bySpecies(shown);
-    if (key === "generation") return byNumber("Generation", frames.map((frame) => frame.generation), (frame) => frame.generation);
+    if (key === "generation")
+      return byNumber(
+        "Generation",
+        frames.map((frame) => frame.generation),
+        (frame) => frame.generation,
+      );
     const name = key.slice("column ".length);
     const column = (frame) => frame.columns.find(([heading]) => heading === name)?.[1] ?? [];
     const stride = Math.ceil(frames.length / SAMPLED_FRAMES);
@@ -57,5 +68,5 @@ function isNumeric(values) {
   return values.every((value) => Number.isFinite(Number(value))) && new Set(values).size > FEW;
 }
 
-const view = new MapView(document, new DatasetSubject());
+const view = new MapView(document.body, new DatasetSubject());
 if (!("timeless" in view.root.dataset)) setInterval(() => view.feed.refresh(), POLL_MS);

@@ -9,6 +9,7 @@
  * @property {number[]} species −1 stands alone.
  * @property {Array<[string, Array<number | string | null>]>} columns A name, and a value for each member.
  * @property {number} diversity
+ * @property {number} [speciesCount] Kept here once it is counted.
  * @property {number} largest The greatest distance between two members.
  * @property {number} trustworthiness
  * @property {number | null} rank_correlation
@@ -36,7 +37,9 @@ export class Feed {
 
   /** @param {string} url Ends in a slash. @param {Record<string, string>} query @param {() => void} onChange */
   constructor(url, query, onChange) {
-    Object.assign(this, { url, query, onChange });
+    this.url = url;
+    this.query = query;
+    this.onChange = onChange;
     this.refresh();
   }
 
@@ -58,7 +61,7 @@ export class Feed {
   }
 
   /** Gets JSON from below the feed's address, or posts it. A failure's message is fit to show. */
-  async request(path, { query = {}, body, token } = {}) {
+  async request(path, { query = {}, body = null, token = "" } = {}) {
     const post = body && { method: "POST", body: JSON.stringify(body), headers: { "X-CSRFToken": token } };
     const address = `${this.url}${path}?${new URLSearchParams({ ...this.query, ...query })}`;
     return (await request(address, { signal: this.#stopper.signal, ...post })).json();

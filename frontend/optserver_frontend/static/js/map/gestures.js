@@ -6,7 +6,7 @@ const STEP = 1.4;
 /**
  * @param {import("../charts/surface.js").Surface} surface
  * @param {object} handlers
- * @param {(drag: {dx: number, dy: number, from: number[], to: number[], shift: boolean}) => void} handlers.drag
+ * @param {(drag: {dx: number, dy: number, from?: number[], to?: number[], shift: boolean}) => void} handlers.drag
  * @param {() => void} [handlers.drop]
  * @param {(factor: number, x: number, y: number) => void} handlers.zoom A factor of 0 asks for the whole picture.
  */
@@ -44,7 +44,9 @@ export function listenForGestures(surface, { drag, drop, zoom }) {
     const factor = { "+": STEP, "=": STEP, "-": 1 / STEP, 0: 0 }[key];
     if (factor !== undefined) zoom(factor, surface.width / 2, surface.height / 2);
   };
-  element.addEventListener("click", (event) => press(event.target.closest("[data-zoom]")?.dataset.zoom));
+  for (const button of element.querySelectorAll("[data-zoom]")) {
+    button.addEventListener("click", () => press(button.dataset.zoom));
+  }
   const keydown = (event) => {
     const way = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[event.key];
     if (!way || !event.shiftKey) return event.ctrlKey || event.metaKey || press(event.key);

@@ -7,11 +7,19 @@ const RESTYLE_MS = 250; // results may come a hundred a second
 /** @param {HTMLElement} element Holds maps/panel.html. @param {import("../run/store.js").Store} store */
 export function mountMap(element, store) {
   const view = new MapView(element, new RunSubject(store));
-  let timer = 0;
+  let isDue = false;
+  const restyleSoon = () => {
+    if (isDue) return;
+    isDue = true;
+    setTimeout(() => {
+      isDue = false;
+      view.restyle();
+    }, RESTYLE_MS);
+  };
   store.on("selection filters", () => view.restyle());
   store.on("generations snapshot", () => view.feed.refresh());
   store.on("evaluations", () => {
-    timer ||= setTimeout(() => ((timer = 0), view.restyle()), RESTYLE_MS);
+    restyleSoon();
     const { distance, whole } = view.feed.query;
     if (whole || !["genotype", "weighted"].includes(distance)) view.feed.refresh();
   });

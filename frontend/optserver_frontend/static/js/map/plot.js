@@ -48,7 +48,11 @@ export class MapPlot extends Surface {
   #camera = { zoom: 1, x: 0, y: 0 };
   #box = null;
 
-  /** A target's id is its member's index + 1. @param {{onBox: (members: number[]) => void}} options And a Surface's. */
+  /**
+   * A target's id is its member's index + 1.
+   * @param {HTMLElement} element
+   * @param {import("../charts/surface.js").SurfaceOptions & {onBox: (members: number[]) => void}} options
+   */
   constructor(element, options) {
     super(element, options);
     listenForGestures(this, {
@@ -113,7 +117,9 @@ export class MapPlot extends Surface {
     const [lineWidth, gap] = look.chosen.filter(Boolean).length > 5 ? [1, 0.8] : [1.5, 3.5];
     Object.assign(context, { globalAlpha: 1, strokeStyle: colours().text, lineWidth });
     context.beginPath();
-    look.chosen.forEach((chosen, i) => chosen && marker(context, "ring", pixels[2 * i], pixels[2 * i + 1], radius + gap));
+    for (let i = 0; i < count; i++) {
+      if (look.chosen[i]) marker(context, "ring", pixels[2 * i], pixels[2 * i + 1], radius + gap);
+    }
     context.stroke();
     const box = this.#box;
     context.setLineDash([4, 3]);
@@ -132,11 +138,19 @@ export class MapPlot extends Surface {
   }
 
   #target(member) {
-    return { x: this.pixels[2 * member], y: this.pixels[2 * member + 1], id: member + 1, lines: this.look.describe(member) };
+    return {
+      x: this.pixels[2 * member],
+      y: this.pixels[2 * member + 1],
+      id: member + 1,
+      lines: this.look.describe(member),
+    };
   }
 
   #placed(width, top, height, radius) {
-    const [low, high] = [[Infinity, Infinity], [-Infinity, -Infinity]];
+    const [low, high] = [
+      [Infinity, Infinity],
+      [-Infinity, -Infinity],
+    ];
     this.points.forEach((value, k) => {
       low[k % 2] = Math.min(low[k % 2], value);
       high[k % 2] = Math.max(high[k % 2], value);

@@ -6,6 +6,7 @@ import { mountMap } from "./panel.js";
 /** The address holds the first run's selection and filters, which mean nothing in the second. */
 class SecondStore extends Store {
   selection = [];
+  /** @type {import("../run/store.js").Filters} */
   filters = { only: "", ranges: new Map() };
 
   select(numbers) {

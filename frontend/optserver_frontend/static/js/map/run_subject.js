@@ -20,7 +20,9 @@ const MARKS = {
   excluded: SET_ASIDE,
 };
 
-/** @implements {import("./view.js").Subject} */
+/** @import { Subject } from "./view.js" */
+
+/** @implements {Subject} */
 export class RunSubject {
   noun = "design";
 
@@ -39,13 +41,20 @@ export class RunSubject {
 
   empty(distance) {
     const needsResults = distance !== "genotype" && distance !== "weighted";
-    const earlier = this.store.count && !this.store.generations.last ? " Tick All designs for the earlier results." : "";
+    const earlier =
+      this.store.count && !this.store.generations.last ? " Tick All designs for the earlier results." : "";
     return `The map appears with the first ${needsResults ? "successful evaluation" : "generation"}.${earlier}`;
   }
 
   colourings() {
     const objectives = this.store.objectives.map(({ name }) => [`objective ${name}`, name]);
-    return { ...Object.fromEntries(objectives), front: "Front", status: "Status", generation: "Generation", species: "Species" };
+    return {
+      ...Object.fromEntries(objectives),
+      front: "Front",
+      status: "Status",
+      generation: "Generation",
+      species: "Species",
+    };
   }
 
   /** Only a member with a result takes the colour chosen; but any has a species. */
@@ -92,12 +101,13 @@ export class RunSubject {
     const { store } = this;
     const byRow = (label, values) => {
       const all = frames.flatMap((frame) => frame.ids.map((id) => values[id - 1]));
-      return byNumber(label, all, (frame, member) => values[frame.ids[member] - 1]);
+      return byNumber(label, all, (frame, member) => values[Number(frame.ids[member]) - 1]);
     };
     if (key === "status") return null;
     if (key === "species") return bySpecies(shown);
     if (key === "generation") return byRow("From generation", store.rows.generation);
-    if (key !== "front") return byRow(key.slice("objective ".length), store.column(key.slice("objective ".length)).values);
+    if (key !== "front")
+      return byRow(key.slice("objective ".length), store.column(key.slice("objective ".length)).values);
     const colourOf = (frame, member) => colours()[store.front.has(Number(frame.ids[member])) ? "orange" : "faint"];
     return { colourOf, keys: [{ label: "others", colour: colours().faint }] };
   }

@@ -12,7 +12,8 @@ export class Settling {
 
   /** @param {HTMLElement} element `[data-settling]` of maps/view.html. @param {import("./view.js").MapView} view */
   constructor(element, view) {
-    Object.assign(this, { element, view });
+    this.element = element;
+    this.view = view;
     this.part = (name) => element.querySelector(`[data-${name}]`);
     this.part("restart").addEventListener("click", () => this.play(true));
     element.addEventListener("input", () => {
@@ -45,7 +46,9 @@ export class Settling {
       if (turn !== this.#turn) return;
     }
     const verdict = `trustworthiness ${path.trustworthiness.toFixed(3)}`;
-    say(`Energy ${formatNumber(path.energies.at(-1), 6)} after ${formatCount(path.evaluations)} evaluations · ${verdict}`);
+    say(
+      `Energy ${formatNumber(path.energies.at(-1), 6)} after ${formatCount(path.evaluations)} evaluations · ${verdict}`,
+    );
   }
 
   stop() {
@@ -69,7 +72,10 @@ function slider([name, { default: usual, lowest, highest, meaning }]) {
   const output = h("output", { name }, usual);
   input.addEventListener("input", () => {
     const value = Number((10 ** input.value).toPrecision(2));
-    input.ariaValueText = output.value = Math.max(lowest, Math.min(name === "neighbours" ? Math.round(value) : value, highest));
+    input.ariaValueText = output.value = Math.max(
+      lowest,
+      Math.min(name === "neighbours" ? Math.round(value) : value, highest),
+    );
   });
   return h("label", { class: "map-slider", title: meaning }, name, input, output);
 }

@@ -56,11 +56,18 @@ export class Stack extends Surface {
     const layers = thinned(frames, shown).map((frame) => ({
       frame,
       x: width / 2,
-      y: (height + top) / 2 - ((frame.generation - first) / (last - first || 1) - 0.5) * HEIGHT * Math.cos(pitch) * scale,
+      y:
+        (height + top) / 2 -
+        ((frame.generation - first) / (last - first || 1) - 0.5) * HEIGHT * Math.cos(pitch) * scale,
       scale: scale * Math.max(Math.sqrt(frame.diversity / widest), 0.04),
     }));
     this.#paintAxis(context, layers, width / 2 - Math.min(RIM * scale + 8, width / 2 - 44));
-    for (const layer of layers) this.#paintLayer(context, layer, Math.max(1.3, Math.min(scale / 24, 3, (8 * scale) / Math.sqrt(6 * layers.length * shown.ids.length))));
+    for (const layer of layers)
+      this.#paintLayer(
+        context,
+        layer,
+        Math.max(1.3, Math.min(scale / 24, 3, (8 * scale) / Math.sqrt(6 * layers.length * shown.ids.length))),
+      );
   }
 
   targetAt(x, y) {
@@ -75,7 +82,12 @@ export class Stack extends Surface {
     const { shown, colouring, shapeOf } = this.scene;
     const { yaw, pitch } = this.camera;
     if (frame === shown) {
-      Object.assign(context, { globalAlpha: 0.8, strokeStyle: colours().muted, fillStyle: colours().muted, lineWidth: 1 });
+      Object.assign(context, {
+        globalAlpha: 0.8,
+        strokeStyle: colours().muted,
+        fillStyle: colours().muted,
+        lineWidth: 1,
+      });
       context.beginPath();
       context.ellipse(x, y, RIM * scale, RIM * scale * Math.sin(pitch), 0, 0, 2 * Math.PI);
       context.stroke();

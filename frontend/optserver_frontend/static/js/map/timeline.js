@@ -10,11 +10,16 @@ export class Timeline {
   #frames = [];
   #timer = 0;
 
-  /** @param {HTMLElement} element `[data-time]` of maps/view.html. @param {() => void} onSeek */
+  /** @param {HTMLElement} element `[data-time]` of maps/view.html. @param {(generation: number) => void} onSeek */
   constructor(element, onSeek) {
-    [this.button, this.slider, this.label] = ["button", "input", "output"].map((tag) => element.querySelector(tag));
+    this.button = element.querySelector("button");
+    this.slider = element.querySelector("input");
+    this.label = element.querySelector("output");
     this.onSeek = onSeek;
-    this.slider.addEventListener("input", () => (this.pause(), this.#go(this.slider.valueAsNumber)));
+    this.slider.addEventListener("input", () => {
+      this.pause();
+      this.#go(this.slider.valueAsNumber);
+    });
     this.button.addEventListener("click", () => (this.#timer ? this.pause() : this.#play()));
   }
 
@@ -41,7 +46,10 @@ export class Timeline {
   }
 
   get #index() {
-    return Math.max(this.#frames.findLastIndex((frame) => frame.generation <= this.wanted), 0);
+    return Math.max(
+      this.#frames.findLastIndex((frame) => frame.generation <= this.wanted),
+      0,
+    );
   }
 
   #go(index) {

@@ -60,7 +60,10 @@ export class Trend extends Surface {
     context.fillRect(across(shown) - 0.5, TOP - 2, 1, height - TOP);
 
     let x = SIDE;
-    for (const [colour, label] of [["blue", this.#diversityOf(shown)], ["orange", `${countSpecies(shown)} species`]]) {
+    for (const [colour, label] of [
+      ["blue", this.#diversityOf(shown)],
+      ["orange", `${countSpecies(shown)} species`],
+    ]) {
       context.fillStyle = colours()[colour];
       context.fillRect(x, 7, 10, 2);
       Object.assign(context, { fillStyle: colours().muted, textAlign: "left" });
@@ -78,7 +81,10 @@ export class Trend extends Surface {
   }
 
   targetAt(x) {
-    return this.#targets.reduce((best, target) => (best && Math.abs(best.x - x) < Math.abs(target.x - x) ? best : target), null);
+    return this.#targets.reduce(
+      (best, target) => (best && Math.abs(best.x - x) < Math.abs(target.x - x) ? best : target),
+      null,
+    );
   }
 
   #diversityOf(frame) {

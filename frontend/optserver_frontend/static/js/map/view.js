@@ -41,7 +41,10 @@ export class MapView extends EventTarget {
     const root = element.querySelector("[data-map]");
     const part = (name) => root.querySelector(`[data-${name}]`);
     const controls = Object.fromEntries([...root.querySelectorAll("[data-control]")].map((one) => [one.name, one]));
-    Object.assign(this, { root, subject, part, controls });
+    this.root = root;
+    this.subject = subject;
+    this.part = part;
+    this.controls = controls;
     root.mapView = this;
 
     this.plot = new MapPlot(part("plot"), {
@@ -52,7 +55,11 @@ export class MapView extends EventTarget {
     });
     this.stack = new Stack(part("stack"), {
       label: "Generations stacked in three dimensions",
-      onPick: (id, event) => id && (this.timeline.seek(id.frame.generation), this.#pick(id.frame, id.member, event)),
+      onPick: (id, event) => {
+        if (!id) return;
+        this.timeline.seek(id.frame.generation);
+        this.#pick(id.frame, id.member, event);
+      },
       onOpen: ({ frame, member }) => this.#open(frame, member),
     });
     this.trend = new Trend(part("trend"), {
@@ -101,7 +108,13 @@ export class MapView extends EventTarget {
       const colouring = subject.colouring(controls.colour.value, this.mode === "stack" ? feed.frames : [frame], frame);
       const selected = new Set(subject.selection);
       const describe = (of, member) => [...subject.describe(of, member), speciesLine(of.species[member])];
-      this.stack.scene = { frames: feed.frames, shown: frame, colouring, shapeOf: subject.shapeOf.bind(subject), describe };
+      this.stack.scene = {
+        frames: feed.frames,
+        shown: frame,
+        colouring,
+        shapeOf: subject.shapeOf.bind(subject),
+        describe,
+      };
       this.plot.look = {
         colouring,
         colours: frame.ids.map((_, member) => colouring.colourOf(frame, member)),
@@ -160,7 +173,8 @@ export class MapView extends EventTarget {
     part("facts").textContent = (facts ?? []).filter(Boolean).join(" · ");
     const collapse = feed.frames[trend.collapse];
     const computing = feed.pending > 1 && `Computing ${feed.pending} more…`;
-    const news = (frame && feed.error) || computing || (collapse && `Collapsed since generation ${collapse.generation}`);
+    const news =
+      (frame && feed.error) || computing || (collapse && `Collapsed since generation ${collapse.generation}`);
     Object.assign(part("news"), { hidden: !news, textContent: news || "" });
     root.classList.toggle("is-timeless", isTimeless);
     root.querySelector("[value=stack]").disabled = isTimeless || feed.frames.length < 2;

@@ -47,7 +47,8 @@ function declareClasses() {
   const declared = new Set([...rowsOf("importance").children].map(nameOf));
   const used = new Set([...rowsOf("variables").querySelectorAll(".importance")].map((input) => input.value.trim()));
   for (const name of used) {
-    if (name && !declared.has(name)) addRow(rowsOf("importance").closest(".entries")).querySelector(".name").value = name;
+    if (name && !declared.has(name))
+      addRow(rowsOf("importance").closest(".entries")).querySelector(".name").value = name;
   }
 }
 

@@ -5,7 +5,7 @@ import { addUploads } from "./uploads.js";
 
 /**
  * @param {HTMLFormElement} form
- * @returns {Promise<object | null>} the server's answer, or null once its faults are on show
+ * @returns {Promise<Record<string, any> | null>} the server's answer, or null once its faults are on show
  */
 export async function send(form) {
   const buttons = [...form.querySelectorAll("button:not([type=button])")];
@@ -13,7 +13,9 @@ export async function send(form) {
   const answer = await post(form);
   showFaults(form, answer.faults ?? []);
   // While the next page loads, a second click must not start a second run.
-  const enable = () => buttons.forEach((button) => (button.disabled = false));
+  const enable = () => {
+    for (const button of buttons) button.disabled = false;
+  };
   if (answer.go_to) addEventListener("pageshow", enable, { once: true });
   else enable();
   return answer.faults ? null : answer;

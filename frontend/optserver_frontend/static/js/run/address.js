@@ -1,8 +1,10 @@
 /** The selection and the filters as the page's address: `?select=3,17&only=feasible&range=mass:10:25`. */
 
+/** @type {import("./store.js").Filters["only"][]} */
 const KINDS = ["front", "feasible", "infeasible", "failed", "shortlist"];
 const WRITE_DELAY_MS = 120; // browsers refuse more than a few changes of address a second, and a brush makes many
 
+/** @returns {{selection: number[], filters: import("./store.js").Filters}} */
 export function readAddress(columns) {
   const query = new URLSearchParams(location.search);
   const numbers = (query.get("select") ?? "").split(",").map(Number);

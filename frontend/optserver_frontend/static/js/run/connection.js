@@ -12,7 +12,7 @@ const ARRAYS = { uint8: Uint8Array, uint32: Uint32Array, float32: Float32Array, 
 function readFrame(buffer) {
   const length = new DataView(buffer).getUint32(0, true);
   const header = new TextDecoder().decode(new Uint8Array(buffer, 4, length));
-  return JSON.parse(header, (key, value) =>
+  return JSON.parse(header, (_, value) =>
     value?.$array ? new ARRAYS[value.$array](buffer, 4 + length + value.at, value.length) : value,
   );
 }
@@ -59,7 +59,7 @@ export function connect(store) {
     };
     const watch = () => {
       clearTimeout(watchdog);
-      watchdog = setTimeout(() => socket.onclose({}), DEAD_AFTER_MS);
+      watchdog = setTimeout(() => socket.onclose(new CloseEvent("close")), DEAD_AFTER_MS);
     };
     watch();
     socket.onclose = ({ code }) => {

@@ -2,6 +2,7 @@
 import { addLogSwitch } from "../charts/tools.js";
 import { axisOf, evaluationSeries, seriesSuitLog, storeChart, whyEmpty } from "./points.js";
 
+/** @returns {import("../charts/marks.js").Series} */
 function bestSoFar(store) {
   const [{ values, goal }] = store.objectives;
   const { feasible, excluded } = store.rows;

@@ -31,7 +31,8 @@ export class Curves {
 
   /** @param {HTMLElement} element @param {Record<string, Curve>} targets */
   constructor(element, targets) {
-    Object.assign(this, { element, targets: new Map(Object.entries(targets)) });
+    this.element = element;
+    this.targets = new Map(Object.entries(targets));
   }
 
   /** @param {Lines[]} designs Later ones lie on top. */

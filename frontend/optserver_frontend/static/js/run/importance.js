@@ -8,7 +8,9 @@ import { followByObjective } from "./findings.js";
 
 const MOST_BARS = 20;
 const ROW = 18;
+/** @type {Partial<import("../charts/marks.js").Series>} */
 const LEARNED = { type: "bars", label: "Learned", colour: "blue" };
+/** @type {Partial<import("../charts/marks.js").Series>} */
 const DECLARED = { type: "points", label: "Declared by its class", colour: "orange", shape: "diamond", size: 5 };
 
 class Bars extends Surface {
@@ -53,7 +55,7 @@ class Bars extends Surface {
     return this.#targets;
   }
 
-  targetAt(x, y) {
+  targetAt(_x, y) {
     return this.#targets.find((target) => Math.abs(target.y - y) <= target.reach) ?? null;
   }
 }

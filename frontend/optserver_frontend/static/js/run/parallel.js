@@ -13,6 +13,7 @@ const GAPS = [56, 100]; // pixels between axes, for short names and for long one
 const MOST_SEGMENTS = 6000; // of one layer; more lines are thinned evenly
 const GRIP = 12; // pixels beside an axis in which a drag limits it
 const SIDE = 52;
+/** @type {Record<string, Partial<import("../charts/marks.js").Series>>} */
 const LAYERS = {
   hidden: { colour: "faint", alpha: 0.2 },
   failed: { label: "Failed", colour: "red", alpha: 0.5, dashed: true },
@@ -65,7 +66,10 @@ class Parallel extends Surface {
     const varying = store.columns.filter(
       (column) => column.kind !== "variable" || (column.choices?.length ?? column.upper - column.lower + 1) !== 1,
     );
-    Object.assign(this, { card, store, columns: varying.slice(0, MOST_AXES), leftOut: varying.length - MOST_AXES });
+    this.card = card;
+    this.store = store;
+    this.columns = varying.slice(0, MOST_AXES);
+    this.leftOut = varying.length - MOST_AXES;
     const gap = Math.min(Math.max(GAPS[0], ...this.columns.map(({ name }) => 6.5 * name.length + 4)), GAPS[1]);
     this.element.style.minWidth = `${2 * SIDE + gap * (this.columns.length - 1)}px`;
     this.canvas.addEventListener("pointerdown", (event) => this.#grab(event));
@@ -107,7 +111,7 @@ class Parallel extends Surface {
     );
   }
 
-  #paintLines(context, { colour, alpha = 1, size = 1, dashed }, rows) {
+  #paintLines(context, { colour = "text", alpha = 1, size = 1, dashed = false }, rows) {
     context.save();
     const crowding = Math.min(1, 10 / Math.sqrt(rows.length));
     Object.assign(context, {

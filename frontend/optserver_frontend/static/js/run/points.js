@@ -4,7 +4,11 @@ import { formatNumber, withUnit } from "../charts/numbers.js";
 import { extent, suitsLog } from "../charts/scales.js";
 import { FAILED, OK } from "./store.js";
 
-/** A chart in a card that follows the store, and on which a click selects. @param {() => object} plot */
+/**
+ * A chart in a card that follows the store, and on which a click selects.
+ * @param {HTMLElement} card @param {import("./store.js").Store} store
+ * @param {() => import("../charts/chart.js").Plot} plot
+ */
 export function storeChart(card, store, plot) {
   const chart = new Chart(card.querySelector(".chart"), {
     label: card.querySelector("h2").textContent,
@@ -47,12 +51,15 @@ const LOOKS = {
 /**
  * A series for each standing of the evaluations that have both coordinates. The axes follow those that the filters
  * let through, so filtering zooms in.
+ * @param {import("./store.js").Store} store
  * @param {(row: number) => number} x @param {(row: number) => number} y
  * @param {{pinFailures?: boolean}} [options] Draws failures, which have no y, along the bottom.
+ * @returns {Record<string, import("../charts/marks.js").Series>}
  */
 export function evaluationSeries(store, x, y, { pinFailures = false } = {}) {
   const { status, excluded, feasible } = store.rows;
   const { passing, front } = store;
+  /** @type {Record<string, any>} */
   const series = {};
   for (const [kind, look] of Object.entries(LOOKS)) {
     const ids = [];

@@ -27,11 +27,12 @@ export function mountPredictions(card, store) {
         (row) => objective.predicted[row],
       ),
     );
-    const log = isLog(seriesSuitLog(series, "x") && series.every((one) => !one.y.some((value) => value <= 0)));
+    const log = isLog(seriesSuitLog(series, "x") && extent(series.map((one) => one.y))[0] > 0);
     const ends = extent(
       series.flatMap((one) => [one.x, one.y]),
       log,
     );
+    /** @type {import("../charts/marks.js").Series} */
     const diagonal = {
       type: "line",
       x: ends,

@@ -29,7 +29,7 @@ export function enableSteering({ urls, csrfToken }) {
   }
 
   addEventListener("click", ({ target }) => {
-    const button = target.closest?.("button[data-steer]");
+    const button = target instanceof Element && target.closest("button[data-steer]");
     if (!button) return;
     const { steer, question, waits, ...fields } = button.dataset;
     button.closest("details.menu")?.removeAttribute("open");
@@ -42,7 +42,7 @@ export function enableSteering({ urls, csrfToken }) {
   });
 
   addEventListener("submit", (event) => {
-    const form = event.target;
+    const form = /** @type {HTMLFormElement} */ (event.target);
     if (!form.dataset.steer) return;
     event.preventDefault();
     send(form, new FormData(form), (text) =>

@@ -26,6 +26,11 @@ export const [SEARCH, EARLIER] = ["search", "earlier"].map((origin) => ORIGINS.i
  * @property {"minimize" | "maximize"} [goal]
  * @property {Array<string | number | boolean>} [choices]
  * @property {boolean} [log]
+ * @property {string} [type] Of a variable, as are its bounds.
+ * @property {number} [lower]
+ * @property {number} [upper]
+ * @property {number | null} [min] Of a constraint, as is `max`.
+ * @property {number | null} [max]
  *
  * @typedef {object} Filters
  * @property {"" | "front" | "feasible" | "infeasible" | "failed" | "shortlist"} only
@@ -43,7 +48,15 @@ const ROW_TYPES = {
 };
 
 export class Store {
-  /** @param {object} page What the view wrote into the page: `columns`, `targets`, `urls`, `isMember`, `mayEdit`. */
+  /** @type {{run: string, workers: string}} */
+  urls;
+  /** @type {Record<string, import("./curves.js").Curve>} The targets of curve objectives, by the curve's name. */
+  targets;
+  isMember = false;
+  mayEdit = false;
+  csrfToken = "";
+
+  /** @param {{columns: Column[]}} page What the view wrote into the page. Each of its keys becomes a field. */
   constructor(page) {
     Object.assign(this, page);
     /** All variables, with no values. */
@@ -117,8 +130,8 @@ export class Store {
       else for (let i = 0; i < number.length; i++) target[number[i] - 1] = source?.[i] ?? NaN;
     };
     for (const name of Object.keys(ROW_TYPES)) put(this.rows[name], rest[name]);
-    this.columns.forEach((column, k) => put(column.values, values[k]));
-    this.objectives.forEach((column, k) => put(column.predicted, predicted[k]));
+    for (const [k, column] of this.columns.entries()) put(column.values, values[k]);
+    for (const [k, column] of this.objectives.entries()) put(column.predicted, predicted[k]);
     for (let i = 0; i < number.length; i++) this.rows.reason[number[i] - 1] = reasons[reason[i]];
     this.baseline = baseline?.[0] ?? this.baseline;
   }
@@ -204,7 +217,7 @@ export class Store {
     for (let row = 0; row < this.count; row++) passing[row] = admits(row);
     for (const [name, [low, high]] of this.filters.ranges) {
       const { values } = this.column(name);
-      for (let row = 0; row < this.count; row++) passing[row] &= values[row] >= low && values[row] <= high;
+      for (let row = 0; row < this.count; row++) if (!(values[row] >= low && values[row] <= high)) passing[row] = 0;
     }
     return (this.#passing = passing);
   }
