@@ -110,7 +110,7 @@ def excesses(problem: Problem, values: Floats) -> Floats:
     bounds = [
         (names.index(constraint.name), sign, bound)
         for constraint in problem.constraints
-        for sign, bound in ((-1.0, constraint.min), (1.0, constraint.max))
+        for sign, bound in zip((-1.0, 1.0), constraint.limits, strict=True)
         if bound is not None
     ]
     columns, signs, limits = np.array(bounds).reshape(-1, 3).T

@@ -70,7 +70,7 @@ class History:
 
     @property
     def inside(self) -> Bools:
-        """(n,): obeys the bounds. A row outside may train a network, but is no parent and on no front."""
+        """(n,): is allowed by the space. Another row may train a network, but is no parent and on no front."""
         return self._column("inside")
 
     @property
@@ -118,11 +118,14 @@ class History:
             "objectives": np.nan,
             "excesses": np.nan,
             "outcome": np.where(placed, Outcome.PENDING, Outcome.VOID),
-            "inside": self._space.contains(points),
+            "inside": self._space.allows(points),
         }
         for name, values in fresh.items():
             self._columns[name][start:end] = values
         for row, point in enumerate(points, start):
+            self._rows.setdefault(point.tobytes(), row)
+        # A result with more digits than a proposal has also stands for the proposal that it rounds to.
+        for row, point in enumerate(self._space.shorten(points), start):
             self._rows.setdefault(point.tobytes(), row)
         self._length, self.spent = end, self.spent + spent
         return np.arange(start, end)

@@ -14,6 +14,7 @@ import numpy as np
 from optserver.core import gate
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
+from optserver.core.readiness import check_readiness
 from optserver.core.search.engine import Search
 from optserver.core.settings import SEEDED_BATCH
 from optserver.core.stopping import HOPELESS, stop_reason
@@ -41,6 +42,7 @@ class Optimizer:
             )
         chosen = settings | ({"algorithm": algorithm} if algorithm else {})
         self.problem = problem.with_settings(chosen)
+        check_readiness(self.problem)
         self._search = Search(self.problem, self.problem.run)
         self._waiting: deque[int] = deque()
         self._results: dict[int, Result] = {}
@@ -81,7 +83,7 @@ class Optimizer:
         The first result of a design stands.
         """
         history = self._search.history
-        point = self.problem.point(design)
+        point = self._search.space.point(design)
         verdict = gate.judge(self.problem, outputs)
         row = int(history.find(point[None])[0])
         if row < 0:

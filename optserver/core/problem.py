@@ -1,6 +1,5 @@
 """The one definition of a problem. Files, forms and the API all validate through it."""
 
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -17,6 +16,7 @@ from optserver.core.settings import RunSettings
 from optserver.core.variables import Choice, Design, Name, Number, Text, Variable
 
 EXPORT_COLUMNS = ("id", "generation", "status", "reason", "feasible", "front", "seconds")
+EQUALITY_TOLERANCE = 1e-6  # of the value, for a constraint whose min is its max
 
 
 def inner_path(path: str) -> str:
@@ -46,7 +46,7 @@ class Objective(Table):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.curve is None) != (self.target is None):
-            raise ValueError("curve and target go together")
+            raise InputError("curve and target go together", ("curve",))
         return self
 
 
@@ -54,15 +54,24 @@ class Constraint(Table):
     name: Name
     min: Number | None = None
     max: Number | None = None
+    tolerance: Number | None = Field(None, ge=0)
     unit: Text = ""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.min is None and self.max is None:
-            raise ValueError("give min, max or both")
+            raise InputError("give min, max or both", ("min",))
         if self.min is not None and self.max is not None and self.max < self.min:
-            raise ValueError(f"max ({self.max:g}) is below min ({self.min:g})")
+            raise InputError(f"max ({self.max:g}) is below min ({self.min:g})", ("max",))
         return self
+
+    @property
+    def limits(self) -> tuple[float | None, float | None]:
+        """The least and the greatest value that obey it: min and max, widened by the tolerance."""
+        tolerance = self.tolerance
+        if tolerance is None:
+            tolerance = EQUALITY_TOLERANCE * abs(self.min) if self.min is not None and self.min == self.max else 0.0
+        return None if self.min is None else self.min - tolerance, None if self.max is None else self.max + tolerance
 
 
 class Solver(Table):
@@ -88,7 +97,7 @@ class Solver(Table):
         if self.python is not None:
             module, _, function = self.python.partition(":")
             if not all(part.isidentifier() for part in (*module.split("."), function)):
-                raise ValueError(f"python should read 'module:function', not '{self.python}'")
+                raise InputError(f"python should read 'module:function', not '{self.python}'", ("python",))
         if self.command is None and self.protocol != "json":
             raise ValueError("only a command takes a protocol")
         if self.builtin is None and self.options:
@@ -128,22 +137,23 @@ class Problem(Table):
     @model_validator(mode="after")
     def _check(self) -> Self:
         for key in ("variables", "objectives", "constraints"):
-            for name, count in Counter(entry.name for entry in getattr(self, key)).items():
-                if count > 1:
-                    raise ValueError(f"{key} '{name}': the name is used twice")
+            names = [entry.name for entry in getattr(self, key)]
+            for index, name in enumerate(names):
+                if name in names[:index]:
+                    raise InputError("the name is used twice", (key, index, "name"))
                 if name in EXPORT_COLUMNS:
-                    raise ValueError(f"{key} '{name}': exports have a column of that name; choose another")
+                    raise InputError("exports have a column of that name; choose another", (key, index))
         outputs = {*self.output_names, *(objective.curve for objective in self.objectives)}
-        for variable in self.variables:
+        for index, variable in enumerate(self.variables):
             if variable.name in outputs:
-                raise ValueError(f"variables '{variable.name}': an output has the same name")
+                raise InputError("an output has the same name", ("variables", index))
             if variable.importance is not None and variable.importance not in self.importance:
                 hint = suggestion(variable.importance, self.importance)
-                raise ValueError(f"variables '{variable.name}', importance: no class '{variable.importance}'; {hint}")
+                raise InputError(f"no class '{variable.importance}'; {hint}", ("variables", index, "importance"))
         if self.run.stop_at_value is not None and len(self.objectives) > 1:
-            raise ValueError("run, stop_at_value: needs a problem with one objective")
+            raise InputError("needs a problem with one objective", ("run", "stop_at_value"))
         if self.run.niching != "none" and len(self.objectives) > 1:
-            raise ValueError("run, niching: needs a problem with one objective")
+            raise InputError("needs a problem with one objective", ("run", "niching"))
         return self
 
     def to_dict(self) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import reprlib
 import sys
 import unicodedata
 from typing import Annotated, Any, Literal, Self
@@ -12,9 +11,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictI
 
 from optserver.core import limits
 from optserver.core.errors import InputError
-from optserver.core.schema import AnyCase, Table
+from optserver.core.schema import AnyCase, Table, quote
 
 EXACT_INTEGERS = 2**53  # a float holds every whole number up to here
+TEXT_LENGTH = 200
 
 Value = float | int | str | bool
 Design = dict[str, Value]
@@ -32,9 +32,11 @@ def _trimmed(name: str) -> str:
     return name
 
 
-def _not_boolean(value: Any) -> Any:
+def _ordinary_number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"should be a number, not {str(value).lower()}")
+    if isinstance(value, int) and not is_finite(value):
+        raise ValueError("is too large a number")
     return value
 
 
@@ -46,8 +48,13 @@ def is_finite(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's integers and booleans would otherwise pass as floats."""
-    return value.item() if isinstance(value, np.generic) else value
+    """NumPy's integers and booleans would otherwise pass as floats, and each of a choice's types would complain."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str) and len(value) > TEXT_LENGTH:
+        raise ValueError(f"should have at most {TEXT_LENGTH} characters")
+    if not isinstance(value, str) and not (isinstance(value, numbers.Real) and is_finite(value)):
+        raise ValueError(f"should be text, a finite number, true or false, not {quote(value)}")
+    return _printable(value) if isinstance(value, str) else value
 
 
 def _as_typed(value: Value) -> Value:
@@ -56,10 +63,10 @@ def _as_typed(value: Value) -> Value:
     return float(value) if is_large and len(str(value).strip("-0")) <= sys.float_info.dig else value
 
 
-Text = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
+Text = Annotated[str, Field(max_length=TEXT_LENGTH), AfterValidator(_printable)]
 Name = Annotated[Text, Field(min_length=1), AfterValidator(_trimmed)]
-Number = Annotated[float, BeforeValidator(_not_boolean)]
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Number = Annotated[float, BeforeValidator(_ordinary_number)]
+Whole = Annotated[int, BeforeValidator(_ordinary_number)]
 Choice = Annotated[StrictBool | StrictInt | Text | float, BeforeValidator(_plain), AfterValidator(_as_typed)]
 
 
@@ -83,42 +90,47 @@ class Variable(Table):
             self._check_range()
         if self.baseline is not None:
             low, high = self.bounds
-            if not low <= self.number(self.baseline) <= high:
-                raise ValueError(f"baseline {self.baseline} is outside the bounds")
+            try:
+                number = self.number(self.baseline)
+            except InputError as error:
+                raise InputError(str(error), ("baseline",)) from None
+            if not low <= number <= high:
+                raise InputError(f"baseline {self.baseline} is outside the bounds", ("baseline",))
         return self
 
     def _check_choices(self) -> None:
         if not self.choices:
-            raise ValueError("choices: a choice needs at least one")
+            raise InputError("a choice needs at least one", ("choices",))
         if len(self.choices) > limits.CHOICES:
-            raise ValueError(f"choices: {len(self.choices):,} is past the limit of {limits.CHOICES:,}")
+            raise InputError(f"{len(self.choices):,} is past the limit of {limits.CHOICES:,}", ("choices",))
         if len(set(self.choices)) < len(self.choices):
-            raise ValueError("choices: one is listed twice")
+            raise InputError("one is listed twice", ("choices",))
         if self.lower is not None or self.upper is not None or self.log or self.step:
             raise ValueError("a choice takes no lower, upper, log or step")
 
     def _check_range(self) -> None:
         if self.choices:
-            raise ValueError('choices need type = "choice"')
+            raise InputError('choices need type = "choice"', ("choices",))
         if self.lower is None or self.upper is None:
-            raise ValueError(f"{'lower' if self.lower is None else 'upper'} is required")
+            missing = "lower" if self.lower is None else "upper"
+            raise InputError(f"{missing} is required", (missing,))
         if self.upper < self.lower:
-            raise ValueError(f"upper ({self.upper:g}) is below lower ({self.lower:g})")
+            raise InputError(f"upper ({self.upper:g}) is below lower ({self.lower:g})", ("upper",))
         if self.log and self.lower <= 0:
-            raise ValueError("log needs a lower bound above 0")
+            raise InputError("log needs a lower bound above 0", ("log",))
         if self.step and self.lower < self.upper:
             self._check_step(self.lower, self.upper, self.step)
         if self.type == "integer":
             for key, value in (("lower", self.lower), ("upper", self.upper), ("step", self.step or 1.0)):
                 if not value.is_integer() or abs(value) >= EXACT_INTEGERS:
-                    raise ValueError(f"{key} of an integer must be a whole number below 2^53, not {value:g}")
+                    raise InputError(f"{key} of an integer must be a whole number below 2^53, not {value:g}", (key,))
 
     @staticmethod
     def _check_step(lower: float, upper: float, step: float) -> None:
         if step < math.ulp(max(abs(lower), abs(upper))) or not (upper - lower) / step < EXACT_INTEGERS:
-            raise ValueError("step is too small for the bounds")
+            raise InputError("step is too small for the bounds", ("step",))
         if (upper - lower) / step < 1 - 1e-9:
-            raise ValueError(f"step ({step:g}) is larger than the range from lower to upper")
+            raise InputError(f"step ({step:g}) is larger than the range from lower to upper", ("step",))
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -135,14 +147,17 @@ class Variable(Table):
     def number(self, value: Any) -> float:
         """A value as one float: itself, or a choice's index. It may lie outside the bounds."""
         if self.type == "choice":
-            if value not in self.choices:
-                raise InputError(f"{self.name} is {value!r}, which is not one of {reprlib.repr(list(self.choices))}")
+            if not np.isscalar(value) or value not in self.choices:
+                raise self._refusal(value, f"one of {quote(list(self.choices))}")
             return float(self.choices.index(value))
         if isinstance(value, bool) or not isinstance(value, numbers.Real) or not is_finite(value):
-            raise InputError(f"{self.name} is {value!r}, which is not a finite number")
+            raise self._refusal(value, "a finite number")
         if self.type == "integer" and value != math.floor(value):
-            raise InputError(f"{self.name} is {value!r}, which is not a whole number")
+            raise self._refusal(value, "a whole number")
         return float(value) + 0.0  # -0.0 and 0.0 are one design
+
+    def _refusal(self, value: Any, wanted: str) -> InputError:
+        return InputError(f"{self.name} is {quote(value)}, which is not {wanted}", ("design", self.name))
 
     def value(self, number: float) -> Value:
         """The inverse of `number`."""

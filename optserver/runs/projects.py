@@ -9,8 +9,10 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from optserver.core import limits
-from optserver.core.errors import InputError, naming
+from optserver.core.errors import InputError, Mistake, naming
 from optserver.core.problem import Problem, inner_path
+from optserver.core.readiness import check_readiness
+from optserver.core.schema import refusal, suggestion
 from optserver.formats import snapshot
 from optserver.formats.problem_file import read_with_folder, with_targets
 from optserver.runs.models import Project
@@ -26,6 +28,12 @@ NAMED_CHANGES = 6  # in a line of the team's record
 
 def create(team: Team, problem: Problem, entries: files.Manifest, user: User | None, source: str = "") -> Project:
     """`user` is None for whoever runs a command on the server's own account."""
+    check_problem(problem)
+    return restore(team, problem, entries, user, source)
+
+
+def restore(team: Team, problem: Problem, entries: files.Manifest, user: User | None, source: str = "") -> Project:
+    """A project whose problem was stored before, and so opens even if a new one like it would be refused."""
     project = Project(team=team, created_by=user, source=source)
     require_permission(user, None, problem, files_changed=True)
     audit_log.add(user, "created the project", _save(project, problem, entries))
@@ -39,6 +47,8 @@ def update(project: Project, problem: Problem, entries: files.Manifest | None, u
         before = files.manifest(stored.files)
         entries = before if entries is None else entries
         require_permission(user, stored.problem, problem, files_changed=entries != before)
+        if problem != stored.problem:
+            check_problem(problem)
         _save(project, problem, entries)
         if changes := list(_changes(stored, project)):
             more = f" and {len(changes) - NAMED_CHANGES} more" if len(changes) > NAMED_CHANGES else ""
@@ -73,10 +83,15 @@ def read_folder(path: Path, leave_out: Collection[Path] = ()) -> tuple[Problem, 
 
 
 def ready(problem: Problem, entries: files.Manifest) -> tuple[Problem, files.Manifest]:
-    """What a run takes: the problem with its targets read, and the solver's files. Says what is still missing."""
+    """What a new run takes. Says what is wrong, or still missing."""
+    check_problem(problem)
+    return read_for_run(problem, entries)
+
+
+def read_for_run(problem: Problem, entries: files.Manifest) -> tuple[Problem, files.Manifest]:
+    """The problem with its targets read, and the solver's files."""
     if problem.solver is None:
         raise InputError("solver: a run needs one, as command, python or builtin")
-    _check_builtin(problem)
     snapshot.check_named_files(entries, problem)
     for_solver = {name: entry for name, entry in entries.items() if snapshot.is_for_solver(name, problem)}
     return with_targets(problem, lambda name: files.read(entries, name)), for_solver
@@ -102,12 +117,28 @@ def _what_code_sees(problem: Problem) -> object:
     return solver, [(v.name, v.choices) for v in problem.variables], problem.output_names
 
 
-def _check_builtin(problem: Problem) -> None:
-    if problem.solver is not None and problem.solver.builtin is not None:
-        try:
-            solvers.check(problem.solver.builtin, problem.solver.options, [v.name for v in problem.variables])
-        except ValueError as error:
-            raise InputError(f"solver: {error}") from None
+def check_problem(problem: Problem) -> None:
+    """Refuses a problem that no files could make run."""
+    check_readiness(problem)
+    if mistakes := list(_find_misfits_of_builtin(problem)):
+        raise refusal(mistakes, problem)
+
+
+def _find_misfits_of_builtin(problem: Problem) -> Iterator[Mistake]:
+    """A built-in's outputs are known, so a wrong name need not wait for a failed run."""
+    if problem.solver is None or (name := problem.solver.builtin) is None:
+        return
+    try:
+        solvers.check(name, problem.solver.options, [variable.name for variable in problem.variables])
+    except ValueError as error:
+        yield Mistake(str(error), ("solver",))
+        return
+    builtin = solvers.BUILTINS[name]
+    for section in ("objectives", "constraints"):
+        for index, entry in enumerate(getattr(problem, section)):
+            key, known = ("curve", builtin.curves) if getattr(entry, "curve", None) else ("name", builtin.outputs)
+            if (wanted := getattr(entry, key)) not in known:
+                yield Mistake(f"{name} returns no '{wanted}'; {suggestion(wanted, known)}", (section, index, key))
 
 
 def check_files(entries: files.Manifest) -> None:
@@ -131,7 +162,6 @@ def _changes(before: Project, after: Project) -> Iterator[str]:
 
 
 def _save(project: Project, problem: Problem, entries: files.Manifest) -> Project:
-    _check_builtin(problem)
     check_files(entries)
     project.name, project.definition, project.files = problem.name, problem.to_dict(), files.as_stored(entries)
     project.problem = problem

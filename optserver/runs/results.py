@@ -70,8 +70,8 @@ class Results:
 
     @cached_property
     def feasible(self) -> Bools:
-        """Succeeded, and obeys every constraint and bound."""
-        return self.ok & (self.violations == 0) & Space(self.problem).contains(self.points)
+        """Succeeded, and obeys every constraint, bound and step."""
+        return self.ok & (self.violations == 0) & Space(self.problem).allows(self.points)
 
     @cached_property
     def front(self) -> Bools:

@@ -43,16 +43,13 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
     """Queues a design of the user's own, which costs one evaluation of the budget. A run that had ended goes on."""
     with events.locked(run.pk) as run:
         problem = run.problem
-        point = problem.point(design)
-        for variable, number in zip(problem.variables, point, strict=True):
-            low, high = variable.bounds
-            if not low <= number <= high:
-                raise InputError(f"{variable.name} is {number:g}, outside its bounds of {low:g} to {high:g}")
+        space = Space(problem)
+        point = space.allowed_point(design)
         if twin := run.evaluations.filter(point=pack(point)).first():
             raise InputError(f"this design is already evaluation {twin.number}")
         if lifecycle.spent(run) >= problem.run.budget:
             raise InputError("the budget is used up; extend the run first")
-        origin = Evaluation.Origin.BASELINE if Space(problem).is_baseline(point[None])[0] else Evaluation.Origin.USER
+        origin = Evaluation.Origin.BASELINE if space.is_baseline(point[None])[0] else Evaluation.Origin.USER
         evaluation = Evaluation(origin=origin, point=pack(point))
         _append(run, [evaluation])
         audit_log.add(user, f"added a design as evaluation {evaluation.number}", run)
@@ -66,10 +63,10 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
 
     A design that the run already has is passed over, so adding the same results twice does no harm.
     """
-    problem = run.problem
+    problem, space = run.problem, Space(run.problem)
     offered: dict[bytes, Evaluation] = {}
     for result in results:
-        point = pack(problem.point(result.design))
+        point = pack(space.point(result.design))
         if point not in offered or offered[point].status != Status.OK:
             evaluation = Evaluation(origin=Evaluation.Origin.EARLIER, point=point, excluded=result.excluded)
             settle(evaluation, judge(problem, result.outputs, result.reason), result.outputs, result.seconds)
@@ -104,7 +101,7 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
     with events.locked(run.pk) as run:
         failed = run.evaluations.filter(status=Status.FAILED, excluded=False)
         if numbers is None:
-            failed = failed.exclude(number__in=_outside_the_bounds(run, failed))
+            failed = failed.exclude(number__in=_not_allowed(run, failed))
         else:
             failed = failed.filter(number__in=numbers)
         cleared = {"reason": "", "failures": 0, "expiries": 0, "seconds": None, "finished_at": None}
@@ -116,10 +113,10 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
     return len(queued)
 
 
-def _outside_the_bounds(run: Run, evaluations: QuerySet[Evaluation]) -> list[int]:
+def _not_allowed(run: Run, evaluations: QuerySet[Evaluation]) -> list[int]:
     """The numbers of earlier results that could never be on the front, and so are worth no solver call."""
     space, earlier = Space(run.problem), evaluations.filter(origin=Evaluation.Origin.EARLIER)
-    return [n for n, point in earlier.values_list("number", "point") if not space.contains(unpack(point)[None])[0]]
+    return [n for n, point in earlier.values_list("number", "point") if not space.allows(unpack(point)[None])[0]]
 
 
 def continue_as_new(run: Run, problem: Problem, user: User | None) -> Run:

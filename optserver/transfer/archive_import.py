@@ -41,7 +41,7 @@ def read_archive(file: IO[bytes], team: Team, user: User | None) -> Project:
     reader = _Reader(file)
     entries = reader.store(reader.project.files)
     with transaction.atomic():
-        project = projects.create(team, Problem.from_dict(reader.project.definition), entries, user)
+        project = projects.restore(team, Problem.from_dict(reader.project.definition), entries, user)
         project.created_at = reader.project.created_at
         project.save(update_fields=["created_at"])
         studies: dict[int | None, Study] = dict(enumerate(_study(project, each) for each in reader.project.studies))
@@ -80,7 +80,7 @@ def _study(project: Project, record: archive.StudyRecord) -> Study:
 
 
 def _run(reader: _Reader, record: archive.RunRecord, run: Run) -> Run:
-    problem, entries = projects.ready(Problem.from_dict(record.definition), reader.store(record.files))
+    problem, entries = projects.read_for_run(Problem.from_dict(record.definition), reader.store(record.files))
     projects.check_files(entries)
     for name in ("name", "is_trial", "state", "message", "created_at", "forgiven", "place"):
         setattr(run, name, getattr(record, name))

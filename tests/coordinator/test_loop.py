@@ -38,7 +38,9 @@ def test_a_run_has_the_designs_of_the_python_interface_however_often_its_coordin
 
 
 def test_a_curve_run_has_the_same_designs_across_restarts(make_project):
-    project = make_project(objectives=[{"name": "error", "curve": "c", "target": [0.3, 0.1, 0.2]}])
+    project = make_project(
+        objectives=[{"name": "error", "curve": "c", "target": [0.3, 0.1, 0.2]}], solver={"command": "solve"}
+    )
 
     def solve(design):
         return {"c": [design["x1"], design["x2"] ** 2, design["x1"] * design["x2"]]}

@@ -37,9 +37,11 @@ def refusal(data):
     ("keys", "cause"),
     [
         ({"upper": None}, "upper is required"),
-        ({"upper": ""}, "upper: should be a valid number"),
+        ({"upper": ""}, "upper: should be a number"),
         ({"upper": math.nan}, "upper: should be a finite number"),
         ({"upper": math.inf}, "upper: should be a finite number"),
+        ({"upper": 10**5000}, "upper: is too large a number"),
+        ({"baseline": [1]}, "baseline: should be text, a finite number, true or false, not [1]"),
         ({"upper": True}, "upper: should be a number, not true"),
         ({"upper": -1}, "upper (-1) is below lower (0)"),
         ({"uper": 1}, "unknown key 'uper'; did you mean 'upper'?"),
@@ -87,7 +89,7 @@ def test_a_bad_variable_is_refused_by_name(keys, cause):
         ({"solver": {"command": "a", "python": "m:f"}}, "exactly one of command, python and builtin"),
         ({"solver": {"python": "solve.py"}}, "'module:function'"),
         ({"solver": {"command": "a", "files": ["/etc"]}}, "inside the problem's folder"),
-        ({"run": {"budget": 100_001}}, "run, budget: should be less than or equal to 100000"),
+        ({"run": {"budget": 100_001}}, "run, budget: should be at most 100000"),
         ({"run": {"budget": True}}, "run, budget: should be a number, not true"),
         ({"run": {"neighbors": 5}}, "did you mean 'neighbours'?"),
         ({"objectives": FULL["objectives"], "run": {"niching": "crowding"}}, "niching: needs a problem with one"),
@@ -96,6 +98,15 @@ def test_a_bad_variable_is_refused_by_name(keys, cause):
 )
 def test_a_bad_problem_is_refused_with_key_and_cause(keys, message):
     assert message in refusal({"variables": reals(1), "objectives": [{"name": "f"}]} | keys)
+
+
+def test_an_error_carries_the_place_of_each_mistake():
+    with pytest.raises(InputError) as caught:
+        Problem.from_dict(FULL | {"variables": [*reals(1), {"name": "r", "lower": 1, "upper": 0}], "run": {"seed": -1}})
+    assert [(mistake.place, mistake.cause) for mistake in caught.value.mistakes] == [
+        (("variables", 1, "upper"), "upper (0) is below lower (1)"),
+        (("run", "seed"), "should be at least 0, not -1"),
+    ]
 
 
 def test_the_fixed_words_of_a_key_may_be_in_any_letter_case():

@@ -30,7 +30,7 @@ def test_values_may_be_listed_as_people_write_them(lines):
         (["batch"], 1, "should read KEY=VALUE"),
         (["batch="], 1, "batch: give at least one value"),
         (["bach=1"], 1, "did you mean 'batch'"),
-        (["batch=0"], 1, "batch: should be greater than or equal to 1"),
+        (["batch=0"], 1, "batch: should be at least 1"),
         (["algorithm=ga", "mutation=0,01"], 1, "write decimals with a point"),
         (["exact_share=0.1"], 1, "exact_share has no effect on the algorithm 'auto'"),
         (["seed=1,2"], 1, "a study sets it"),

@@ -80,7 +80,8 @@ def test_a_continued_run_learns_from_old_results_and_obeys_new_bounds(make_proje
 
 
 def test_a_new_constraint_judges_old_results_by_the_outputs_that_they_kept(make_project):
-    first = drive(lifecycle.start(make_project(), None), lambda d: sphere(d) | {"mass": d["x1"]})
+    project = make_project(solver={"command": "solve"})
+    first = drive(lifecycle.start(project, None), lambda d: sphere(d) | {"mass": d["x1"]})
     stricter = first.problem.replace(constraints=[{"name": "mass", "min": 0.5}])
     found = results.load(steering.continue_as_new(first, stricter, None))
     assert found.feasible.tolist() == (found.points[:, 0] >= 0.5).tolist()

@@ -98,14 +98,14 @@ def test_choices_come_back_from_their_field_with_their_types(choices):
         ({("variables.name", 1): "x1"}, "variables.name", 1, "used twice"),
         ({("variables.importance", 1): "nose"}, "variables.importance", 1, "no class 'nose'"),
         ({("variables.type", 0): "choice"}, "variables.choices", 0, "at least one"),
-        ({"importance.name": ["a"], "importance.factor": ["0"]}, "importance.factor", 0, "greater than"),
+        ({"importance.name": ["a"], "importance.factor": ["0"]}, "importance.factor", 0, "at least"),
         ({"constraints.name": ["", "f"]}, "constraints.min", 1, "min, max or both"),
         ({"objectives.name": [""]}, "objectives", 0, "at least one"),
         ({"objectives.name": ["drag"]}, "objectives.name", 0, "rastrigin returns no 'drag'"),
         ({"solver.builtin": "airfoil"}, "solver.builtin", 0, "no variable 'x1'"),
         ({"solver.kind": "python"}, "solver.python", 0, "required"),
         ({"solver.kind": "python", "solver.python": "solve.py"}, "solver.python", 0, "module:function"),
-        ({"run.budget": "0"}, "run.budget", 0, "greater than"),
+        ({"run.budget": "0"}, "run.budget", 0, "at least 1"),
         ({"problem.name": " "}, "problem.name", 0, "required"),
     ],
 )
@@ -115,6 +115,15 @@ def test_a_mistake_is_shown_once_at_its_field_and_nothing_is_saved(editor, make_
     assert (fault["field"], fault["row"]) == (field, row)
     assert words in fault["message"]
     assert stored(project) == project.problem
+
+
+def test_a_bad_value_in_a_hidden_field_does_not_block_saving(editor, owner, make_project):
+    project = make_project(solver={"command": "solve"}, run={"algorithm": "ga", "population": 8, "niching": "sharing"})
+    changes = {"run.algorithm": "auto", "run.population": "many", "objectives.name": ["f", "g"]}
+    changes |= {"objectives.goal": ["minimize"] * 2}
+    owner.user_permissions.add(people.code_permission())
+    assert "go_to" in submit(editor, edit_path(project), changes)
+    assert stored(project).run.to_dict() == {"population": 8}
 
 
 def test_a_decimal_comma_is_understood(editor, make_project):

@@ -65,7 +65,11 @@ def test_an_example_with_an_archive_opens_on_its_finished_run(coder, team, make_
 
 
 def test_the_best_in_a_list_is_feasible_and_in_the_users_sign(coder, make_project):
-    project = make_project(objectives=[{"name": "f", "goal": "maximize"}], constraints=[{"name": "g", "max": 0}])
+    project = make_project(
+        objectives=[{"name": "f", "goal": "maximize"}],
+        constraints=[{"name": "g", "max": 0}],
+        solver={"command": "solve"},
+    )
     run = lifecycle.start(project, None)
     steering.add_earlier(run, [EarlierResult({"x1": 0, "x2": 0}, {"f": 9, "g": 1})])
     assert "None feasible yet" in words_at(coder, "/")
@@ -200,7 +204,9 @@ def test_the_starter_of_a_python_solver_is_a_function_that_names_every_output(co
 
 
 def test_a_missing_target_is_named_in_place_of_the_start_button(coder, make_project):
-    project = make_project(objectives=[{"name": "error", "curve": "cp", "target": "cp.csv"}])
+    project = make_project(
+        objectives=[{"name": "error", "curve": "cp", "target": "cp.csv"}], solver={"command": "solve"}
+    )
     page = coder.get(project.get_absolute_url()).text
     assert "target cp.csv: is not among" in page and ">Start</button>" not in page
 

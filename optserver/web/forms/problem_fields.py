@@ -71,7 +71,13 @@ TABLES = {
         Field("curve", "Curve", placeholder="Optional"),
         Field("target", "Target file", placeholder="Optional"),
     ),
-    "constraints": (NAME, Field("min", "At least", NUMBER), Field("max", "At most", NUMBER), UNIT),
+    "constraints": (
+        NAME,
+        Field("min", "At least", NUMBER),
+        Field("max", "At most", NUMBER),
+        Field("tolerance", "Tolerance", NUMBER),
+        UNIT,
+    ),
 }
 
 _BUILTIN, _COMMAND, _CODE = "solver.kind=builtin", "solver.kind=command", "solver.kind=command python"

@@ -1,33 +1,29 @@
 """The problem that a form describes. `Problem` judges it; here each complaint finds the field that it is about."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
 from django.http import QueryDict
-from pydantic import ValidationError
 
 from optserver.core.curves import Curve
-from optserver.core.errors import InputError
+from optserver.core.errors import InputError, Mistake
 from optserver.core.problem import Problem
-from optserver.core.schema import cause, suggestion
 from optserver.formats import variable_table
+from optserver.runs import projects
 from optserver.web.forms import cells, problem_showing
 from optserver.web.forms import problem_fields as fields
 from optserver.web.forms.answers import Fault, Faults
 from optserver.web.forms.problem_fields import Field
-from optserver_worker import solvers
 
 RANGE_KEYS = ("lower", "upper", "step", "log")
-# How `Problem` names the place of a complaint that spans its parts: variables 'radius', importance: no class ...
-PLACE = re.compile(r"(?P<section>\w+)(?: '(?P<name>.+?)')?(?:, (?P<key>\w+))?: (?P<cause>.+)", re.DOTALL)
+DECIDING = {f"solver.{f.key}": f for f in fields.SOLVER} | {f"run.{f.key}": f for f in fields.START}
 
 
 def read_problem(post: QueryDict, base: Problem | None) -> Problem:
     """`base` is what the form was filled in from."""
     reader = _Reader(post)
-    problem = reader.validated(
+    return reader.validated(
         reader.section("problem", fields.ABOUT, required=("name",))
         | {
             "importance": reader.classes(),
@@ -35,12 +31,9 @@ def read_problem(post: QueryDict, base: Problem | None) -> Problem:
             "objectives": reader.objectives(base),
             "constraints": reader.table("constraints"),
             "solver": reader.solver(base),
-            "run": reader.section("run", fields.START + fields.MORE_RUN),
+            "run": reader.run(base),
         }
     )
-    if faults := list(reader.misfits_of_builtin(problem)):
-        raise Faults(faults)
-    return problem
 
 
 def read_start_settings(post: QueryDict, problem: Problem) -> dict[str, Any]:
@@ -56,6 +49,7 @@ class _Reader:
         self._post = post
         self._faults: list[Fault] = []
         self._rows: dict[str, list[int]] = {}  # a table's rows in the form, without the blank ones
+        self._hidden: set[tuple[str, str]] = set()
 
     def section(self, section: str, listed: Iterable[Field], required: Iterable[str] = ()) -> dict[str, Any]:
         texts = {field: _tidy(self._post.get(f"{section}.{field.key}", "")) for field in listed}
@@ -114,32 +108,27 @@ class _Reader:
                 entry |= {field.key: before} if _tidy(sent) == _tidy(field.kind.show(before)) else {}
         return entry
 
+    def run(self, base: Problem | None) -> dict[str, Any]:
+        """A hidden field keeps the value that it had, unless the rest of the problem now rules that out."""
+        listed = fields.START + fields.MORE_RUN
+        hidden = {field.key for field in listed if not self._is_shown(field)}
+        self._hidden = {("run", key) for key in hidden}
+        before = {key: value for key, value in (base.run.to_dict() if base else {}).items() if key in hidden}
+        return before | self.section("run", filter(self._is_shown, listed))
+
     def validated(self, data: dict[str, Any]) -> Problem:
         try:
-            problem = Problem.model_validate(data)
-        except ValidationError as error:
+            problem = Problem.from_dict(data)
+            projects.check_problem(problem)
+        except InputError as error:
+            if ruled_out := {key for _, key in self._hidden & {mistake.place for mistake in error.mistakes}}:
+                return self.validated(data | {"run": {k: v for k, v in data["run"].items() if k not in ruled_out}})
             unread = {self._unit(fault) for fault in self._faults}
-            found = [self._fault(details["loc"], cause(details), data) for details in error.errors()]
+            found = [self._fault(mistake, data) for mistake in error.mistakes]
             self._faults += [fault for fault in found if self._unit(fault) not in unread]
         if self._faults:
             raise Faults(list({(fault.field, fault.row): fault for fault in reversed(self._faults)}.values())[::-1])
         return problem
-
-    def misfits_of_builtin(self, problem: Problem) -> Iterator[Fault]:
-        """A built-in's outputs are known, so a wrong name need not wait for a failed run."""
-        if problem.solver is None or (name := problem.solver.builtin) is None:
-            return
-        try:
-            solvers.check(name, problem.solver.options, [variable.name for variable in problem.variables])
-        except ValueError as error:
-            yield Fault(str(error), "solver.builtin")
-            return
-        builtin = solvers.BUILTINS[name]
-        for section in ("objectives", "constraints"):
-            for entry, row in zip(getattr(problem, section), self._rows[section], strict=True):
-                key, known = ("curve", builtin.curves) if getattr(entry, "curve", None) else ("name", builtin.outputs)
-                if (wanted := getattr(entry, key)) not in known:
-                    yield Fault(f"{name} returns no '{wanted}'; {suggestion(wanted, known)}", f"{section}.{key}", row)
 
     def _filled_rows(self, section: str) -> Iterator[tuple[int, dict[Field, str]]]:
         listed, self._rows[section] = fields.TABLES[section], []
@@ -162,7 +151,7 @@ class _Reader:
 
     def _is_shown(self, field: Field) -> bool:
         name, _, values = field.when.partition("=")
-        deciding = next((other for other in fields.SOLVER if f"solver.{other.key}" == name), None)
+        deciding = DECIDING.get(name)
         return deciding is None or (self._post.get(name) in values.split() and self._is_shown(deciding))
 
     def _unit(self, fault: Fault) -> tuple[str, int]:
@@ -170,31 +159,19 @@ class _Reader:
         section = fault.field.partition(".")[0]
         return section if section in self._rows or section == "solver" else fault.field, fault.row
 
-    def _fault(self, place: tuple[int | str, ...], message: str, data: dict[str, Any]) -> Fault:
-        if not place and (match := PLACE.fullmatch(message)):
-            section, message = match["section"], match["cause"]
-            entries = data[section] if match["name"] else ()
-            last = [k for k, entry in enumerate(entries) if entry.get("name") == match["name"]][-1:]
-            place = (section, *last, match["key"] or "name")
+    def _fault(self, mistake: Mistake, data: dict[str, Any]) -> Fault:
+        message, place = mistake.cause, mistake.place
         match place:
             case ("importance", name, *rest):
                 row = self._rows["importance"][list(data["importance"]).index(name)]
                 return Fault(message, "importance.name" if rest else "importance.factor", row)
-            case (str(section), int(index), *rest):
-                key = str(rest[0]) if rest else _key_named_in(message, section)
-                return Fault(message, f"{section}.{key}", self._rows[section][index])
-            case ("solver",):
+            case (str(section), int(index), *rest) if section in self._rows:
+                return Fault(message, f"{section}.{rest[0] if rest else 'name'}", self._rows[section][index])
+            case ("solver",) if "solver.kind" in self._post:
                 return Fault(message, f"solver.{self._post.get('solver.kind')}")
             case ("name" | "description" as key,):
                 return Fault(message, f"problem.{key}")
         return Fault(message, ".".join(map(str, place[:2])))
-
-
-def _key_named_in(message: str, section: str) -> str:
-    keys = [field.key for field in fields.TABLES[section]]
-    return next(
-        (word for word in re.findall(r"\w+", message) if word in keys), "baseline" if "baseline" in keys else "name"
-    )
 
 
 def _listed(choices: Any) -> list[Any]:
