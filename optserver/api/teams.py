@@ -1,4 +1,4 @@
-"""Teams: members, invitations, the record and the bin."""
+"""Teams: members, invitations, the audit log and the bin."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -54,7 +54,7 @@ class NewInvitation(OpenInvitation, Link):
     pass
 
 
-class RecordLine(Answer):
+class LoggedAction(Answer):
     at: datetime
     who: str
     what: str
@@ -135,10 +135,10 @@ def revoke_invitation(request: UserRequest, team_id: UUID, invitation_id: int) -
     members.revoke_invitation(get_object_or_404(team.invitations, pk=invitation_id), request.user)
 
 
-@router.get("teams/{uuid:team_id}/record", response=Page[RecordLine])
-def read_record(request: UserRequest, team_id: UUID, paging: Query[Paging]) -> dict[str, Any]:
-    """Who did what, the latest first."""
-    return page_of(lookups.team(request, team_id).actions.all(), paging)
+@router.get("teams/{uuid:team_id}/record", response=Page[LoggedAction])
+def read_audit_log(request: UserRequest, team_id: UUID, paging: Query[Paging]) -> dict[str, Any]:
+    """The audit log: who did what, the latest first."""
+    return page_of(lookups.team(request, team_id).audit_log.all(), paging)
 
 
 @router.get("teams/{uuid:team_id}/bin", response=Page[Binned])

@@ -1,11 +1,11 @@
-"""A team's record of who did what."""
+"""A team's audit log: who did what."""
 
 from collections.abc import Iterable
 from typing import Protocol
 
 from django.contrib.auth.models import User
 
-from optserver.teams.models import Action, Team
+from optserver.teams.models import AuditEntry, Team
 
 
 class Subject(Protocol):
@@ -21,17 +21,17 @@ class Subject(Protocol):
 
 
 def add(user: User | None, what: str, subject: Team | Subject) -> None:
-    """`what` follows the user's name in a sentence. What the server does by itself has no user, and leaves no line."""
+    """`what` follows the user's name in a sentence. What the server does by itself has no user, and leaves no entry."""
     if user is None:
         return
-    action = Action(who=user.username, what=what)
+    entry = AuditEntry(who=user.username, what=what)
     if isinstance(subject, Team):
-        action.team = subject
+        entry.team = subject
     else:
-        action.team, action.subject, action.path = subject.team, subject.title, subject.get_absolute_url()
-    action.save()
+        entry.team, entry.subject, entry.path = subject.team, subject.title, subject.get_absolute_url()
+    entry.save()
 
 
 def unlink(subjects: Iterable[Subject], team: Team) -> None:
-    """Their lines stay, but no longer lead to their pages."""
-    team.actions.filter(path__in=[subject.get_absolute_url() for subject in subjects]).update(path="")
+    """Their entries stay, but no longer lead to their pages."""
+    team.audit_log.filter(path__in=[subject.get_absolute_url() for subject in subjects]).update(path="")

@@ -47,7 +47,7 @@ def test_deleting_for_good_frees_only_the_files_that_nothing_else_uses(owner, ma
     assert bin.erase([project], owner) == 1020
     assert list(map(exists, (own, kept, in_project, in_run, in_attempt))) == [False, False, True, True, True]
     assert list(Project.objects.all()) == [other] and Evaluation.objects.count() == 20
-    lines = project.team.actions.filter(what__in=("wrote a note", "deleted the project for good"))
+    lines = project.team.audit_log.filter(what__in=("wrote a note", "deleted the project for good"))
     assert [(line.subject, line.path) for line in lines] == [("test", ""), ("test / Run 1", "")]
 
 

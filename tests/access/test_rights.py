@@ -1,7 +1,7 @@
 import importlib
+from types import SimpleNamespace
 
 import pytest
-from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.test import Client
@@ -12,7 +12,7 @@ from optserver.core.errors import InputError
 from optserver.dispatch import worker_status
 from optserver.runs import lifecycle
 from optserver.teams import accounts, members, people
-from optserver.teams.models import ApiToken, Role, WorkerToken
+from optserver.teams.models import ApiToken, AuditEntry, Role, WorkerToken
 from tests.making import FakeSlots, drive
 
 
@@ -43,7 +43,7 @@ def test_a_worker_token_ends_with_its_makers_right_and_its_work_is_queued_again(
     client.post(reverse(route, args=[eve.pk] if route == "person-active" else [team.pk, eve.pk]), fields)
     assert WorkerToken.find(secret) is None and WorkerToken.find(owners)
     assert not run.evaluations.filter(status="running").exists()
-    assert team.actions.filter(what="revoked the worker token eve's").exists()
+    assert team.audit_log.filter(what="revoked the worker token eve's").exists()
 
 
 def test_leaving_one_team_keeps_the_tokens_of_another(team, eve):
@@ -52,9 +52,11 @@ def test_leaving_one_team_keeps_the_tokens_of_another(team, eve):
     assert WorkerToken.find(secret)
 
 
-def test_tokens_from_before_makers_were_stored_get_theirs_from_the_record(team, owner, eve):
+def test_tokens_from_before_makers_were_stored_get_theirs_from_the_audit_log(team, owner, eve):
     tokens = [worker_status.issue_token(team, "cluster", user)[0] for user in (eve, owner)]
     WorkerToken.objects.update(created_by=None)
+    models = {"Action": AuditEntry, "WorkerToken": WorkerToken, "auth.User": User}  # by their names at the time
+    apps = SimpleNamespace(get_model=lambda *name: models[name[-1]])
     importlib.import_module("optserver.teams.migrations.0003_name_token_makers").name_makers(apps, None)
     assert [WorkerToken.objects.get(pk=token.pk).created_by for token in tokens] == [eve, owner]
 

@@ -105,7 +105,7 @@ def test_the_command_prints_a_reset_link(ada, client, monkeypatch):
 
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(ada):
     client = logged_in(ada)
-    page = client.post(reverse("token-create"), {"name": "laptop"})
+    page = client.post(reverse("token-create"), {"name": "laptop"}, follow=True)
     secret = re.search(r'id="secret".* value="(.+)"', page.text)[1]
     assert "no-store" in page["Cache-Control"] and secret not in client.get(reverse("account")).text
     assert ApiToken.user_of(secret) == ada

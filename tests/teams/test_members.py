@@ -80,7 +80,7 @@ def test_the_bin_stops_work_closes_links_and_gives_everything_back(client, team,
     assert drive(run).state == Run.State.FINISHED and run.evaluations.filter(status="ok").count() == 20
 
 
-def test_the_record_says_who_did_what_and_not_what_changed_nothing(team, owner, make_project):
+def test_the_audit_log_says_who_did_what_and_not_what_changed_nothing(team, owner, make_project):
     project = make_project()
     run = lifecycle.start(project, owner)
     for _ in range(2):
@@ -88,7 +88,7 @@ def test_the_record_says_who_did_what_and_not_what_changed_nothing(team, owner, 
     lifecycle.extend(run, 30, owner)
     steering.set_excluded(drive(run), 2, True, owner)
     projects.update(project, project.problem.replace(description="New"), None, owner)
-    assert [f"{line}: {line.subject}" for line in team.actions.reverse()] == [
+    assert [f"{line}: {line.subject}" for line in team.audit_log.reverse()] == [
         "owner started the run: test / Run 1",
         "owner paused the run: test / Run 1",
         "owner set budget to 30: test / Run 1",

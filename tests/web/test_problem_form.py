@@ -71,7 +71,7 @@ def test_saving_an_untouched_form_changes_nothing_and_needs_no_permission(editor
     for project in [make_project(**AWKWARD), *(example.add(team, None) for example in examples.by_name().values())]:
         assert submit(editor, edit_path(project)) == {"go_to": project.get_absolute_url()}
         assert stored(project) == project.problem
-    assert not team.actions.exists()
+    assert not team.audit_log.exists()
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))

@@ -57,7 +57,7 @@ def test_another_team_sees_the_server_s_slots_but_not_our_workers_or_runs(
 
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(client, team, owner):
     client.force_login(owner)
-    made = client.post(f"/teams/{team.pk}/worker-tokens/", {"name": "cluster"}).text
+    made = client.post(f"/teams/{team.pk}/worker-tokens/", {"name": "cluster"}, follow=True).text
     secret = re.search(r"OPTSERVER_TOKEN=([\w-]+)", made)[1]
     token = WorkerToken.find(secret)
     assert token.team == team

@@ -1,12 +1,14 @@
+from optserver.teams.models.audit_entry import AuditEntry
 from optserver.teams.models.links import Invitation, LoginLink, ResetLink
-from optserver.teams.models.record import Action, LoginAttempt
+from optserver.teams.models.login_attempt import LoginAttempt
 from optserver.teams.models.secret import Secret
+from optserver.teams.models.sent_form import SentForm
 from optserver.teams.models.team import Membership, Role, Team, Visitor
 from optserver.teams.models.tokens import ApiToken, WorkerToken
 
 __all__ = [
-    "Action",
     "ApiToken",
+    "AuditEntry",
     "Invitation",
     "LoginAttempt",
     "LoginLink",
@@ -14,6 +16,7 @@ __all__ = [
     "ResetLink",
     "Role",
     "Secret",
+    "SentForm",
     "Team",
     "Visitor",
     "WorkerToken",

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
@@ -16,6 +17,7 @@ from optserver.storage import wakeups
 from optserver.teams.models import ApiToken, LoginLink, ResetLink
 from optserver.teams.names import checked_name
 from optserver.web.forms.accounts import LoginForm, password_form
+from optserver.web.new_secrets import redirect_with_secret, render_with_secret
 from optserver.web.views import errors
 
 
@@ -67,7 +69,8 @@ def account(request: HttpRequest) -> HttpResponse:
     user = lookups.user(request)
     form = password_form(user, request.POST or None, ask_for_old=user.has_usable_password())
     if not form.is_valid():
-        return _account_page(request, form)
+        tokens = user.api_tokens.order_by("pk")
+        return render_with_secret(request, "accounts/account.html", {"form": form, "tokens": tokens})
     auth.update_session_auth_hash(request, form.save())
     ResetLink.objects.filter(user=user).delete()
     wakeups.notify(wakeups.ACCESS)
@@ -76,11 +79,10 @@ def account(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-@never_cache
 def create_token(request: HttpRequest) -> HttpResponse:
     user = lookups.user(request)
     _, secret = ApiToken.issue(user=user, name=checked_name(request.POST.get("name", "")))
-    return _account_page(request, password_form(user, None, ask_for_old=user.has_usable_password()), secret)
+    return redirect_with_secret(request, reverse("account"), secret, "Your new API token.")
 
 
 @require_POST
@@ -88,8 +90,3 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
     get_object_or_404(lookups.user(request).api_tokens, pk=token_id).delete()
     messages.success(request, "The token is revoked.")
     return redirect("account")
-
-
-def _account_page(request: HttpRequest, form: BaseForm, secret: str = "") -> HttpResponse:
-    tokens = lookups.user(request).api_tokens.order_by("pk")
-    return render(request, "accounts/account.html", {"form": form, "tokens": tokens, "secret": secret})

@@ -2,21 +2,22 @@
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.cache import never_cache
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from optserver.access import lookups, rights
 from optserver.teams import links, people
+from optserver.web.new_secrets import redirect_with_secret, render_with_secret
 
 
-def page(request: HttpRequest, secret: str = "", label: str = "") -> HttpResponse:
+def page(request: HttpRequest) -> HttpResponse:
     lookups.administrator(request)
     context = {
         "people": User.objects.order_by("username").prefetch_related("memberships__team"),
         "may_code": set(people.code_permission().user_set.values_list("pk", flat=True)),
     }
-    return render(request, "teams/people.html", context | {"secret": secret, "label": label})
+    return render_with_secret(request, "teams/people.html", context)
 
 
 @require_POST
@@ -41,9 +42,9 @@ def set_administrator(request: HttpRequest, user_id: int) -> HttpResponse:
 
 
 @require_POST
-@never_cache
 def reset_link(request: HttpRequest, user_id: int) -> HttpResponse:
     administrator = lookups.administrator(request)
     person = get_object_or_404(User, pk=user_id, is_active=True)
     link = links.absolute(request, people.reset_path_for(person, administrator))
-    return page(request, link, f"With this link {person} can choose a new password, once, within a day.")
+    label = f"With this link {person} can choose a new password, once, within a day."
+    return redirect_with_secret(request, reverse("people"), link, label)

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -14,18 +14,18 @@ from optserver.runs.models import Run, ShareLink
 from optserver.teams import links
 from optserver.teams.models import Role
 from optserver.web.forms.cells import read_number
+from optserver.web.new_secrets import redirect_with_secret, render_with_secret
 from optserver.web.views import errors
 
 
-@never_cache
 def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run, secret = lookups.run(request, run_id, Role.EDITOR).run, ""
+    run = lookups.run(request, run_id, Role.EDITOR).run
     if request.method == "POST":
         days = read_number(text) if (text := request.POST.get("days")) else None
         _, path = sharing.share(run, request.POST.get("name", ""), days, lookups.user(request))
-        secret = links.absolute(request, path)
+        return redirect_with_secret(request, request.path, links.absolute(request, path), "Your new share link.")
     found = ShareLink.valid().filter(run=run).select_related("created_by").order_by("pk")
-    return render(request, "teams/share.html", {"run": run, "links": found, "secret": secret})
+    return render_with_secret(request, "teams/share.html", {"run": run, "links": found})
 
 
 @require_POST

@@ -1,4 +1,4 @@
-"""A team's members, invitations and record."""
+"""A team's members, invitations and audit log."""
 
 from typing import Any
 from uuid import UUID
@@ -17,9 +17,10 @@ from optserver.core.errors import InputError
 from optserver.teams import links, members
 from optserver.teams.models import Invitation, Role, Team
 from optserver.web.forms.accounts import SignUpForm
+from optserver.web.new_secrets import redirect_with_secret, render_with_secret
 from optserver.web.views import errors
 
-RECORD_LINES = 100  # on a page
+ENTRIES_ON_A_PAGE = 100
 
 
 def teams(request: HttpRequest) -> HttpResponse:
@@ -37,17 +38,27 @@ def create(request: HttpRequest) -> HttpResponse:
 
 def team_tab(request: HttpRequest, team: Team, tab: str, **context: Any) -> HttpResponse:
     is_owner = team.role_of(request.user) == Role.OWNER
-    return render(request, f"teams/{tab}.html", {"team": team, "team_tab": tab, "is_owner": is_owner, **context})
+    context |= {"team": team, "team_tab": tab, "is_owner": is_owner}
+    return render_with_secret(request, f"teams/{tab}.html", context)
 
 
 def page(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    return _members_tab(request, lookups.team(request, team_id))
-
-
-def record(request: HttpRequest, team_id: UUID) -> HttpResponse:
     team = lookups.team(request, team_id)
-    lines = Paginator(team.actions.all(), RECORD_LINES).get_page(request.GET.get("page"))
-    return team_tab(request, team, "record", page=lines)
+    return team_tab(
+        request,
+        team,
+        "members",
+        memberships=team.memberships.select_related("user").order_by("-role", "user__username"),
+        invitations=Invitation.valid().filter(team=team).select_related("created_by").order_by("pk"),
+        token_makers=set(team.worker_tokens.values_list("created_by", flat=True)),
+        roles=Role,
+    )
+
+
+def list_audit_log(request: HttpRequest, team_id: UUID) -> HttpResponse:
+    team = lookups.team(request, team_id)
+    entries = Paginator(team.audit_log.all(), ENTRIES_ON_A_PAGE).get_page(request.GET.get("page"))
+    return team_tab(request, team, "audit_log", page=entries)
 
 
 @require_POST
@@ -58,11 +69,11 @@ def rename(request: HttpRequest, team_id: UUID) -> HttpResponse:
 
 
 @require_POST
-@never_cache
 def invite(request: HttpRequest, team_id: UUID) -> HttpResponse:
     team = lookups.team(request, team_id, Role.OWNER)
     _, path = members.invite(team, _role(request), request.POST.get("name", ""), lookups.user(request))
-    return _members_tab(request, team, links.absolute(request, path))
+    label = f"This link lets one person join, within {members.INVITATION_LIFETIME.days} days."
+    return redirect_with_secret(request, team.get_absolute_url(), links.absolute(request, path), label)
 
 
 @require_POST
@@ -102,19 +113,6 @@ def remove(request: HttpRequest, team_id: UUID, user_id: int) -> HttpResponse:
     team = lookups.team(request, team_id, Role.VIEWER if leaves else Role.OWNER)
     rights.remove_member(get_object_or_404(team.memberships, user=user_id), lookups.user(request))
     return redirect("home") if leaves else redirect(team)
-
-
-def _members_tab(request: HttpRequest, team: Team, secret: str = "") -> HttpResponse:
-    return team_tab(
-        request,
-        team,
-        "members",
-        memberships=team.memberships.select_related("user").order_by("-role", "user__username"),
-        invitations=Invitation.valid().filter(team=team).select_related("created_by").order_by("pk"),
-        token_makers=set(team.worker_tokens.values_list("created_by", flat=True)),
-        roles=Role,
-        secret=secret,
-    )
 
 
 def _role(request: HttpRequest) -> Role:

@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.cache import never_cache
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from optserver.access import lookups
@@ -16,9 +16,10 @@ from optserver.dispatch import eligibility, worker_health, worker_status
 from optserver.runs.models import Run, Worker
 from optserver.teams import links
 from optserver.teams.models import Role, Team, WorkerToken
+from optserver.web.new_secrets import redirect_with_secret, render_with_secret
 
 
-def page(request: HttpRequest, secret: str = "") -> HttpResponse:
+def page(request: HttpRequest) -> HttpResponse:
     owned = Team.objects.with_role(lookups.user(request), Role.OWNER).order_by("created_at")
     connected = Count("workers", Q(workers__in=Worker.objects.connected()))
     context = {
@@ -26,11 +27,10 @@ def page(request: HttpRequest, secret: str = "") -> HttpResponse:
         "tokens": WorkerToken.objects.filter(team__in=owned)
         .select_related("team", "created_by")
         .annotate(connected=connected),
-        "secret": secret,
         "server": links.absolute(request, "/").rstrip("/"),
         "is_loopback": not settings.PUBLIC_URL and request.get_host().startswith(("127.", "localhost", "[::1]")),
     }
-    return render(request, "workers/page.html", context | _roster(request))
+    return render_with_secret(request, "workers/page.html", context | _roster(request))
 
 
 def table(request: HttpRequest) -> HttpResponse:
@@ -39,11 +39,10 @@ def table(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-@never_cache
 def create_token(request: HttpRequest, team_id: UUID) -> HttpResponse:
     team = lookups.team(request, team_id, Role.OWNER)
     _, secret = worker_status.issue_token(team, request.POST.get("name", ""), lookups.user(request))
-    return page(request, secret)
+    return redirect_with_secret(request, reverse("workers"), secret, "The new worker token. It is filled in below too.")
 
 
 @require_POST

@@ -20,7 +20,7 @@ RULES = {
     "teams": USER,
     "team-create": Rule(ADMINISTRATOR, body={"name": "Crash"}),
     "team": VIEWER,
-    "team-record": VIEWER,
+    "team-audit-log": VIEWER,
     "team-rename": Rule(OWNER, body={"name": "Crash"}),
     "invite": Rule(OWNER, body={"role": "owner"}),
     "uninvite": OWNER,

@@ -1,4 +1,5 @@
 // Sends a form without leaving its page, and shows what the server refuses beside the field that it is about.
+import { postOnce } from "../requests.js";
 import { addUploads } from "./uploads.js";
 
 /** @typedef {{message: string, field?: string, row?: number}} Fault */
@@ -30,7 +31,7 @@ async function post(form) {
   const tooLarge = addUploads(form, body);
   if (tooLarge) return failure(tooLarge);
   try {
-    const response = await fetch(form.action, { method: "POST", body, headers: { Accept: "application/json" } });
+    const response = await postOnce(form.action, { body, headers: { Accept: "application/json" } });
     if (response.headers.get("Content-Type") === "application/json") return await response.json();
     return failure(`The server could not take this (status ${response.status}). Nothing here is lost.`);
   } catch {

@@ -3,7 +3,7 @@
  * `data-evaluation` or `data-note`, and ask a `data-question` first. A "steered" event follows success.
  * A button with `data-waits` is disabled until this has loaded.
  */
-import { request } from "../requests.js";
+import { postOnce, request } from "../requests.js";
 import { dismissButton, notify } from "./notices.js";
 
 /** @param {{urls: {run: string}, csrfToken: string}} page */
@@ -15,9 +15,9 @@ export function enableSteering({ urls, csrfToken }) {
     if (busy.has(source)) return;
     busy.add(source);
     const action = source.dataset.steer;
-    const options = { method: "POST", headers: { "X-CSRFToken": csrfToken }, body: new URLSearchParams(fields) };
+    const options = { headers: { "X-CSRFToken": csrfToken }, body: new URLSearchParams(fields) };
     try {
-      const { result } = await (await request(`${urls.run}steer/${action}`, options)).json();
+      const { result } = await (await request(`${urls.run}steer/${action}`, options, postOnce)).json();
       complain("");
       source.closest("dialog")?.close();
       source.reset?.();
