@@ -1,0 +1,1 @@
+"""Runs of 64 evaluations against Ax, HEBO and Optuna: see docs/benchmarks/short-runs.md."""
