@@ -34,7 +34,7 @@ def seconds(variables: int, objectives: int, constraints: int, results: int, cou
     centres = rng.random((objectives, variables))
     normals = rng.normal(size=(variables, constraints)) / np.sqrt(variables)
     search = Search(problem, RunSettings.from_dict({"seed": 0, "budget": 100_000}))
-    rows, taken = search.history.add(rng.random((results, variables)), spent=0), []
+    rows, taken = search.history.add(rng.random((results, variables)), cost=0), []
     for _ in range(ROUNDS + 1):
         x = search.history.points[rows]
         distances = [((x - centre) ** 2).sum(axis=1) for centre in centres]

@@ -39,7 +39,7 @@ class Stepper:
         self._exhausted = False
         stored = results.load(run)
         self._earlier_rows = np.flatnonzero(~stored.own)
-        self._search.history.add(stored.points, spent=int(stored.own.sum()))
+        self._search.history.add(stored.points, cost=stored.own.astype(float))
         self._open: set[int] = set()
         self._learn(stored)
 

@@ -37,3 +37,21 @@ def merged_front(objectives: Floats, front: Ints, newcomers: Ints) -> Ints:
         kept &= no_worse | ~no_better
         kept[place] &= not (no_worse & ~no_better).any()
     return np.sort(rows[kept])
+
+
+class RunningFront:
+    """The front of results that come one by one, kept up without sorting them all again."""
+
+    def __init__(self) -> None:
+        self._rows: Ints = np.empty(0, dtype=np.int64)
+        self._newcomers: list[int] = []
+
+    def admit(self, rows: Ints) -> None:
+        """Notes rows that have become eligible."""
+        self._newcomers += rows.tolist()
+
+    def find_rows(self, objectives: Floats) -> Ints:
+        """The front's rows, in order, given the (n, m) minimized objectives of all rows."""
+        if self._newcomers:
+            self._rows, self._newcomers = merged_front(objectives, self._rows, np.array(self._newcomers)), []
+        return self._rows.copy()

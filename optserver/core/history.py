@@ -1,4 +1,7 @@
-"""Every design of a run as arrays, in the order in which they were proposed: all that an algorithm knows of results."""
+"""Every result of a run as arrays, in the order in which they were proposed: all that an algorithm knows of them.
+
+A row is one result. It has a design, a fidelity, a cost and outputs. A design may have several rows.
+"""
 
 from enum import IntEnum
 from typing import Any
@@ -8,9 +11,11 @@ from numpy.typing import NDArray
 
 from optserver.core import gate
 from optserver.core.arrays import Bools, Floats, Ints
-from optserver.core.front import merged_front
+from optserver.core.front import RunningFront
 from optserver.core.problem import Problem
 from optserver.core.space import Space
+
+FULL_FIDELITY = 0  # the truth; a cheaper model of it has a higher number
 
 
 class Outcome(IntEnum):
@@ -27,8 +32,7 @@ class History:
         self._problem, self._space = problem, space
         self._rows: dict[bytes, int] = {}
         self._length = 0
-        self._front: Ints = np.empty(0, dtype=np.int64)
-        self._newcomers: list[int] = []  # feasible rows that the front has not met yet
+        self._front = RunningFront()
         self._columns: dict[str, NDArray[Any]] = {
             "points": np.empty((0, len(problem.variables))),
             "unit": np.empty((0, space.dim)),
@@ -36,11 +40,14 @@ class History:
             "excesses": gate.excesses(problem, np.empty((0, len(problem.output_names)))),
             "outcome": np.empty(0, dtype=np.int8),
             "inside": np.empty(0, dtype=bool),
+            "designs": np.empty(0, dtype=np.int64),
+            "fidelities": np.empty(0, dtype=np.int64),
+            "costs": np.empty(0),
         }
         self.residuals: dict[int, dict[int, Floats]] = {k: {} for k, o in enumerate(problem.objectives) if o.curve}
         """For each curve objective: row to curve minus target. An earlier result may have none."""
-        self.spent = 0
-        """Rows that count against the budget, pending ones included."""
+        self.spent = 0.0
+        """The sum of all costs, those of pending rows included. The budget bounds it."""
 
     def __len__(self) -> int:
         return self._length
@@ -57,6 +64,21 @@ class History:
     def unit(self) -> Floats:
         """(n, d). An earlier result may lie outside the cube."""
         return self._column("unit")
+
+    @property
+    def designs(self) -> Ints:
+        """(n,): the first row that has the same design."""
+        return self._column("designs")
+
+    @property
+    def fidelities(self) -> Ints:
+        """(n,). Only a row of `FULL_FIDELITY` can be on the front."""
+        return self._column("fidelities")
+
+    @property
+    def costs(self) -> Floats:
+        """(n,): 1 for a solve at full fidelity, and 0 for an earlier result."""
+        return self._column("costs")
 
     @property
     def objectives(self) -> Floats:
@@ -87,16 +109,17 @@ class History:
 
     @property
     def feasible(self) -> Bools:
-        return self.ok & self.inside & (self.excesses <= 0).all(axis=1)
+        return self.ok & self._may_lead(slice(None))
+
+    def _may_lead(self, rows: Ints | slice) -> Bools:
+        return self.inside[rows] & (self.fidelities[rows] == FULL_FIDELITY) & (self.excesses[rows] <= 0).all(axis=1)
 
     def front(self) -> Ints:
         """The rows of the front, in order. It is kept up to date, so asking often is cheap."""
-        if self._newcomers:
-            self._front, self._newcomers = merged_front(self.objectives, self._front, np.array(self._newcomers)), []
-        return self._front.copy()
+        return self._front.find_rows(self.objectives)
 
     def find(self, points: Floats) -> Ints:
-        """(n,): the row of each point, or -1 if it is new."""
+        """(n,): the first row of each point, or -1 if it is new."""
         return np.array([self._rows.get(point.tobytes(), -1) for point in points], dtype=np.int64)
 
     def new_among(self, points: Floats) -> Ints:
@@ -106,8 +129,12 @@ class History:
             first.setdefault(points[index].tobytes(), index)
         return np.array(list(first.values()), dtype=np.int64)
 
-    def add(self, points: Floats, spent: int) -> Ints:
-        """Appends pending rows, `spent` of which cost budget, and returns their numbers."""
+    def find_repeats(self, row: int) -> Ints:
+        """Every row that has this row's design, in order."""
+        return np.flatnonzero(self.designs == self.designs[row])
+
+    def add(self, points: Floats, cost: float | Floats = 1.0, fidelity: int | Ints = FULL_FIDELITY) -> Ints:
+        """Appends pending rows, also for designs that have one, and returns their numbers."""
         start, end = self._length, self._length + len(points)
         if end > len(self._columns["outcome"]):
             self._columns = {name: np.resize(old, (2 * end, *old.shape[1:])) for name, old in self._columns.items()}
@@ -119,15 +146,17 @@ class History:
             "excesses": np.nan,
             "outcome": np.where(placed, Outcome.PENDING, Outcome.VOID),
             "inside": self._space.allows(points),
+            "designs": [self._rows.setdefault(point.tobytes(), row) for row, point in enumerate(points, start)],
+            "fidelities": fidelity,
+            "costs": cost,
         }
         for name, values in fresh.items():
             self._columns[name][start:end] = values
-        for row, point in enumerate(points, start):
-            self._rows.setdefault(point.tobytes(), row)
         # A result with more digits than a proposal has also stands for the proposal that it rounds to.
         for row, point in enumerate(self._space.shorten(points), start):
             self._rows.setdefault(point.tobytes(), row)
-        self._length, self.spent = end, self.spent + spent
+        self._length = end
+        self.spent += float(self.costs[start:].sum())
         return np.arange(start, end)
 
     def succeed(self, rows: Ints, values: Floats) -> None:
@@ -137,7 +166,7 @@ class History:
         self._columns["objectives"][rows] = gate.minimized(self._problem, values)
         self._columns["excesses"][rows] = gate.excesses(self._problem, values)
         self._columns["outcome"][rows] = Outcome.OK
-        self._newcomers += rows[self.inside[rows] & (self.excesses[rows] <= 0).all(axis=1)].tolist()
+        self._front.admit(rows[self._may_lead(rows)])
 
     def close(self, rows: Ints, outcome: Outcome) -> None:
         """Ends pending rows without a value."""

@@ -87,7 +87,7 @@ class Optimizer:
         verdict = gate.judge(self.problem, outputs)
         row = int(history.find(point[None])[0])
         if row < 0:
-            row = int(history.add(point[None], spent=0)[0])
+            row = int(history.add(point[None], cost=0)[0])
         elif row in self._results:
             return
         elif row in self._waiting:

@@ -39,7 +39,7 @@ class Search:
 
     @property
     def budget_left(self) -> int:
-        return max(self.settings.budget - self.history.spent, 0)
+        return max(int(self.settings.budget - self.history.spent), 0)
 
     def step(self, count: int) -> Step:
         """Adds the next generation to the history. The baseline, if it is new, comes first."""
@@ -55,7 +55,7 @@ class Search:
         predicted = proposal.predicted
         if predicted is not None:
             predicted = np.vstack([np.full((len(rows), predicted.shape[1]), np.nan), predicted[kept]])
-        rows = np.r_[rows, self.history.add(points[kept], spent=len(kept))]
+        rows = np.r_[rows, self.history.add(points[kept])]
         repeated = proposal.repeated + len(points) - len(new)
         return Step(rows, replace(proposal, designs=self.history.unit[rows], predicted=predicted, repeated=repeated))
 
@@ -63,7 +63,7 @@ class Search:
         point = self.space.baseline() if self.space.dim else self.space.midpoint()
         if point is None or not self.budget_left or self.history.find(point[None])[0] >= 0:
             return np.empty(0, dtype=np.int64)
-        return self.history.add(point[None], spent=1)
+        return self.history.add(point[None])
 
     def save(self) -> bytes:
         """The state without the history, which its owner stores once, as evaluations."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from optserver.core.analysis.progress import Box, hypervolumes
 from optserver.core.arrays import Ints
-from optserver.core.front import merged_front, on_front
+from optserver.core.front import RunningFront
 from optserver.runs import events, results
 from optserver.runs.models import Run
 from optserver.web.live import messages
@@ -19,10 +19,13 @@ HYPERVOLUME_SECONDS = 1.0  # the least time between two measurements
 OWN_KINDS = (events.RUN, events.EVALUATIONS, events.GENERATIONS)
 
 
-class Front:
+class LiveFront:
+    """Unlike an algorithm's history, it must also let go of a result, when a user excludes one."""
+
     def __init__(self, objectives: int) -> None:
         self._objectives = np.empty((0, objectives))
         self._eligible = np.empty(0, dtype=bool)
+        self._front = RunningFront()
         self.rows: Ints = np.empty(0, dtype=np.int64)
 
     def learn(self, found: results.Results) -> None:
@@ -33,9 +36,9 @@ class Front:
         newcomers, withdrawn = rows[eligible & ~self._eligible[rows]], rows[~eligible & self._eligible[rows]]
         self._objectives[rows], self._eligible[rows] = found.objectives, eligible
         if len(withdrawn):
-            self.rows = np.flatnonzero(on_front(self._objectives, self._eligible))
-        elif len(newcomers):
-            self.rows = merged_front(self._objectives, self.rows, newcomers)
+            self._front, newcomers = RunningFront(), np.flatnonzero(self._eligible)
+        self._front.admit(newcomers)
+        self.rows = self._front.find_rows(self._objectives)
 
     def hypervolumes(self) -> messages.Message:
         rows = np.flatnonzero(self._eligible)
@@ -53,7 +56,7 @@ class Reader:
         self._run_id = run_id
         self.cursor = events.cursor(run_id)
         self._run = Run.objects.get(pk=run_id)
-        self._front = Front(len(self._run.problem.objectives))
+        self._front = LiveFront(len(self._run.problem.objectives))
         self._front.learn(results.load(self._run))
         self._state: messages.Message = {}
         self._state_due = self._hypervolume_due = 0.0

@@ -260,7 +260,7 @@ def test_earlier_results_are_built_on_even_from_outside_the_bounds():
 def test_the_state_stays_small_and_the_best_is_kept_after_many_results():
     search = search_of(problem_of(reals(3)))
     points = np.vstack([np.full(3, 0.301), np.random.default_rng(0).random((20_000, 3))])
-    search.history.succeed(search.history.add(points, spent=0), ((points - 0.3) ** 2).sum(axis=1, keepdims=True))
+    search.history.succeed(search.history.add(points, cost=0), ((points - 0.3) ** 2).sum(axis=1, keepdims=True))
     assert search.step(8).proposal.members[0] == 0
     assert len(search.save()) < 8 * MOST_ROWS
 
