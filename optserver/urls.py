@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
-from optserver.api.root import api, no_such_route
+from optserver.api.root import answer_error, api, no_such_route
 from optserver.web.views import errors
 
 urlpatterns = [
@@ -9,10 +9,22 @@ urlpatterns = [
     path("", include("optserver.web.urls")),
 ]
 
-handler400 = errors.bad_request
 handler403 = errors.forbidden
-handler500 = errors.server_error
+
+
+def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if _is_for_api(request):
+        return answer_error(request, 400, errors.explain_bad_request(exception))
+    return errors.bad_request(request, exception)
 
 
 def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return no_such_route(request) if request.path.startswith("/api/") else errors.not_found(request, exception)
+    return no_such_route(request) if _is_for_api(request) else errors.not_found(request, exception)
+
+
+def handler500(request: HttpRequest) -> HttpResponse:
+    return answer_error(request, 500, errors.UNFORESEEN) if _is_for_api(request) else errors.server_error(request)
+
+
+def _is_for_api(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/")

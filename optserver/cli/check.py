@@ -45,7 +45,7 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     report = evaluate_once(job, lambda digest: files.path_of(digest).read_bytes(), scratch / "work")
     if report.log.strip():
         typer.echo(f"\nThe solver's output:\n{report.log.rstrip()}")
-    verdict = outcomes.judge(problem, report.outputs, report.reason)
+    verdict = outcomes.judge(problem, report.outputs, report.reason, space.midpoint())
     if verdict.values is None:
         typer.echo(f"\nFailed after {report.seconds:.2f} s: {verdict.reason}", err=True)
         return False

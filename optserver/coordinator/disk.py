@@ -1,5 +1,6 @@
 """Pauses runs when the server's disk is full. Even a pause has to be written, so some room is held in reserve."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from optserver.runs.models import Run
 from optserver_worker.job import FULL_BYTES
 
 POSTGRES_DISK_FULL, SQLITE_DISK_FULL = "53100", "SQLITE_FULL"
+FULL_MESSAGE = "The server's disk is full. Try again once there is room."
 
 
 def has_room(runs: Iterable[Run]) -> bool:
@@ -29,7 +31,9 @@ def has_room(runs: Iterable[Run]) -> bool:
 
 
 def ran_out(error: Exception) -> bool:
-    """Whether a database error is one of room. That is the only sign of a full disk on PostgreSQL's own machine."""
+    """Whether an error is one of room. A database's is the only sign of a full disk on PostgreSQL's own machine."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
     codes = {getattr(error.__cause__, name, None) for name in ("sqlstate", "sqlite_errorname")}
     return not codes.isdisjoint({POSTGRES_DISK_FULL, SQLITE_DISK_FULL})
 

@@ -1,7 +1,6 @@
 """The one gate that judges every result."""
 
 import math
-import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,8 +10,11 @@ import numpy as np
 from optserver.core.arrays import Floats
 from optserver.core.curves import Curve, residual
 from optserver.core.errors import InputError
-from optserver.core.problem import Objective, Problem
+from optserver.core.problem import Constraint, Objective, Problem
+from optserver.core.schema import quote
 from optserver.core.variables import is_finite
+from optserver_worker.formula import FormulaError
+from optserver_worker.plain_values import find_complaint, make_plain
 
 REASON_LENGTH = 500
 WORST_EXCESS = 1e305  # so that a sum over every bound is still finite
@@ -24,68 +26,134 @@ class Verdict:
     """What became of one design: `values` if it passed, else a `reason`."""
 
     values: Floats | None = None
-    """In the order of `Problem.output_names`, in the user's signs."""
+    """In the order of `Problem.output_names`, in the user's signs. A list is stood for by its worst element."""
     residuals: dict[int, Floats] = field(default_factory=dict)
     """For each curve objective, by its index: the curve minus its target."""
     reason: str = ""
+    computed: dict[str, Any] = field(default_factory=dict)
+    """What formulas gave that is not among the values, to be kept with the solver's outputs."""
 
 
 class _Rejected(Exception):
     pass
 
 
-def judge(problem: Problem, outputs: Mapping[str, Any] | None) -> Verdict:
-    """Passes outputs only if every objective and constraint has a finite number."""
+def judge(
+    problem: Problem, outputs: Mapping[str, Any] | None, point: Floats | None = None, *, is_earlier: bool = False
+) -> Verdict:
+    """Passes outputs only if every objective and constraint has a finite number. Formulas may use the design's `point`.
+
+    An earlier result may hold a formula's value without the outputs that it was computed from.
+    """
     try:
         if outputs is None:
             raise _Rejected("the solver gave no result")
         if not isinstance(outputs, Mapping):
             raise _Rejected(f"expected a dictionary of outputs, found {type(outputs).__name__}")
-        if "error" not in problem.output_names and _is_complaint(outputs.get("error")):
-            raise _Rejected(str(outputs["error"]))
-        return _measure(problem, outputs)
+        plain = make_plain(outputs)
+        if (complaint := find_complaint(plain)) and not _is_declared_number(problem, plain["error"]):
+            raise _Rejected(complaint)
+        return _measure(problem, plain, {} if point is None else problem.design(point), is_earlier)
     except _Rejected as rejection:
         return Verdict(reason=str(rejection)[:REASON_LENGTH])
+    except RecursionError:
+        return Verdict(reason="the outputs are nested too deeply")
 
 
-def _is_complaint(error: Any) -> bool:
-    """Whether the value under "error" reports one: null, false, 0 and empty text do not."""
-    return error.size > 0 if isinstance(error, np.ndarray) else bool(error)
+def _is_declared_number(problem: Problem, error: Any) -> bool:
+    is_message = isinstance(error, str) and not _is_not_finite(error)
+    return "error" in [*problem.output_names, *problem.solver_outputs] and not is_message
 
 
-def _measure(problem: Problem, outputs: Mapping[str, Any]) -> Verdict:
+def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any], is_earlier: bool) -> Verdict:
     # An earlier result may hold a curve objective's number without the curve.
     curves = {
-        objective.name: (index, objective)
+        index: objective
         for index, objective in enumerate(problem.objectives)
         if objective.curve and (objective.curve in outputs or objective.name not in outputs)
     }
-    wanted = [curves[name][1].curve or name if name in curves else name for name in problem.output_names]
-    if missing := [name for name in dict.fromkeys(wanted) if name not in outputs]:
+    formulas = _choose_formulas(problem, outputs, is_earlier)
+    _require_outputs(problem, outputs, {objective.name: objective.curve for objective in curves.values()}, formulas)
+    found, residuals = outputs | problem.values | dict(design), {}
+    for index, objective in curves.items():
+        with np.errstate(over="ignore", invalid="ignore"):
+            residuals[index] = _residual(objective, outputs[objective.curve or ""])
+            found[objective.name] = _number(objective.name, float(np.mean(residuals[index] ** 2)))
+    for name in formulas:
+        found[name] = _compute(problem, name, found)
+    values = {objective.name: _number(objective.name, found[objective.name]) for objective in problem.objectives}
+    values |= {c.name: _worst_element(c, found[c.name]) for c in problem.constraints if c.name not in values}
+    computed = {name: found[name] for name in formulas if name not in values or isinstance(found[name], list)}
+    return Verdict(np.array(list(values.values())), residuals, computed=computed)
+
+
+def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: bool) -> list[str]:
+    """The names to compute, in order. For an earlier result, those whose inputs it has."""
+    formulas = problem.formulas
+    if not is_earlier:
+        return list(formulas.by_name)
+    at_hand = {*outputs, *formulas.given, *(o.name for o in problem.objectives if o.curve)}
+    chosen = []
+    for name, formula in formulas.by_name.items():
+        if at_hand.issuperset(formula.names):
+            at_hand.add(name)
+            chosen.append(name)
+    return chosen
+
+
+def _require_outputs(
+    problem: Problem, outputs: Mapping[str, Any], curves: Mapping[str, str | None], formulas: list[str]
+) -> None:
+    by_name = problem.formulas.by_name
+    used = [*problem.output_names, *(used for name in formulas for used in by_name[name].names)]
+    derived = {*problem.formulas.given, *formulas}
+    wanted = list(dict.fromkeys(curves.get(name) or name for name in used if name not in derived))
+    if missing := [name for name in wanted if name not in outputs]:
         others = [str(name) for name in outputs if name not in wanted] or [f"only {', '.join(map(str, outputs))}"]
         raise _Rejected(f"expected {', '.join(missing)}, found {', '.join(others) if outputs else 'nothing'}")
-    values, residuals = [], {}
-    for name in problem.output_names:
-        if name in curves:
-            index, objective = curves[name]
-            with np.errstate(over="ignore", invalid="ignore"):
-                residuals[index] = _residual(objective, outputs[objective.curve or name])
-                values.append(_number(name, np.mean(residuals[index] ** 2)))
-        else:
-            values.append(_number(name, outputs[name]))
-    return Verdict(np.array(values), residuals)
+
+
+def _compute(problem: Problem, name: str, found: Mapping[str, Any]) -> Any:
+    formula = problem.formulas.by_name[name]
+    inputs = {used: _unwrap(found[used]) for used in (*formula.names, "pi") if used in found}
+    try:
+        value = formula.evaluate(inputs)
+    except FormulaError as error:
+        raise _Rejected(f"{name} cannot be computed: {error}") from None
+    return [item + 0 for item in value] if isinstance(value, list) else value + 0  # true and false count as 1 and 0
+
+
+def _unwrap(value: Any) -> Any:
+    """A curve counts as the list of its values, and a table of one row or column as a list."""
+    if isinstance(value, dict) and "y" in value:
+        value = value["y"]
+    while isinstance(value, list) and value and all(isinstance(row, list) for row in value):
+        value = [item for row in value for item in row]
+    return value
+
+
+def _worst_element(constraint: Constraint, value: Any) -> float:
+    """A constraint on a list holds for each element, so the one that comes nearest to breaking it decides."""
+    if not isinstance(listed := _unwrap(value), list) or not listed:
+        return _number(constraint.name, value)
+    numbers = np.array([_number(constraint.name, item) for item in listed])
+    return float(numbers[constraint.measure_excesses(numbers).max(axis=-1).argmax()])
 
 
 def _number(name: str, value: Any) -> float:
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value.item()
-    if isinstance(value, str) and value.lower().lstrip("+-") in NOT_FINITE:
+    if isinstance(listed := _unwrap(value), list) and len(listed) == 1:  # what a model predicts for one row
+        value = listed[0]
+    if isinstance(value, str) and _is_not_finite(value):
         value = math.nan
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise _Rejected(f"{name} is not a number: {repr(value)[:40]}")
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise _Rejected(f"{name} is not a number: {quote(value)}")
     if not is_finite(value):
         raise _Rejected(f"{name} is not finite")
     return float(value)
+
+
+def _is_not_finite(text: str) -> bool:
+    return text.lower().lstrip("+-") in NOT_FINITE
 
 
 def _residual(objective: Objective, returned: Any) -> Floats:
@@ -105,17 +173,13 @@ def minimized(problem: Problem, values: Floats) -> Floats:
 
 
 def excesses(problem: Problem, values: Floats) -> Floats:
-    """(n, outputs) to (n, bounds): how far past each constraint's min and max. Feasible is at most 0 throughout."""
+    """(n, outputs) to (n, bounds): how far past each constraint's min and max. Feasible is at most 0 throughout.
+
+    Known constraints are left to the `Space`.
+    """
     names = problem.output_names
-    bounds = [
-        (names.index(constraint.name), sign, bound)
-        for constraint in problem.constraints
-        for sign, bound in zip((-1.0, 1.0), constraint.limits, strict=True)
-        if bound is not None
-    ]
-    columns, signs, limits = np.array(bounds).reshape(-1, 3).T
-    with np.errstate(over="ignore"):
-        return np.clip((values[:, columns.astype(int)] - limits) * signs, -WORST_EXCESS, WORST_EXCESS)
+    found = [c.measure_excesses(values[:, names.index(c.name)]) for c in problem.solved_constraints]
+    return np.hstack([np.empty((len(values), 0)), *found]).clip(-WORST_EXCESS, WORST_EXCESS)
 
 
 def violations(problem: Problem, values: Floats) -> Floats:

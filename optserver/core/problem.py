@@ -10,10 +10,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from optserver.core import limits
 from optserver.core.arrays import Floats
 from optserver.core.curves import Curve
-from optserver.core.errors import InputError
+from optserver.core.errors import InputError, Place
+from optserver.core.formulas import CircularFormulas, Formulas, FormulaText, link_formulas
 from optserver.core.schema import AnyCase, Table, suggestion
 from optserver.core.settings import RunSettings
-from optserver.core.variables import Choice, Design, Name, Number, Text, Variable
+from optserver.core.variables import Choice, Design, Name, Number, Text, Value, Variable
 
 EXPORT_COLUMNS = ("id", "generation", "status", "reason", "feasible", "front", "seconds")
 EQUALITY_TOLERANCE = 1e-6  # of the value, for a constraint whose min is its max
@@ -40,6 +41,7 @@ class Objective(Table):
     name: Name
     goal: Annotated[Literal["minimize", "maximize"], AnyCase] = "minimize"
     unit: Text = ""
+    formula: FormulaText | None = None
     curve: Name | None = None
     target: Annotated[str | Curve | None, BeforeValidator(_target)] = None  # a file's path, until it has been read
 
@@ -47,11 +49,14 @@ class Objective(Table):
     def _check(self) -> Self:
         if (self.curve is None) != (self.target is None):
             raise InputError("curve and target go together", ("curve",))
+        if self.curve and self.formula:
+            raise InputError("give a formula or a curve, not both", ("formula",))
         return self
 
 
 class Constraint(Table):
     name: Name
+    formula: FormulaText | None = None
     min: Number | None = None
     max: Number | None = None
     tolerance: Number | None = Field(None, ge=0)
@@ -73,6 +78,12 @@ class Constraint(Table):
             tolerance = EQUALITY_TOLERANCE * abs(self.min) if self.min is not None and self.min == self.max else 0.0
         return None if self.min is None else self.min - tolerance, None if self.max is None else self.max + tolerance
 
+    def measure_excesses(self, values: Floats) -> Floats:
+        """(...) to (..., 1 or 2): how far each value lies past each limit. It obeys where that is at most 0."""
+        sides = [(sign, limit) for sign, limit in zip((-1.0, 1.0), self.limits, strict=True) if limit is not None]
+        with np.errstate(over="ignore"):
+            return np.stack([sign * (values - limit) for sign, limit in sides], axis=-1)
+
 
 class Solver(Table):
     FREE_KEYS: ClassVar = ("timeout", "retries", "keep", "tags")  # none of them changes what a design's result is
@@ -81,6 +92,7 @@ class Solver(Table):
     python: Text | None = None
     builtin: Name | None = None
     options: dict[Name, Choice] = {}  # of a built-in
+    values: dict[Name, Choice] = {}  # constants, for the solver and for formulas
     protocol: Annotated[Literal["json", "dakota", "easy"], AnyCase] = "json"
     aprepro: bool = False  # the form of Dakota's parameter file
     timeout: Number | None = Field(None, gt=0, le=1e9)
@@ -143,7 +155,11 @@ class Problem(Table):
                     raise InputError("the name is used twice", (key, index, "name"))
                 if name in EXPORT_COLUMNS:
                     raise InputError("exports have a column of that name; choose another", (key, index))
-        outputs = {*self.output_names, *(objective.curve for objective in self.objectives)}
+        outputs = {name for objective in self.objectives for name in (objective.name, objective.curve)}
+        outputs |= {constraint.name for constraint in self.constraints if constraint.formula}
+        for name in self.values:
+            if name in outputs or any(entry.name == name for entry in (*self.variables, *self.constraints)):
+                raise InputError(f"a variable or an output is also called '{name}'", ("solver", "values"))
         for index, variable in enumerate(self.variables):
             if variable.name in outputs:
                 raise InputError("an output has the same name", ("variables", index))
@@ -154,7 +170,60 @@ class Problem(Table):
             raise InputError("needs a problem with one objective", ("run", "stop_at_value"))
         if self.run.niching != "none" and len(self.objectives) > 1:
             raise InputError("needs a problem with one objective", ("run", "niching"))
+        self._check_formulas()
         return self
+
+    def _check_formulas(self) -> None:
+        texts: dict[str, str] = {}
+        places = {}
+        for place, name, text in self.list_formulas():
+            if texts.setdefault(name, text) != text:
+                raise InputError(f"'{name}' already has another formula", place)
+            places[name] = place
+        try:
+            _ = self.formulas
+        except CircularFormulas as error:
+            raise InputError(str(error), places[error.name]) from None
+        for index, objective in enumerate(self.objectives):
+            if objective.curve and not texts.keys().isdisjoint({objective.name, objective.curve}):
+                raise InputError("a curve comes from the solver, not from a formula", ("objectives", index, "curve"))
+
+    def list_formulas(self) -> list[tuple[Place, str, str]]:
+        """The place, the name and the text of each formula that computes an output."""
+        return [
+            ((key, index, "formula"), entry.name, entry.formula)
+            for key in ("objectives", "constraints")
+            for index, entry in enumerate(getattr(self, key))
+            if entry.formula
+        ]
+
+    @property
+    def formulas(self) -> Formulas:
+        texts = tuple((name, text) for _, name, text in self.list_formulas())
+        return link_formulas(texts, (*(variable.name for variable in self.variables), *self.values))
+
+    @property
+    def values(self) -> dict[str, Value]:
+        """The constants that formulas and the solver get beside the variables."""
+        return self.solver.values if self.solver else {}
+
+    @property
+    def known_constraints(self) -> list[Constraint]:
+        """Those on variables alone. No design that breaks one reaches the solver."""
+        formulas = self.formulas
+        return [constraint for constraint in self.constraints if formulas.is_known(constraint.name)]
+
+    @property
+    def solved_constraints(self) -> list[Constraint]:
+        """Those that take a solve to judge."""
+        formulas = self.formulas
+        return [constraint for constraint in self.constraints if not formulas.is_known(constraint.name)]
+
+    @property
+    def solver_outputs(self) -> list[str]:
+        """What the solver must return, in order. A curve objective stands for its curve."""
+        formulas = self.formulas
+        return formulas.list_solver_outputs([*self.output_names, *formulas.by_name])
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name} | super().to_dict()

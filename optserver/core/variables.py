@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictI
 
 from optserver.core import limits
 from optserver.core.errors import InputError
+from optserver.core.formulas import FormulaText
 from optserver.core.schema import AnyCase, Table, quote
 
 EXACT_INTEGERS = 2**53  # a float holds every whole number up to here
@@ -81,6 +82,7 @@ class Variable(Table):
     importance: Name | None = None
     unit: Text = ""
     baseline: Choice | None = None
+    active_if: FormulaText | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

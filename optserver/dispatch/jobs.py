@@ -11,6 +11,8 @@ from optserver.runs.models import Run
 from optserver.storage.files import Manifest, manifest
 from optserver_worker.job import Job, SolverSpec
 
+VALUE_KINDS: dict[type, Literal["real", "integer", "choice"]] = {float: "real", int: "integer"}
+
 
 @lru_cache(maxsize=256)
 def snapshot_of(run_id: UUID) -> Manifest:
@@ -27,19 +29,36 @@ def job_for(
     number: int,
     study: UUID | None = None,
 ) -> Job:
+    objectives, constraints = _list_responses(problem)
+    values = {} if problem.solver and problem.solver.builtin else problem.values
     return Job(
         lease=lease,
         run=run,
         study=study,
         number=number,
-        design=problem.design(point),
-        kinds={variable.name: _kind(variable) for variable in problem.variables},
+        design=problem.design(point) | values,
+        kinds={variable.name: _kind(variable) for variable in problem.variables}
+        | {name: VALUE_KINDS.get(type(value), "choice") for name, value in values.items()},
         choice_types={variable.name: _choice_type(variable) for variable in problem.variables if variable.choices},
-        objectives=[objective.name for objective in problem.objectives],
-        constraints=[constraint.name for constraint in problem.constraints],
+        objectives=objectives,
+        constraints=constraints,
         solver=SolverSpec.model_validate(problem.solver, from_attributes=True),
         files=entries,
     )
+
+
+def _list_responses(problem: Problem) -> tuple[list[str], list[str]]:
+    """What the solver returns for the objectives, and for the constraints. Dakota and EASY go by this order."""
+    formulas = problem.formulas
+    objectives = formulas.list_solver_outputs(objective.name for objective in problem.objectives)
+    constrained = [constraint.name for constraint in problem.constraints]
+    # An objective that is also a constraint stands in both lists. What only a formula uses stands once.
+    constraints = [
+        name
+        for name in formulas.list_solver_outputs([*constrained, *formulas.by_name])
+        if name in constrained or name not in objectives
+    ]
+    return objectives, constraints
 
 
 def _choice_type(variable: Variable) -> Literal["integer", "string", "real"]:

@@ -17,6 +17,7 @@ from optserver.core.arrays import Floats, Ints
 from optserver.core.space import Space
 from optserver.runs import results
 from optserver.runs.models import Run
+from optserver.runs.models.evaluation import unpack
 
 MOST_RESULTS = 3000  # that importance is learned from
 MOST_CURVES = 400  # likewise; each has to be read and compared with its target
@@ -72,8 +73,9 @@ def _residuals(run: Run, usable: Ints) -> dict[int, dict[int, Floats]]:
     found: dict[int, dict[int, Floats]] = defaultdict(dict)
     if any(objective.curve for objective in run.problem.objectives):
         stored = run.evaluations.filter(number__in=(thinned(usable, MOST_CURVES) + 1).tolist())
-        for number, outputs in stored.order_by("number").values_list("number", "outputs"):
-            for column, residual in gate.judge(run.problem, outputs).residuals.items():
+        for number, outputs, point in stored.order_by("number").values_list("number", "outputs", "point"):
+            verdict = gate.judge(run.problem, outputs, unpack(point), is_earlier=True)
+            for column, residual in verdict.residuals.items():
                 found[column][number - 1] = residual
     return found
 

@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from optserver.core import gate
+from optserver.core.arrays import Floats
 from optserver.core.gate import Verdict
 from optserver.core.problem import Problem
 from optserver.runs.models import Evaluation
@@ -17,11 +18,18 @@ SETTLED_FIELDS = ("status", "reason", "values", "outputs", "seconds", "finished_
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL refuses NUL; UTF-8 has no lone surrogates
 
 
-def judge(problem: Problem, outputs: Mapping[str, Any] | None, reason: str = "") -> Verdict:
+def judge(
+    problem: Problem,
+    outputs: Mapping[str, Any] | None,
+    reason: str = "",
+    point: Floats | None = None,
+    *,
+    is_earlier: bool = False,
+) -> Verdict:
     """The gate's verdict; where there are no outputs, the reason that came instead."""
     if outputs is None and reason:
         return Verdict(reason=reason[: gate.REASON_LENGTH])
-    return gate.judge(problem, outputs)
+    return gate.judge(problem, outputs, point, is_earlier=is_earlier)
 
 
 def settle(evaluation: Evaluation, verdict: Verdict, outputs: Mapping[str, Any] | None, seconds: float | None) -> None:
@@ -29,7 +37,7 @@ def settle(evaluation: Evaluation, verdict: Verdict, outputs: Mapping[str, Any] 
     evaluation.status = Evaluation.Status.FAILED if verdict.values is None else Evaluation.Status.OK
     evaluation.reason = storable(verdict.reason)
     evaluation.values = None if verdict.values is None else pack(verdict.values)
-    evaluation.outputs = storable(outputs)
+    evaluation.outputs = storable({**outputs, **verdict.computed} if outputs and verdict.computed else outputs)
     evaluation.seconds, evaluation.finished_at = seconds, timezone.now()
 
 

@@ -114,7 +114,7 @@ def require_permission(user: User | None, before: Problem | None, after: Problem
 
 def _what_code_sees(problem: Problem) -> object:
     solver = problem.solver and problem.solver.model_dump(exclude={"timeout", "retries"})
-    return solver, [(v.name, v.choices) for v in problem.variables], problem.output_names
+    return solver, [(v.name, v.choices) for v in problem.variables], problem.solver_outputs
 
 
 def check_problem(problem: Problem) -> None:
@@ -134,11 +134,17 @@ def _find_misfits_of_builtin(problem: Problem) -> Iterator[Mistake]:
         yield Mistake(str(error), ("solver",))
         return
     builtin = solvers.BUILTINS[name]
+    formulas, numbers = problem.formulas, [*builtin.outputs, *(o.name for o in problem.objectives if o.curve)]
     for section in ("objectives", "constraints"):
         for index, entry in enumerate(getattr(problem, section)):
-            key, known = ("curve", builtin.curves) if getattr(entry, "curve", None) else ("name", builtin.outputs)
-            if (wanted := getattr(entry, key)) not in known:
-                yield Mistake(f"{name} returns no '{wanted}'; {suggestion(wanted, known)}", (section, index, key))
+            key, known, needed = "name", numbers, formulas.list_solver_outputs([entry.name])
+            if getattr(entry, "curve", None):
+                key, known, needed = "curve", [*builtin.curves], [entry.curve]
+            elif entry.name in formulas.by_name:
+                key, known = "formula", [*numbers, *builtin.curves, *formulas.given]
+            for wanted in needed:
+                if wanted not in known:
+                    yield Mistake(f"{name} returns no '{wanted}'; {suggestion(wanted, known)}", (section, index, key))
 
 
 def check_files(entries: files.Manifest) -> None:

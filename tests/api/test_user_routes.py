@@ -159,7 +159,7 @@ def test_lists_hold_nothing_of_another_team(run, team):
         ("POST projects/{project}/runs", b'{"settings": {"stop_at_value": NaN}}', 400, "line 1 column 32"),
         ("PUT projects/{project}/problem", problem_dict(variables=[{"name": "a", "lower": 1}]), 422, "'a': upper is"),
         ("PUT projects/{project}/files/a/../../b", b"", 422, "inside the problem's folder"),
-        ("GET runs?limit=0", None, 422, "limit: Input should be greater"),
+        ("GET runs?limit=0", None, 422, "limit: should be at least 1"),
         ("GET runs/nonsense", None, 404, "Not found"),
         ("PUT runs", None, 405, "takes GET"),
     ],

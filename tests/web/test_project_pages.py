@@ -110,16 +110,22 @@ def test_start_takes_the_settings_on_the_page(coder, make_project):
 
 def test_one_design_is_tried_with_every_bit_and_only_inside_the_bounds(coder, make_project):
     project = make_project(
-        variables=[{"name": "x", "lower": 0, "upper": 1}, {"name": "c", "type": "choice", "choices": [5, 7]}]
+        variables=[
+            {"name": "x", "lower": 0, "upper": 1},
+            {"name": "c", "type": "choice", "choices": [5, 7], "baseline": 5},
+        ]
     )
     path = reverse("project-try", args=[project.pk])
-    assert submit(coder, path, {("value", 0): "2"})["faults"] == [
-        {"message": "should be from 0 to 1", "field": "value", "row": 0}
+    assert submit(coder, path, {"design.x": "2"})["faults"] == [
+        {"message": "x is 2, outside its bounds of 0 to 1", "field": "design.x", "row": 0}
     ]
-    submit(coder, path, {"value": ["0.12345678901234568", "1"]})
+    opened = fields_at(coder, path)
+    x, c = project.problem.variables
+    projects.update(project, project.problem.replace(variables=[x, c.replace(choices=[7, "7", 5])]), None, None)
+    send(coder, path, opened | {"design.x": "0.12345678901234568"})
     solved = []
     drive(project.runs.get(), lambda design: solved.append(design) or {"f": 1})
-    assert solved == [{"x": 0.12345678901234568, "c": 7}]
+    assert solved == [{"x": 0.12345678901234568, "c": 5}]
 
 
 def test_the_downloaded_problem_file_is_the_problem(coder, make_project):

@@ -6,7 +6,10 @@ from dataclasses import asdict, dataclass
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
-from optserver.core.errors import InputError
+from optserver.core.errors import InputError, Place
+from optserver.web.forms.problem_fields import MORE_RUN, START
+
+RUN_LABELS: dict[Place, str] = {("run", field.key): field.label for field in START + MORE_RUN}
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,15 @@ class Fault:
 
 class Faults(InputError):
     def __init__(self, faults: Sequence[Fault]) -> None:
-        super().__init__("\n".join(f"{fault.field}: {fault.message}".removeprefix(": ") for fault in faults))
+        super().__init__("\n".join(fault.message for fault in faults))
         self.faults = faults
+
+
+def describe(error: InputError) -> str:
+    """The message for a page, where a setting goes by its field's label and not by its key."""
+    if all(mistake.place in RUN_LABELS for mistake in error.mistakes):
+        return "\n".join(f"{RUN_LABELS[mistake.place]}: {mistake.cause}" for mistake in error.mistakes)
+    return str(error)
 
 
 def is_from_script(request: HttpRequest) -> bool:

@@ -2,11 +2,14 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import tomli_w
 
 from optserver.core.errors import InputError
 from optserver.core.variables import Value
 from optserver.formats.cells import parse_number, reads_two_ways
+from optserver.formats.problem_file import parse_toml
 from optserver.formats.variable_table import read_choices
 
 
@@ -35,3 +38,12 @@ def show_choices(choices: Sequence[Value]) -> str:
 
 def show_choice(choice: Value) -> str:
     return choice if isinstance(choice, str) else json.dumps(choice)
+
+
+def show_values(values: Mapping[str, Value]) -> str:
+    """A line for each, as in a problem file."""
+    return tomli_w.dumps(values).strip()
+
+
+def read_values(text: str) -> dict[str, Value]:
+    return parse_toml(text.encode())

@@ -25,6 +25,7 @@ PROSE = Kind(cells.show, str, "textarea")
 NUMBER = Kind(cells.show, cells.read_number, "number")
 CHOICES = Kind(cells.show_choices, read_choices)
 LINES = Kind("\n".join, _lines, "textarea")
+VALUES = Kind(cells.show_values, cells.read_values, "textarea")
 FLAG = Kind(cells.show, "true".__eq__)
 
 
@@ -47,6 +48,7 @@ def _words(*words: str) -> tuple[tuple[str, str], ...]:
 
 NAME = Field("name", "Name")
 UNIT = Field("unit", "Unit")
+FORMULA = Field("formula", "Formula", placeholder="Optional")
 ABOUT = (NAME, Field("description", "Description", PROSE))
 
 # Sections with a row for each entry.
@@ -62,12 +64,14 @@ TABLES = {
         Field("baseline", "Baseline"),
         UNIT,
         Field("importance", "Class"),
+        Field("active_if", "Active if", placeholder="Always, or such as: kernel == 'poly'"),
     ),
     "importance": (NAME, Field("factor", "Factor", NUMBER)),
     "objectives": (
         NAME,
         Field("goal", "Goal", options=_words("minimize", "maximize")),
         UNIT,
+        FORMULA,
         Field("curve", "Curve", placeholder="Optional"),
         Field("target", "Target file", placeholder="Optional"),
     ),
@@ -75,8 +79,9 @@ TABLES = {
         NAME,
         Field("min", "At least", NUMBER),
         Field("max", "At most", NUMBER),
-        Field("tolerance", "Tolerance", NUMBER),
         UNIT,
+        FORMULA,
+        Field("tolerance", "Tolerance", NUMBER),
     ),
 }
 
@@ -115,6 +120,7 @@ MORE_SOLVER = (
     Field("files", "Copy only these files", LINES, "A path or pattern a line. By default, all.", when=_CODE),
     Field("templates", "Templates to fill in", LINES, "A path or pattern a line.", when=_CODE),
     Field("keep", "Files to keep", LINES, "Offered on each evaluation's page.", when=_CODE),
+    Field("values", "Constant values", VALUES, "One a line, such as mach = 0.8. For the solver and for formulas."),
     Field("tags", "Worker tags", LINES, "A tag a line. Only workers with all of them take the work."),
 )
 OPTIONS = tuple(

@@ -1,3 +1,5 @@
+import json
+
 from django import template
 
 from optserver.core import limits
@@ -6,6 +8,7 @@ from optserver.web.forms import cells
 
 register = template.Library()
 register.filter("exact", cells.show)
+register.filter("as_json", json.dumps)
 register.filter("choices", cells.show_choices)
 register.filter("standing", run_summaries.of)
 

@@ -1,15 +1,20 @@
 """The pages for what went wrong."""
 
+import re
+
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import SuspiciousOperation
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from optserver.access.lookups import LoginRequired
+from optserver.coordinator import disk
 from optserver.core.errors import InputError
 from optserver.web.forms import answers
+
+UNFORESEEN = "The server's log has the details of what went wrong."
 
 
 def page(request: HttpRequest, status: int, title: str, cause: str) -> HttpResponse:
@@ -19,13 +24,17 @@ def page(request: HttpRequest, status: int, title: str, cause: str) -> HttpRespo
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _page_without_visitor(request, 400, "That request cannot be used", explain_bad_request(exception))
+
+
+def explain_bad_request(exception: Exception) -> str:
     causes = {
         "DisallowedHost": "The server does not answer to this name. Its operator can add it to OPTSERVER_HOSTS.",
         "TooManyFieldsSent": "The form has more rows than a problem may have.",
         "RequestDataTooBig": "The form holds more text than the server takes.",
     }
     known = isinstance(exception, SuspiciousOperation) and causes.get(type(exception).__name__)
-    return _page_without_visitor(400, "That request cannot be used", known or "The server could not read it.")
+    return known or "The server could not read it."
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -51,18 +60,30 @@ def dead_link(request: HttpRequest) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return _page_without_visitor(500, "Something went wrong", "The server's log has the details.")
+    return _page_without_visitor(request, 500, "Something went wrong", UNFORESEEN)
 
 
-def _page_without_visitor(status: int, title: str, cause: str) -> HttpResponse:
+def _page_without_visitor(request: HttpRequest, status: int, title: str, cause: str) -> HttpResponse:
     """For when the session or the database may be what is broken."""
+    if answers.is_from_script(request):
+        return answers.refuse([answers.Fault(cause)], status)
     return HttpResponse(render_to_string("error.html", {"title": title, "cause": cause}), status=status)
 
 
 class InputErrorPage(MiddlewareMixin):
-    """Shows the message of an InputError that the view had no better place for."""
+    """Shows the message of an InputError that the view had no better place for, and says when the disk is full."""
+
+    def process_view(self, request: HttpRequest, view: object, args: object, parts: dict[str, object]) -> None:
+        """An id that no database can hold belongs to nothing."""
+        ids = [str(part) for key, part in parts.items() if key.endswith("_id")]
+        if any(re.fullmatch(r"[-+]?[0-9]{19,}", part) for part in ids):
+            raise Http404
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, answers.Faults) and answers.is_from_script(request):
             return answers.refuse(exception.faults, 400)
-        return page(request, 400, "That cannot be done", str(exception)) if isinstance(exception, InputError) else None
+        if isinstance(exception, InputError):
+            return page(request, 400, "That cannot be done", answers.describe(exception))
+        if disk.ran_out(exception):
+            return _page_without_visitor(request, 507, "Nothing was saved", disk.FULL_MESSAGE)
+        return None

@@ -59,7 +59,7 @@ def try_design(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = lookups.project(request, project_id, Role.EDITOR)
     problem = project.problem
     if request.method == "POST":
-        evaluation = steering.try_design(project, design.read(request.POST, problem), lookups.user(request))
+        evaluation = steering.try_design(project, design.read_design(request.POST, problem), lookups.user(request))
         return answers.go_to(request, evaluation.get_absolute_url())
     values = zip(problem.variables, problem.design(Space(problem).midpoint()).values(), strict=True)
     return render(request, "projects/try.html", {"project": project, "values": list(values)})

@@ -8,19 +8,23 @@ from django.http import Http404, HttpRequest, JsonResponse, QueryDict
 from django.views.decorators.http import require_POST
 
 from optserver.access import lookups
-from optserver.core.errors import InputError, naming
-from optserver.core.variables import Value, Variable
+from optserver.core.errors import InputError, Mistake
+from optserver.core.schema import refusal
 from optserver.runs import lifecycle, notes, steering
 from optserver.runs.models import Run
 from optserver.teams.models import Role
+from optserver.web.forms import answers
 from optserver.web.forms.cells import read_number
+from optserver.web.forms.design import read_design
 
 LARGEST_NUMBER = 2**31 - 1  # of an evaluation or a note, as the database holds them
 
 
 def _number(name: str, text: str) -> int | float:
-    with naming(name):
+    try:
         return read_number(text.strip())
+    except InputError as error:
+        raise refusal([Mistake(str(error), ("run", name) if name in lifecycle.ADJUSTABLE else (name,))], {}) from None
 
 
 def _whole(form: QueryDict, name: str) -> int:
@@ -30,15 +34,6 @@ def _whole(form: QueryDict, name: str) -> int:
     return int(number)
 
 
-def _value(variable: Variable, text: str) -> Value:
-    """A choice is sent as its index, so that "1" and 1 stay apart."""
-    if variable.type != "choice":
-        return _number(variable.name, text)
-    if text not in map(str, range(len(variable.choices))):
-        raise InputError(f"{variable.name}: choose one of its choices")
-    return variable.choices[int(text)]
-
-
 def _adjust(run: Run, form: QueryDict, user: User) -> None:
     """An empty field clears its rule."""
     typed = {key: form.get(key, "").strip() for key in lifecycle.ADJUSTABLE if key in form}
@@ -46,8 +41,7 @@ def _adjust(run: Run, form: QueryDict, user: User) -> None:
 
 
 def _add_design(run: Run, form: QueryDict, user: User) -> int:
-    design = {v.name: _value(v, form.get(f"variable-{k}", "")) for k, v in enumerate(run.problem.variables)}
-    return steering.add_design(run, design, user).number
+    return steering.add_design(run, read_design(form, run.problem), user).number
 
 
 def _retry(run: Run, form: QueryDict, user: User) -> int:
@@ -89,4 +83,4 @@ def steer(request: HttpRequest, run_id: UUID, action: str) -> JsonResponse:
     try:
         return JsonResponse({"result": ACTIONS[action](run, request.POST, lookups.user(request))})
     except InputError as error:
-        return JsonResponse({"error": str(error)}, status=400)
+        return JsonResponse({"error": answers.describe(error)}, status=400)

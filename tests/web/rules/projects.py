@@ -10,7 +10,7 @@ RULES = {
     "project": VIEWER,
     "project-edit": EDITOR,
     "project-start": Rule(EDITOR, body={"run.budget": "5"}),
-    "project-try": Rule(EDITOR, body={"variable": ["x1", "x2"], "value": ["0", "1"]}),
+    "project-try": Rule(EDITOR, body={"design.x1": "0", "design.x2": "1"}),
     "project-problem": VIEWER,
     "project-files": VIEWER,
     "file-upload": Rule(CODER, body={"listing": '[["a.py", 1]]', "bundle": b"1"}),

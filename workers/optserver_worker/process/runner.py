@@ -4,16 +4,16 @@ import contextlib
 import functools
 import importlib
 import json
-import numbers
 import os
 import socket
 import subprocess
 import sys
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
+from optserver_worker.plain_values import make_plain
 from optserver_worker.process.tree import adopt_orphans, end_descendants
 
 Solve = Callable[[dict[str, Any]], Any]
@@ -62,7 +62,7 @@ def _call_function(request: dict[str, Any]) -> dict[str, Any]:
         outputs = solve(request["design"])
         seconds = time.perf_counter() - start
         doing = "the solver's outputs cannot be stored: "
-        return {"outputs": json.dumps(outputs, default=_plain), "seconds": seconds}
+        return {"outputs": json.dumps(make_plain(outputs)), "seconds": seconds}
     except (Exception, SystemExit) as error:
         if os.getpid() != pid:  # a fork ends as it would in a script, with its own exit status
             raise
@@ -88,14 +88,3 @@ def _builtin_solver(name: str, options: tuple[tuple[str, Any], ...]) -> Solve:
     from optserver_worker.solvers import builtin  # loads NumPy
 
     return builtin(name, dict(options))
-
-
-def _plain(value: Any) -> Any:
-    """What JSON makes of NumPy's values and the like. An output that it has no form for is shown as text."""
-    if hasattr(value, "tolist") and type(plain := value.tolist()) is not type(value):
-        return plain
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, numbers.Real) or (hasattr(value, "__float__") and not isinstance(value, numbers.Complex)):
-        return float(value)
-    return str(value)

@@ -3,14 +3,14 @@ import { formatNumber, withUnit } from "../charts/numbers.js";
 import { byId, fill, h, part } from "../dom.js";
 import { featured } from "./designs.js";
 
-function variableField(variable, index, value) {
-  const name = `variable-${index}`;
+function variableField(variable, value) {
+  const name = `design.${variable.name}`;
   const { choices, lower, upper } = variable;
   const input = choices
     ? h(
         "select",
         { name },
-        choices.map((choice, k) => h("option", { value: k, selected: k === value }, String(choice))),
+        choices.map((choice, k) => h("option", { value: JSON.stringify(choice), selected: k === value }, String(choice))),
       )
     : h("input", { name, value: String(value ?? ""), required: true, autocomplete: "off" });
   const bounds = !choices && h("span", { class: "hint" }, `${formatNumber(lower, 6)} to ${formatNumber(upper, 6)}`);
@@ -27,7 +27,7 @@ export function mountDialogs(store) {
     "design-dialog": (form) => {
       const number = store.selected.at(-1) ?? featured(store);
       if (form.dataset.typed === String(number)) return; // what was typed outlasts a refusal
-      const field = (variable, k) => variableField(variable, k, store.column(variable.name)?.values[number - 1]);
+      const field = (variable) => variableField(variable, store.column(variable.name)?.values[number - 1]);
       fill(form.querySelector(".fields"), store.variables.map(field));
       form.oninput = () => (form.dataset.typed = number);
       form.onreset = () => delete form.dataset.typed;

@@ -1,0 +1,70 @@
+"""A problem's formulas as a whole: in which order they are computed, and which of them need no solver."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from optserver.core.errors import InputError
+from optserver_worker.formula import Formula
+
+parse_formula = lru_cache(maxsize=2048)(Formula)
+
+
+def _check_syntax(text: str) -> str:
+    parse_formula(text)
+    if not "".join(text.split()).isprintable():
+        raise ValueError("must not hold control characters")
+    return text
+
+
+FormulaText = Annotated[str, AfterValidator(_check_syntax)]
+
+
+class CircularFormulas(InputError):
+    def __init__(self, circle: list[str]) -> None:
+        through = f", through {', '.join(circle[1:-1])}" if len(circle) > 2 else "; give the result another name"
+        super().__init__(f"'{circle[0]}' is computed from itself{through}")
+        self.name = circle[0]
+
+
+class Formulas:
+    """Named formulas, which may use each other. `given` are the names that have a value before any solve."""
+
+    def __init__(self, texts: Iterable[tuple[str, str]], given: Iterable[str]) -> None:
+        parsed = {name: parse_formula(text) for name, text in texts}
+        uses = {name: [used for used in formula.names if used in parsed] for name, formula in parsed.items()}
+        try:
+            order = list(TopologicalSorter(uses).static_order())
+        except CycleError as error:
+            raise CircularFormulas(error.args[1]) from None
+        self.by_name = {name: parsed[name] for name in order}
+        """Each stands after those that it uses."""
+        self.given = frozenset(given)
+        self._sources: dict[str, list[str]] = {}
+        for name, formula in self.by_name.items():
+            self._sources[name] = self.list_sources(formula.names)
+
+    def list_sources(self, names: Iterable[str]) -> list[str]:
+        """The variables, values and solver outputs that these names come from, in order of appearance."""
+        return list(dict.fromkeys(source for name in names for source in self._sources.get(name, [name])))
+
+    def list_solver_outputs(self, names: Iterable[str]) -> list[str]:
+        return [source for source in self.list_sources(names) if source not in self.given]
+
+    def list_needed(self, names: Iterable[str]) -> list[str]:
+        """The formulas that these names take, in the order in which they can be computed."""
+        needed = set(names)
+        for name, formula in reversed(self.by_name.items()):
+            if name in needed:
+                needed.update(formula.names)
+        return [name for name in self.by_name if name in needed]
+
+    def is_known(self, name: str) -> bool:
+        """Whether the design alone gives its value."""
+        return not self.list_solver_outputs([name])
+
+
+link_formulas = lru_cache(maxsize=64)(Formulas)
