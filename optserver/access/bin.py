@@ -39,7 +39,7 @@ def restore(thing: Binned, user: User | None) -> None:
 
 
 def erase(things: Iterable[Binned], user: User | None) -> int:
-    """Deletes for good those that are still in the bin. Returns the bytes of files freed."""
+    """Deletes for good those that have been in the bin since they were read. Returns the bytes of files freed."""
     for thing in things:
         _erase(thing, user)
     return unused_files.free()
@@ -47,7 +47,7 @@ def erase(things: Iterable[Binned], user: User | None) -> int:
 
 @transaction.atomic
 def _erase(thing: Binned, user: User | None) -> None:
-    still_binned = type(thing).objects.filter(pk=thing.pk).exclude(deleted_at=None)
+    still_binned = type(thing).objects.filter(pk=thing.pk, deleted_at=thing.deleted_at).exclude(deleted_at=None)
     if not still_binned.select_for_update().values_list("pk"):
         return
     runs = runs_in(thing)
@@ -73,12 +73,13 @@ def kind(thing: Binned) -> str:
 
 
 def contents(team: Team) -> list[Binned]:
-    """The latest first. What belongs to a project that is in the bin shows only once that project is back."""
+    """The latest first. What belongs to a project or a study that is in the bin shows only once that is back."""
     of_projects = {"project__team": team, "project__deleted_at": None, "deleted_at__isnull": False}
+    runs = Run.objects.filter(**of_projects, study__deleted_at=None)
     things: list[Binned] = [
         *team.projects.exclude(deleted_at=None).defer("definition", "files"),
         *Study.objects.filter(**of_projects).select_related("project"),
-        *Run.objects.filter(**of_projects).select_related("project").defer("project__definition", "project__files"),
+        *runs.select_related("project").defer("project__definition", "project__files"),
         *team.datasets.exclude(deleted_at=None),
     ]
     return sorted(things, key=attrgetter("deleted_at"), reverse=True)

@@ -6,6 +6,7 @@ Each of those was shown to them, so they could otherwise still get in by it.
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from optserver.access import sharing
 from optserver.dispatch import worker_status
 from optserver.runs.models import ShareLink
 from optserver.storage import wakeups
@@ -27,6 +28,8 @@ def remove_member(membership: Membership, user: User) -> None:
 
 @transaction.atomic
 def set_active(person: User, active: bool, administrator: User) -> None:
+    if active:  # an account that release 0.1.0 disabled still has its share links
+        _revoke_beyond_rights(person, administrator)
     people.set_active(person, active, administrator)
     _revoke_beyond_rights(person, administrator)
 
@@ -43,7 +46,7 @@ def _revoke_beyond_rights(person: User, user: User) -> None:
     for token in WorkerToken.objects.filter(created_by=person).exclude(team__in=owned).select_related("team"):
         if token.team:
             worker_status.revoke_token(token, token.team, user)
-    if person.is_active:  # a disabled account's share links only rest until it is enabled again
-        readable = Team.objects.with_role(person, Role.VIEWER)
-        ShareLink.objects.filter(created_by=person).exclude(run__project__team__in=readable).delete()
+    readable = Team.objects.with_role(person, Role.VIEWER)
+    for link in ShareLink.objects.filter(created_by=person).exclude(run__project__team__in=readable):
+        sharing.revoke(link, user)
     wakeups.notify(wakeups.ACCESS)

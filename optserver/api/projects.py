@@ -8,10 +8,11 @@ from django.http import Http404
 from ninja import Query, Router, Status
 from pydantic import BeforeValidator, Field
 
-from optserver.access import bin, lookups
+from optserver.access import bin, lookups, moving
 from optserver.api.auth import UserRequest
 from optserver.api.messages import TAKES_FILE, Answer, Page, Paging, body_chunks, gives_file, page_of
 from optserver.core.problem import Problem, inner_path
+from optserver.core.schema import Table
 from optserver.runs import projects
 from optserver.runs.models import Project
 from optserver.storage import files
@@ -34,6 +35,10 @@ class ProjectSummary(Answer):
 class ProjectAnswer(ProjectSummary):
     problem: dict[str, Any] = Field(validation_alias="definition", description="The keys of its problem file")
     files: dict[str, FileEntry] = Field(description="By path; a digest is the SHA-256")
+
+
+class Destination(Table):
+    team_id: UUID = Field(strict=False)
 
 
 class ExampleAnswer(Answer):
@@ -65,6 +70,14 @@ def get_project(request: UserRequest, project_id: UUID) -> Project:
 def replace_problem(request: UserRequest, project_id: UUID, problem: GivenProblem) -> Project:
     """Runs keep their own copies."""
     return projects.update(lookups.project(request, project_id, Role.EDITOR), problem, None, request.user)
+
+
+@router.put("projects/{uuid:project_id}/team", response=ProjectAnswer)
+def move_project(request: UserRequest, project_id: UUID, body: Destination) -> Project:
+    """For an owner of its team who is at least an editor of the other. None of its runs may be under way."""
+    project = lookups.project(request, project_id, Role.OWNER)
+    moving.move_project(project, lookups.team(request, body.team_id, Role.EDITOR), request.user)
+    return project
 
 
 @router.delete("projects/{uuid:project_id}", response={204: None})

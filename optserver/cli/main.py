@@ -61,7 +61,7 @@ def _options(
     pass
 
 
-app.command(short_help="Start the dashboard, and print a login link.")(serve.serve)
+app.command(short_help="Start the dashboard, and print where to log in.")(serve.serve)
 app.command(short_help="Run a problem file to the end, or resume its run.")(run.run)
 app.command(short_help="Repeat a problem over seeds and settings.")(study)
 app.command(short_help="Validate a problem file, and solve one design.")(check.check)

@@ -19,10 +19,11 @@ def reset_password(
 
     from optserver.core.schema import suggestion
     from optserver.teams import accounts
+    from optserver.teams.usernames import find_user
 
-    users = {user.username: user for user in User.objects.filter(is_active=True)}
-    if username is not None and username not in users:
-        raise InputError(f"there is no active user '{username}'; {suggestion(username, users)}")
-    user = accounts.first_user() if username is None else users[username]
+    user = accounts.first_user() if username is None else find_user(username)
+    if user is None or not user.is_active:
+        names = list(User.objects.filter(is_active=True).values_list("username", flat=True))
+        raise InputError(f"there is no active user '{username}'; {suggestion(username or '', names)}")
     place = "at this link" if settings.PUBLIC_URL else "at this path, after the server's address"
     typer.echo(f"{user} can choose a new password {place}:\n{settings.PUBLIC_URL}{accounts.reset_path(user)}")

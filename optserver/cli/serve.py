@@ -28,7 +28,7 @@ def serve(
     ] = DEFAULT_SLOTS,
     data: Data = None,
 ) -> None:
-    """Start the dashboard, the coordinator and local slots, and print a login link."""
+    """Start the dashboard, the coordinator and local slots, and print where to log in."""
     from optserver.cli import web_server
 
     listener = web_server.listen(host, port)
@@ -40,6 +40,7 @@ def serve(
 
     from django.conf import settings
     from django.db import DatabaseError, close_old_connections
+    from django.urls import reverse
 
     from optserver.dispatch.own_workers import OwnWorkers
     from optserver.teams.accounts import first_login_path
@@ -52,7 +53,8 @@ def serve(
             folder = settings.DATA_FOLDER / "work" / "server"
             parts.append(stack.enter_context(OwnWorkers(name, "local", workers, local_address, folder)))
         typer.echo(f"optserver is running, with {workers} local slots and its data in {settings.DATA_FOLDER}")
-        typer.echo(f"Log in once with: {settings.PUBLIC_URL or f'http://{names[0]}:{port}'}{first_login_path()}")
+        address, path = settings.PUBLIC_URL or f"http://{names[0]}:{port}", first_login_path()
+        typer.echo(f"Log in once with: {address}{path}" if path else f"Log in at: {address}{reverse('login')}")
         while not stop.wait(1) and web.is_alive():
             try:
                 for part in parts:

@@ -69,17 +69,31 @@ def backup(file: ZipPath, data: Data = None) -> None:
     typer.echo(f"Wrote {file}. It holds the server's secret key and every team's data.")
 
 
-def restore(file: ZipPath, data: Data = None) -> None:
+def restore(
+    file: ZipPath,
+    revoke_tokens: Annotated[
+        bool, typer.Option("--revoke-tokens", help="Revoke every token and link that the backup holds.")
+    ] = False,
+    data: Data = None,
+) -> None:
     """Put a backup into an empty data folder and, with DATABASE_URL, an empty database."""
     with _reading(file) as saved:
         set_up_django(data)
         from django.conf import settings
 
-        from optserver.transfer import backup
+        from optserver.storage.database import open_database
+        from optserver.transfer import backup, restored_secrets
 
         with naming(file):
             backup.restore(saved)
+    if revoke_tokens:
+        open_database()
+        restored_secrets.revoke_all()
     typer.echo(f"Restored into {settings.DATA_FOLDER}. Start the server to go on with its runs.")
+    typer.echo("Accounts, passwords and roles are as they were when the backup was taken.")
+    if working := restored_secrets.describe_all():
+        typer.echo("\n  ".join(["These tokens and links work, even if you have revoked them since:", *working]))
+        typer.echo("Revoke them again in the dashboard, or restore with --revoke-tokens to revoke them all.")
 
 
 def save_run(path: Path, run: "Run") -> None:

@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.urls import reverse
 
+from optserver.teams import login_limit
 from optserver.teams.models import LoginLink, Membership, ResetLink, Role, Team
 
 FIRST_USERNAME = "admin"
@@ -30,11 +31,16 @@ def first_team() -> Team:
 
 
 @transaction.atomic
-def first_login_path() -> str:
-    """A link that logs the first user in, once. It replaces the one before, which may still stand in a log."""
+def first_login_path() -> str | None:
+    """A link that logs the first user in, once, for as long as they have no password.
+
+    It replaces the one before, which may still stand in a log.
+    """
     first_team()
     LoginLink.objects.all().delete()
-    _, secret = LoginLink.issue(LINK_LIFETIME, user=first_user())
+    if (user := first_user()).has_usable_password():
+        return None
+    _, secret = LoginLink.issue(LINK_LIFETIME, user=user)
     return reverse("login-link", args=[secret])
 
 
@@ -44,3 +50,15 @@ def reset_path(user: User) -> str:
     ResetLink.objects.filter(user=user).delete()
     _, secret = ResetLink.issue(LINK_LIFETIME, user=user)
     return reverse("password-reset", args=[secret])
+
+
+def revoke_links_of(user: User) -> None:
+    """Those that would let somebody in without the user's password."""
+    for kind in (LoginLink, ResetLink):
+        kind.objects.filter(user=user).delete()
+
+
+def note_new_password(user: User) -> None:
+    """It works at once, whatever was guessed before, and it is now the only way in."""
+    revoke_links_of(user)
+    login_limit.forget_everywhere(user.username)

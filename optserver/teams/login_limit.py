@@ -16,7 +16,7 @@ MOST_FOR_EITHER = 50
 def count_attempt(username: str, address: str) -> None:
     """Call it before checking the password, so that guesses sent all at once are counted too."""
     LoginAttempt.objects.filter(at__lt=timezone.now() - timedelta(minutes=WINDOW_MINUTES)).delete()
-    attempt = LoginAttempt.objects.create(username=username, address=address[:100])
+    attempt = LoginAttempt.objects.create(username=_fold(username), address=address[:100])
     by_name = LoginAttempt.objects.filter(username=attempt.username)
     by_address = LoginAttempt.objects.filter(address=attempt.address)
     if (by_name & by_address).count() > MOST_FOR_PAIR or max(by_name.count(), by_address.count()) > MOST_FOR_EITHER:
@@ -26,4 +26,13 @@ def count_attempt(username: str, address: str) -> None:
 
 def forget(username: str, address: str) -> None:
     """Call it once the password was right."""
-    LoginAttempt.objects.filter(username=username, address=address[:100]).delete()
+    LoginAttempt.objects.filter(username=_fold(username), address=address[:100]).delete()
+
+
+def forget_everywhere(username: str) -> None:
+    LoginAttempt.objects.filter(username=_fold(username)).delete()
+
+
+def _fold(username: str) -> str:
+    """A name matches in any letter case, so all its spellings share one count."""
+    return username.casefold()[:150]

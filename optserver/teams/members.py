@@ -1,6 +1,6 @@
 """Teams and who is in them. Callers check that `user` is an owner, unless a function says otherwise.
 
-Pages and the API change and end roles through runs/rights.py, which also revokes what the role allowed.
+Pages and the API change and end roles through access/rights.py, which also revokes what the role allowed.
 """
 
 from datetime import timedelta
@@ -45,14 +45,21 @@ def revoke_invitation(invitation: Invitation, user: User) -> None:
     invitation.delete()
 
 
+def is_of_use(invitation: Invitation, user: User) -> bool:
+    """It is not to its maker, nor to a member who has that role or a higher one."""
+    has_role = invitation.team.memberships.filter(user=user, role__gte=invitation.role).exists()
+    return not has_role and invitation.created_by != user
+
+
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> None:
-    """For whoever holds the link. It never lowers the role of somebody who is a member already."""
+    """For whoever holds the link. One that would give them nothing is kept for the person whom it was meant for."""
     team, role = invitation.team, Role(invitation.role)
+    if not is_of_use(invitation, user):
+        raise InputError(f"you already have that role in {team}; pass the link on, since it still works")
     if not invitation.use_up():
         raise InputError("this invitation has been used")
-    membership, _ = team.memberships.get_or_create(user=user, defaults={"role": role})
-    team.memberships.filter(pk=membership.pk, role__lt=role).update(role=role)
+    team.memberships.update_or_create(user=user, defaults={"role": role})
     audit_log.add(user, f"accepted an invitation as {role.word}", team)
 
 
@@ -76,5 +83,7 @@ def remove(membership: Membership, user: User) -> None:
 
 def _require_another_owner(membership: Membership) -> None:
     team = Team.objects.select_for_update(no_key=True).get(pk=membership.team_id)
-    if list(team.memberships.filter(role=Role.OWNER)) == [membership]:
-        raise InputError(f"{membership.user} is the team's only owner; make somebody else an owner first")
+    owners = team.memberships.filter(role=Role.OWNER)
+    if list(owners.filter(user__is_active=True) or owners) == [membership]:
+        others = ", apart from disabled accounts" if len(owners) > 1 else ""
+        raise InputError(f"{membership.user} is the team's only owner{others}; make somebody else an owner first")

@@ -1,4 +1,4 @@
-"""What an administrator may do to an account. Pages and the API take rights away through runs/rights.py."""
+"""What an administrator may do to an account. Pages and the API take rights away through access/rights.py."""
 
 from django.contrib.auth.models import Permission, User
 from django.core.exceptions import PermissionDenied
@@ -19,7 +19,7 @@ def set_code_permission(person: User, granted: bool, administrator: User) -> Non
         person.user_permissions.add(code_permission())
     else:
         person.user_permissions.remove(code_permission())
-    _record(administrator, f"{'allowed' if granted else 'no longer allows'} {person} to set up code", person)
+    _add_to_audit_logs(administrator, f"{'allowed' if granted else 'no longer allows'} {person} to set up code", person)
 
 
 @transaction.atomic
@@ -31,10 +31,10 @@ def set_active(person: User, active: bool, administrator: User) -> None:
     person.is_active = active
     person.save(update_fields=["is_active"])
     if not active:
-        ResetLink.objects.filter(user=person).delete()
+        accounts.revoke_links_of(person)
         if person.is_superuser:
             _revoke_reset_links()
-    _record(administrator, f"{'enabled' if active else 'disabled'} the account of {person}", person)
+    _add_to_audit_logs(administrator, f"{'enabled' if active else 'disabled'} the account of {person}", person)
 
 
 @transaction.atomic
@@ -61,7 +61,7 @@ def _require_still_administrator(administrator: User) -> None:
 
 
 def reset_path_for(person: User, administrator: User) -> str:
-    _record(administrator, f"made a password reset link for {person}", person)
+    _add_to_audit_logs(administrator, f"made a password reset link for {person}", person)
     return accounts.reset_path(person)
 
 
@@ -70,6 +70,6 @@ def _revoke_reset_links() -> None:
     ResetLink.objects.all().delete()
 
 
-def _record(administrator: User, what: str, person: User) -> None:
+def _add_to_audit_logs(administrator: User, what: str, person: User) -> None:
     for team in Team.objects.filter(memberships__user=person):
         audit_log.add(administrator, what, team)

@@ -93,6 +93,23 @@ def test_emptying_the_bin_asks_first_and_takes_only_what_it_listed(client, team,
     assert continued.evaluations.filter(origin="earlier", status="ok").count() == 20
 
 
+def test_what_was_restored_and_deleted_again_since_the_list_was_made_is_kept(client, team, owner, make_project):
+    client.force_login(owner)
+    bin.discard(project := make_project(), owner)
+    confirmed = fields_at(client, path := reverse("bin-erase", args=[team.pk]))
+    bin.restore(project, owner), lifecycle.start(project, None), bin.discard(project, owner)
+    assert "The bin has changed" in client.post(path, confirmed, follow=True).text
+    assert project.runs.exists()
+
+
+def test_a_run_is_offered_for_restoring_only_once_its_study_is_back(team, owner, make_project):
+    study = studies.start(make_project(), None, studies.Plan(seeds=1))
+    bin.discard(run := study.runs.get(), owner), bin.discard(study, owner)
+    assert bin.contents(team) == [study]
+    bin.restore(study, owner)
+    assert bin.contents(team) == [run]
+
+
 def test_the_api_deletes_only_what_is_in_the_bin_and_a_late_worker_does_no_harm(client, team, owner, make_project):
     run, slots = drive(lifecycle.start(make_project(), None), rounds=1), FakeSlots()
     [job] = slots.claim(1)

@@ -13,7 +13,8 @@ from optserver.access import rights, sharing
 from optserver.cli.main import app
 from optserver.runs import lifecycle
 from optserver.teams import accounts
-from optserver.teams.models import ApiToken, LoginAttempt, LoginLink, Team
+from optserver.teams.models import ApiToken, LoginAttempt, LoginLink, Role, Team
+from optserver.web.forms.accounts import SignUpForm
 
 PASSWORD = "correct horse battery"
 NEW = {"new_password1": "a different staple", "new_password2": "a different staple"}
@@ -46,6 +47,27 @@ def test_the_first_user_has_no_password_and_only_the_latest_link_logs_in_once(db
     for link, works in ((stale, False), (path, True), (path, False)):
         (client := Client()).get(link)
         assert is_logged_in(client) == works
+
+
+def test_setting_a_password_ends_the_login_links(db):
+    path = accounts.first_login_path()
+    logged_in(accounts.first_user()).post(reverse("account"), NEW)
+    assert Client().get(path).status_code == 404
+    assert accounts.first_login_path() is None and not LoginLink.objects.exists()
+
+
+@pytest.mark.parametrize(("name", "typed"), [("Vera", "vera"), ("émile", "ÉMILE")])
+def test_a_name_matches_in_any_letter_case(db, name, typed):
+    User.objects.create_user(name, password=PASSWORD)
+    assert log_in(PASSWORD, username=typed).status_code == 302
+    assert SignUpForm({"username": typed, "password1": PASSWORD, "password2": PASSWORD}).has_error("username")
+
+
+def test_spellings_share_the_limit_and_a_reset_clears_it(ada, client):
+    spellings = ("ada", "Ada", "aDa", "adA", "ADA", "ADa")
+    assert [log_in("guess", username=name).status_code for name in spellings] == [200] * 5 + [429]
+    client.post(accounts.reset_path(ada), NEW)
+    assert log_in(NEW["new_password1"]).status_code == 302
 
 
 def test_logging_in_clears_away_expired_sessions(ada):
@@ -113,13 +135,16 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(ada):
     assert ApiToken.user_of(secret) is None
 
 
-def test_a_disabled_account_gets_in_by_no_way(ada, make_project):
+def test_a_disabled_account_gets_in_by_no_way_and_loses_its_share_links(ada, team, make_project):
+    team.memberships.create(user=ada, role=Role.EDITOR)
     _, share_link = sharing.share(lifecycle.start(make_project(), None), "", None, ada)
     session, (_, token), path = logged_in(ada), ApiToken.issue(user=ada, name="t"), accounts.reset_path(ada)
     rights.set_active(ada, False, accounts.first_user())
     assert not is_logged_in(session) and ApiToken.user_of(token) is None
     assert log_in(PASSWORD).status_code == 200 and Client().get(path).status_code == 404
     assert Client().get(share_link).status_code == 404
+    rights.set_active(ada, True, accounts.first_user())
+    assert log_in(PASSWORD).status_code == 302 and Client().get(share_link).status_code == 404
 
 
 def test_an_unknown_host_and_a_crash_get_a_page_that_says_what_to_do(ada, monkeypatch):

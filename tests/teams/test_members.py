@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -11,6 +13,7 @@ from optserver.runs.models import Run
 from optserver.teams import members
 from optserver.teams.models import Role
 from tests.making import FakeSlots, drive
+from tests.web.forms import fields_at
 
 
 def sign_up(path, username):
@@ -29,9 +32,24 @@ def test_an_invitation_makes_one_account_with_its_role_and_no_more_rights(team, 
     assert team.role_of(ada) == Role.EDITOR and not projects.may_set_up_code(ada)
 
 
-def test_an_invitation_never_lowers_a_role(team, owner):
-    members.accept(members.invite(team, Role.VIEWER, "", owner)[0], owner)
+def test_an_invitation_is_kept_from_those_who_gain_nothing_by_it(client, team, owner):
+    administrator = User.objects.create_superuser("root")
+    _, path = members.invite(team, Role.EDITOR, "", administrator)
+    for user in (administrator, owner, join(team, "ada", Role.EDITOR).user):
+        client.force_login(user)
+        assert "pass it on" in client.get(path).text and client.post(path).status_code == 400
     assert team.role_of(owner) == Role.OWNER
+    client.force_login(viewer := join(team, "eve", Role.VIEWER).user)
+    client.post(path)
+    assert team.role_of(viewer) == Role.EDITOR
+
+
+def test_an_invitation_outlasts_logging_out_and_in(client, team, owner):
+    _, path = members.invite(team, Role.EDITOR, "", owner)
+    client.force_login(owner)
+    page = client.post(reverse("logout"), fields_at(client, path), follow=True)
+    assert page.redirect_chain == [(path, 302)]
+    assert re.findall(r'href="(/login/.*?)"', page.text) == [f"/login/?next={path}"] * 2
 
 
 def test_a_team_keeps_its_last_owner(team, owner):
@@ -40,6 +58,11 @@ def test_a_team_keeps_its_last_owner(team, owner):
         rights.set_role(membership, Role.EDITOR, owner)
     with pytest.raises(InputError, match="only owner"):
         rights.remove_member(membership, owner)
+    gone = join(team, "gone", Role.OWNER)
+    rights.set_active(gone.user, False, User.objects.create_superuser("root"))
+    with pytest.raises(InputError, match="only owner, apart from disabled"):
+        rights.set_role(membership, Role.EDITOR, owner)
+    rights.remove_member(gone, owner)
     join(team, "heir", Role.OWNER)
     rights.remove_member(membership, owner)
     assert team.role_of(owner) is None

@@ -83,8 +83,10 @@ def test_a_colleague_joins_resets_a_password_and_is_cut_off_by_logout_and_remova
     expect(colleague.get_by_role("link", name="Examples")).to_be_visible()
 
     socket = watch(colleague, run)
+    (projects := colleague.context.new_page()).goto("/")
     page.goto(team)
     ada.get_by_role("button", name="Remove").click()
     wait_until_closed(socket)
-    page.get_by_role("link", name="Record").click()
+    expect(projects.get_by_text("You are in no team")).to_be_visible()
+    page.get_by_role("link", name="Audit log").click()
     expect(page.get_by_text("admin removed ada from the team")).to_be_visible()

@@ -8,12 +8,17 @@ from django.contrib.auth.models import User
 
 from optserver.core.errors import InputError
 from optserver.teams import login_limit
+from optserver.teams.usernames import find_user
 
 PASSWORD_HINT = "At least 10 characters, and not a common password."
 
 
 class LoginForm(AuthenticationForm):
     error_messages = AuthenticationForm.error_messages | {"invalid_login": "Wrong username or password."}
+
+    def clean_username(self) -> str:
+        typed = self.cleaned_data["username"]
+        return user.username if (user := find_user(typed)) else typed
 
     def clean(self) -> dict[str, Any]:
         if self.errors or self.request is None:
@@ -33,6 +38,11 @@ class SignUpForm(UserCreationForm):
         super().__init__(*args, **kwargs)
         self.fields["username"].help_text = "Letters, digits and @ . + - _"
         _shorten(self.fields["password1"], self.fields["password2"])
+
+    def clean_username(self) -> str:
+        if find_user(typed := self.cleaned_data["username"]):
+            raise forms.ValidationError("A user with that username already exists.")
+        return typed
 
 
 def password_form(user: User, data: Any, ask_for_old: bool) -> SetPasswordForm:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from optserver.web.views import bin, people, sharing, teams
+from optserver.web.views import bin, moving, people, sharing, teams
 
 urlpatterns = [
     path("teams/", teams.teams, name="teams"),
@@ -17,6 +17,7 @@ urlpatterns = [
     path("teams/<uuid:team_id>/bin/<uuid:thing_id>/restore/", bin.restore, name="bin-restore"),
     path("teams/<uuid:team_id>/bin/erase/", bin.erase, name="bin-erase"),
     path("projects/<uuid:project_id>/delete/", bin.discard_project, name="project-delete"),
+    path("projects/<uuid:project_id>/move/", moving.move_project, name="project-move"),
     path("runs/<uuid:run_id>/delete/", bin.discard_run, name="run-delete"),
     path("runs/<uuid:run_id>/share/", sharing.page, name="run-share"),
     path("runs/<uuid:run_id>/share/<int:link_id>/revoke/", sharing.revoke, name="share-revoke"),

@@ -2,11 +2,11 @@
 
 from django.contrib import auth, messages
 from django.contrib.auth.forms import AuthenticationForm
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.views import LoginView, LogoutView
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.db import transaction
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -14,6 +14,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from optserver.access import lookups
 from optserver.storage import wakeups
+from optserver.teams import accounts
 from optserver.teams.models import ApiToken, LoginLink, ResetLink
 from optserver.teams.names import checked_name
 from optserver.web.forms.accounts import LoginForm, password_form
@@ -43,10 +44,10 @@ def login_link(request: HttpRequest, secret: str) -> HttpResponse:
 
 
 @require_POST
-def logout(request: HttpRequest) -> HttpResponse:
-    auth.logout(request)
+def logout(request: HttpRequest) -> HttpResponseBase:
+    response = LogoutView.as_view(next_page="login")(request)
     wakeups.notify(wakeups.ACCESS)
-    return redirect("login")
+    return response
 
 
 @never_cache
@@ -61,6 +62,7 @@ def reset_password(request: HttpRequest, secret: str) -> HttpResponse:
         if not link.use_up():
             return errors.dead_link(request)
         auth.login(request, form.save())
+        accounts.note_new_password(link.user)
         wakeups.notify(wakeups.ACCESS)
     return redirect("home")
 
@@ -72,7 +74,7 @@ def account(request: HttpRequest) -> HttpResponse:
         tokens = user.api_tokens.order_by("pk")
         return render_with_secret(request, "accounts/account.html", {"form": form, "tokens": tokens})
     auth.update_session_auth_hash(request, form.save())
-    ResetLink.objects.filter(user=user).delete()
+    accounts.note_new_password(user)
     wakeups.notify(wakeups.ACCESS)
     messages.success(request, f"Your password is saved. Log in with it as {user.username}.")
     return redirect("account")

@@ -27,26 +27,39 @@ def restore(request: HttpRequest, team_id: UUID, thing_id: UUID) -> HttpResponse
 
 
 def erase(request: HttpRequest, team_id: UUID) -> HttpResponse:
-    """Lists what would be lost, and on a POST deletes just that: not what came into the bin since."""
+    """Lists what would be lost, and on a POST deletes just that."""
     team = lookups.team(request, team_id, Role.OWNER)
-    named = (request.POST if request.method == "POST" else request.GET).getlist("thing")
-    things = bin.contents(team)
-    if named or request.method == "POST":
-        things = [thing for thing in things if str(thing.pk) in named]
+    if request.method == "POST":
+        _erase_listed(request, bin.contents(team))
+        return redirect("team-bin", team_id)
+    named = request.GET.getlist("thing")
+    things = [thing for thing in bin.contents(team) if not named or str(thing.pk) in named]
     if not things:
         return redirect("team-bin", team_id)
-    if request.method != "POST":
-        return team_tab(request, team, "erase", things=[_losses(thing) for thing in things])
-    freed = bin.erase(things, lookups.user(request))
-    gone = f"{things[0].title} is" if len(things) == 1 else f"{len(things):,} things are"
-    space = f" That freed {filesizeformat(freed)} of files." if freed else ""
-    messages.success(request, f"{gone} deleted for good.{space}")
-    return redirect("team-bin", team_id)
+    return team_tab(request, team, "erase", things=[_count_losses(thing) for thing in things])
 
 
-def _losses(thing: bin.Binned) -> tuple[str, bin.Binned, int, int]:
+def _erase_listed(request: HttpRequest, contents: list[bin.Binned]) -> None:
+    listed = request.POST.getlist("thing")
+    things = [thing for thing in contents if _identify_stay(thing) in listed]
+    if things:
+        freed = bin.erase(things, lookups.user(request))
+        gone = f"{things[0].title} is" if len(things) == 1 else f"{len(things):,} things are"
+        space = f" That freed {filesizeformat(freed)} of files." if freed else ""
+        messages.success(request, f"{gone} deleted for good.{space}")
+    if len(things) < len(listed):
+        messages.warning(request, "The bin has changed since that list was made. Whatever was restored since is kept.")
+
+
+def _identify_stay(thing: bin.Binned) -> str:
+    """What is restored and deleted again may have grown meanwhile, so it no longer counts as listed."""
+    return f"{thing.pk} {thing.deleted_at}"
+
+
+def _count_losses(thing: bin.Binned) -> tuple[str, bin.Binned, str, int, int]:
     runs = bin.runs_in(thing)
-    return bin.kind(thing), thing, runs.count(), Evaluation.objects.filter(run__in=runs).count()
+    evaluations = Evaluation.objects.filter(run__in=runs)
+    return bin.kind(thing), thing, _identify_stay(thing), runs.count(), evaluations.count()
 
 
 @require_POST

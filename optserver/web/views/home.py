@@ -34,8 +34,8 @@ def home(request: HttpRequest) -> HttpResponse:
     teams = sorted(Team.objects.with_role(user, Role.VIEWER), key=lambda team: team.pk not in own)
     context = {
         "sections": [(team, team in editable, [row for row in rows if row[0].team_id == team.pk]) for team in teams],
-        "is_new": not rows,
-        "example_team": next((team for team in teams if team in editable), None),
+        # With several teams, the cards would not say to which of them they add.
+        "example_team": teams[0] if len(teams) == 1 and editable and not rows else None,
         "examples": examples.by_name().values(),
         "is_live": any(run.state == Run.State.RUNNING for run in latest.values()),
     }

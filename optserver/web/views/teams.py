@@ -89,8 +89,11 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
         return errors.dead_link(request)
     form = None if request.user.is_authenticated else SignUpForm(request.POST or None)
     if request.method != "POST" or (form and not form.is_valid()):
-        return render(request, "teams/invitation.html", {"invitation": found, "form": form})
+        is_of_use = form is not None or members.is_of_use(found, lookups.user(request))
+        return render(request, "teams/invitation.html", {"invitation": found, "form": form, "is_of_use": is_of_use})
     with transaction.atomic():
+        if not Invitation.objects.select_for_update().filter(pk=found.pk):  # it was used while the form was checked
+            return errors.dead_link(request)
         user = form.save() if form else lookups.user(request)
         members.accept(found, user)
     auth.login(request, user)

@@ -42,6 +42,7 @@ RULES = {
     "GET /api/v1/projects": USER,
     f"GET {PROJECT}": VIEWER,
     f"DELETE {PROJECT}": EDITOR,
+    f"PUT {PROJECT}/team": Rule(OWNER, body={"team_id": "{team_id}"}),
     f"PUT {PROJECT}/problem": Rule(CODER, body=CODE),
     f"GET {PROJECT}/files/{{path}}": VIEWER,
     f"PUT {PROJECT}/files/{{path}}": CODER,

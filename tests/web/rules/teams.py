@@ -30,6 +30,7 @@ RULES = {
     "bin-restore": OWNER,
     "bin-erase": Rule(OWNER, body={"thing": "{thing_id}"}),
     "project-delete": EDITOR,
+    "project-move": OWNER,
     "run-delete": EDITOR,
     "run-share": EDITOR,
     "share-revoke": EDITOR,

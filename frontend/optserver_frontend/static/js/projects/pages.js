@@ -3,6 +3,7 @@ import { poll } from "../polling.js";
 import { send } from "./submit.js";
 
 const REFRESH_MS = 2000;
+const IDLE_REFRESH_MS = 5000; // for a list in which nothing runs
 
 /** @param {HTMLFormElement} form */
 function sendInPlace(form) {
@@ -18,14 +19,20 @@ function sendInPlace(form) {
   });
 }
 
-/** Copies the changing cells from a fresh copy of the page, which leaves focus and ticks where they are. */
-function followRunningRuns() {
+/**
+ * Copies the changing cells from a fresh copy of the page, which leaves focus and ticks where they are.
+ * The page reloads when a team or a project that it lists is gone, or is no longer the visitor's to see.
+ */
+function followChanges() {
+  const listed = [...document.querySelectorAll("[data-listed]")];
+  const idlePause = listed.length ? IDLE_REFRESH_MS : 0;
   let isLive = document.querySelector("[data-live]") !== null;
   const show = (fresh) => {
+    if (listed.some(({ id }) => !fresh.getElementById(id))) location.reload();
     for (const cell of fresh.querySelectorAll("[data-refreshed]")) document.getElementById(cell.id)?.replaceWith(cell);
     isLive = fresh.querySelector("[data-live]") !== null;
   };
-  poll(location.href, show, () => (isLive ? REFRESH_MS : 0));
+  poll(location.href, show, () => (isLive ? REFRESH_MS : idlePause));
 }
 
 /** @param {HTMLFormElement} form */
@@ -41,4 +48,4 @@ function chooseRunsToCompare(form) {
 
 document.querySelectorAll("form[data-submit]").forEach(sendInPlace);
 document.querySelectorAll("form#compare").forEach(chooseRunsToCompare);
-followRunningRuns();
+followChanges();

@@ -1,0 +1,33 @@
+"""The tokens and links of a restored backup. It cannot know which of them were revoked after it was taken."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from optserver.dispatch import leases
+from optserver.runs.models import Attempt, ShareLink
+from optserver.teams.models import ApiToken, Invitation, LoginLink, ResetLink, WorkerToken
+
+
+def describe_all() -> list[str]:
+    """A line for each that works. It reads only columns that every release had, since a restore migrates nothing."""
+    kinds = {
+        "API token '{}' of {}": ApiToken.valid().values_list("name", "user__username"),
+        "worker token '{}' of {}": _find_team_tokens().values_list("name", "team__name"),
+        "invitation '{}' to {}": Invitation.valid().values_list("name", "team__name"),
+        "share link '{}' to run {} of {}": ShareLink.valid().values_list("name", "run__number", "run__project__name"),
+        "password reset link of {}": ResetLink.valid().values_list("user__username"),
+        "login link of {}": LoginLink.valid().values_list("user__username"),
+    }
+    return [phrase.format(*row).replace(" ''", "") for phrase, rows in kinds.items() for row in rows]
+
+
+@transaction.atomic
+def revoke_all() -> None:
+    leases.retire(_find_team_tokens(), Attempt.State.RELEASED)
+    for kind in (ApiToken, Invitation, ShareLink, ResetLink, LoginLink):
+        kind.objects.all().delete()
+
+
+def _find_team_tokens() -> QuerySet[WorkerToken]:
+    """Without those that the server makes for itself, and shows to nobody."""
+    return WorkerToken.objects.exclude(team=None)
