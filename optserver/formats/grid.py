@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.formats.cells import is_number
+from optserver.formats.text import decode
 from optserver.formats.zip_file import check_ratio
 
 SPACES = " "
@@ -41,14 +42,6 @@ class Grid(NamedTuple):
     """None is empty."""
     separator: str = ""
     sheet: str = ""
-
-
-def decode(content: bytes) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"is not UTF-8 text (line {line}); save it as UTF-8") from None
 
 
 def gather(chunks: Iterable[bytes]) -> bytes:

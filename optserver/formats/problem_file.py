@@ -12,7 +12,7 @@ from optserver.core import limits
 from optserver.core import problem as core
 from optserver.core.errors import InputError, naming
 from optserver.formats.curve_file import read_curve
-from optserver.formats.grid import decode
+from optserver.formats.text import decode
 
 SLIPS = (
     (r"\xa0", "It holds a non-breaking space; type a plain one."),

@@ -60,7 +60,7 @@ def test_thousands_are_told_from_decimals_by_the_rest_of_the_table(text, expecte
         (b"a,b\n1_0,2\n", "not a number"),
         (b'a,b\n1.5,2\n3,"4\n5,6\n7,8\n', "line 3: a quote is never closed"),
         (b"a b c\n1 2 3\n4 5\n7 8 9\n", "line 3 has 2 cells"),
-        ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "zero bytes"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected"),
         (b"PK\x03\x04 cut short", "not an xlsx workbook"),
         pytest.param(
