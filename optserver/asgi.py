@@ -10,7 +10,7 @@ _http = get_asgi_application()  # sets Django up, which the imports below need
 from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
-from optserver.api.lease_protocol import LeaseProtocol  # noqa: E402
+from optserver.api.lease_handler import LeaseHandler  # noqa: E402
 from optserver.dispatch import expiry  # noqa: E402
 from optserver.web.assets import with_assets  # noqa: E402
 from optserver.web.policy import same_origin_only  # noqa: E402
@@ -18,7 +18,7 @@ from optserver.web.sockets import socket_patterns  # noqa: E402
 
 application = ProtocolTypeRouter(
     {
-        "http": LeaseProtocol(with_assets(_http)),
+        "http": LeaseHandler(with_assets(_http)),
         "websocket": same_origin_only(AuthMiddlewareStack(URLRouter(socket_patterns))),
         "lifespan": expiry.lifespan,
     }

@@ -15,6 +15,7 @@ from optserver.core.errors import InputError, naming
 from optserver.formats.earlier_results import read_results
 from optserver.formats.problem_file import read_file, read_with_folder
 from optserver.formats.result_columns import find_columns
+from optserver_worker.http_client import open_http_client
 
 PAGE_SIZE = 5000
 OUTAGE_SECONDS = 300  # for which `follow` waits for a server that is restarting
@@ -36,10 +37,10 @@ class Client:
         """`token` is a personal token; by default OPTSERVER_API_TOKEN."""
         if not (token := (token or os.environ.get("OPTSERVER_API_TOKEN", "")).strip()):
             raise InputError("give a personal token, or set OPTSERVER_API_TOKEN; your account page makes one")
-        headers = {"Authorization": f"Bearer {token}"}
-        self._http = httpx.Client(
-            base_url=f"{url.rstrip('/')}/api/v1/", headers=headers, timeout=httpx.Timeout(600, connect=10)
-        )
+        try:
+            self._http = open_http_client(url, "/api/v1/", token, timeout=httpx.Timeout(600, connect=10))
+        except ValueError as error:
+            raise InputError(str(error)) from None
 
     def __enter__(self) -> Self:
         return self
@@ -118,10 +119,8 @@ class Client:
         return found[0]
 
     def _upload(self, project: Json, paths: Mapping[str, Path]) -> None:
-        """Makes the project's files those of the folder, and sends only what differs."""
+        """Sends the files that differ from the project's. Files that only the project has stay."""
         folder = f"projects/{project['id']}/files"
-        for name in project["files"].keys() - paths.keys():
-            self.request("DELETE", f"{folder}/{quote(name)}")
         for name, path in paths.items():
             content, executable = path.read_bytes(), os.access(path, os.X_OK)
             entry = {"digest": hashlib.sha256(content).hexdigest(), "size": len(content), "executable": executable}

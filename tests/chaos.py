@@ -81,7 +81,7 @@ class _Relay(BaseHTTPRequestHandler):
         headers = {"Authorization": self.headers["Authorization"]}
         order = None
         with suppress(IndexError):
-            order = self.server.orders.pop() if self.path.endswith("/report") else None
+            order = self.server.orders.pop() if b'"reports":[{' in body else None
 
         def forward():
             return self.server.upstream.request(self.command, self.path, content=body, headers=headers)

@@ -19,7 +19,7 @@ import psutil
 
 from benchmarks.cluster.overhead import VARIABLES
 from optserver_worker.backends import Owner, Unfinished
-from optserver_worker.client import Client, Unreachable
+from optserver_worker.connection import ServerConnection, Unreachable
 from optserver_worker.deadlines import Deadlines
 from optserver_worker.job import Job, Report, WorkerInfo
 from optserver_worker.worker_group import WorkerGroup
@@ -59,14 +59,14 @@ class TimerSlots:
             self.cancel(lease)
 
 
-class CountingClient(Client):
+class CountingConnection(ServerConnection):
     errors = 0
 
     def _request(self, *arguments, **options):  # type: ignore[no-untyped-def]
         try:
             return super()._request(*arguments, **options)
         except Unreachable:
-            CountingClient.errors += 1
+            CountingConnection.errors += 1
             raise
 
 
@@ -92,7 +92,7 @@ def parts_of(cluster: Cluster, postgres: Postgres) -> dict[str, list[psutil.Proc
 
 def join(stack: ExitStack, cluster: Cluster, slots: TimerSlots) -> Deadlines:
     info = WorkerInfo(id=uuid4(), name="simulated", slots=SLOTS_EACH)
-    client = CountingClient(cluster.server.url, cluster.token)
+    client = CountingConnection(cluster.server.url, cluster.token)
     group = WorkerGroup(client, cluster.folder / str(info.id), deadlines := Deadlines())
     group.add(info, slots)
     thread = threading.Thread(target=group.run)
@@ -124,7 +124,7 @@ def measure(algorithm: str, seconds: float) -> str:
         complaints = [
             line for line in cluster.server.log.read_text().splitlines() if "WARNING" in line or "ERROR" in line
         ]
-        errors = CountingClient.errors + len(complaints) + sum(run["state"] != "running" for run in found)
+        errors = CountingConnection.errors + len(complaints) + sum(run["state"] != "running" for run in found)
         done = [run["counts"]["ok"] for run in found]
         print(*complaints[:5], sep="\n", end="", file=sys.stderr)
     return (

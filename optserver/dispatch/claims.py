@@ -17,6 +17,7 @@ Status = Evaluation.Status
 Tallies = dict[UUID, Counter[str]]  # of each run's open evaluations, by status
 
 _last_served: dict[UUID, float] = defaultdict(float)  # breaks ties, so that one slot takes turns among runs
+_found_empty_at = 0.0  # when a look last found no queued evaluation at all
 
 
 def waiting() -> Tallies:
@@ -45,6 +46,19 @@ def claim(worker: Worker, free: int, tallies: Tallies) -> list[Job]:
             leased += (got := _lease(worker, run_id, count))
             places[run_id] = places[run_id][count:] if len(got) == count else range(0)  # another worker came first
     return leased
+
+
+def claim_after_waiting(worker_id: UUID, free: int, woken_at: float) -> list[Job]:
+    """One wake-up reaches every waiting worker. Once a look has found nothing left, the rest need not look."""
+    global _found_empty_at
+    if _found_empty_at > woken_at:
+        return []
+    now = time.monotonic()
+    if not (tallies := waiting()):
+        _found_empty_at = now
+        return []
+    worker = Worker.objects.filter(pk=worker_id).select_related("token").first()
+    return claim(worker, free, tallies) if worker else []
 
 
 def _places(run: Run, tally: Counter[str]) -> range:

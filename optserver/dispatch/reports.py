@@ -24,7 +24,7 @@ def store(token: WorkerToken, reports: Iterable[Report]) -> None:
     by_run: dict[UUID, list[Report]] = defaultdict(list)
     owners = ("evaluation__run", "evaluation__run__study", "evaluation__run__project__team")
     for report in reports:
-        for run_id, study_id, team_id in Attempt.objects.filter(pk=report.lease).values_list(*owners):
+        for run_id, study_id, team_id in Attempt.objects.filter(pk=report.lease).order_by().values_list(*owners):
             if not eligibility.reaches(token, study_id or run_id, team_id):
                 raise PermissionDenied("This token does not reach that lease.")
             by_run[run_id].append(report)

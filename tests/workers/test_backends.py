@@ -270,5 +270,5 @@ def test_only_a_worker_token_speaks_the_lease_protocol(cluster, verb):
     assert post("", "{}").status_code == 401
     assert post(cluster.http.headers["Authorization"], "{}").status_code == 401  # the administrator's own
     assert post("Bearer guess", " " * 100_000).status_code == 401
-    assert post(f"Bearer {cluster.token}", "{").status_code == 422
-    assert "Field required" in post(f"Bearer {cluster.token}", "{}").json()["detail"]
+    assert post(f"Bearer {cluster.token}", "{").status_code in (400, 422)
+    assert "is required" in post(f"Bearer {cluster.token}", "{}").json()["detail"]

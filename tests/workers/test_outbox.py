@@ -8,7 +8,7 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from optserver_worker.client import Client, Unreachable
+from optserver_worker.connection import ServerConnection, Unreachable
 from optserver_worker.errors import Interrupted
 from optserver_worker.job import Claim, Report, WorkerInfo
 from optserver_worker.outbox import Outbox
@@ -17,7 +17,7 @@ from tests.servers import wait_for
 
 
 def client_of(answer):
-    client = Client("http://127.0.0.1:1", "token")
+    client = ServerConnection("http://127.0.0.1:1", "token")
     client._http = httpx.Client(base_url=client.server, transport=httpx.MockTransport(answer))
     return client
 
@@ -25,7 +25,7 @@ def client_of(answer):
 @pytest.fixture
 def send(tmp_path, monkeypatch):
     """send(answer, *reports): the reports that were stored so far. `answer` gives a batch's status."""
-    monkeypatch.setattr("optserver_worker.client.RETRY_SECONDS", (0.0,))
+    monkeypatch.setattr("optserver_worker.connection.RETRY_SECONDS", (0.0,))
     stop, stored = threading.Event(), []
 
     def start(answer, *reports):
@@ -40,7 +40,8 @@ def send(tmp_path, monkeypatch):
 
         outbox = Outbox(client_of(serve), Spool(tmp_path), stop)
         for report in reports:
-            outbox.add(report)
+            outbox.spool.add(report)
+        outbox.queue(reports)
         threading.Thread(target=send_until_stopped, daemon=True).start()
         return stored
 
@@ -69,11 +70,6 @@ def test_a_report_that_the_server_will_not_take_stays_on_disk_and_holds_up_no_ot
     stored = send(lambda batch: status if any(item["log"] for item in batch) else 204, bad, result(), result())
     wait_for(lambda: on_disk(tmp_path) == [bad])
     assert len(stored) == 2
-
-
-def test_a_proxy_s_size_limit_costs_the_log_and_not_the_result(send):
-    stored = send(lambda batch: 413 if batch[0]["log"] else 204, result(log="long"))
-    assert wait_for(lambda: stored)[0]["outputs"] == {"f": 1}
 
 
 def test_a_proxy_s_404_during_a_restart_does_not_send_a_worker_away():

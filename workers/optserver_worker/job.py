@@ -1,8 +1,6 @@
 """The messages of the lease protocol: claim, heartbeat, report.
 
 Each is the JSON body of a POST to /api/v1/worker/<verb>, sent with `Authorization: Bearer <worker token>`.
-GET /api/v1/worker/leases/<lease>/files/<digest> fetches a file of a job's snapshot, and
-PUT /api/v1/worker/leases/<lease>/kept/<path> stores a file that the project keeps, before the report.
 """
 
 from typing import Annotated, Any, Literal
@@ -17,6 +15,7 @@ FULL_BYTES = 4 * 1024 * 1024  # with less room than this, a disk counts as full
 DISK_FULL = "the disk is full"  # how a worker's trouble begins in that case
 EMPTY_FOLDER = ".empty-folder"  # a snapshot lists only files, so one of this name stands for its folder
 LONGEST_WAIT = 25.0  # seconds that a claim may be held open; proxies commonly allow 30
+DIGEST_PATTERN = r"^[0-9a-f]{64}$"  # SHA-256
 
 WORK_TASK = "optserver.work"  # the one Celery task; it has no arguments
 
@@ -32,7 +31,7 @@ class Message(BaseModel):
 class FileEntry(Message):
     """One file of a snapshot."""
 
-    digest: str = Field(pattern=r"^[0-9a-f]{64}$")  # SHA-256
+    digest: str = Field(pattern=DIGEST_PATTERN)
     size: int
     executable: bool = False
 
@@ -77,14 +76,27 @@ class WorkerInfo(Message):
     trouble: Label = ""  # what keeps it from running solvers, such as a full disk
 
 
+class Report(Message):
+    """What one attempt gave. Only the server's gate decides whether `outputs` are a result."""
+
+    lease: UUID
+    outputs: dict[str, Any] | None = None
+    reason: str = ""  # why there are no outputs, such as "timeout" or "exit status 1"
+    exit_status: int | None = Field(None, ge=-(2**31), lt=2**31)
+    log: str = ""
+    seconds: float = Field(0, ge=0, allow_inf_nan=False)
+
+
 class Claim(Message):
     worker: WorkerInfo
     free: int = Field(1, ge=0, le=100_000)
     wait: float = Field(0, ge=0, le=LONGEST_WAIT)  # how long the server may wait for work before it answers
+    reports: list[Report] = []  # of the solvers that have just freed those slots
 
 
 class Claimed(Message):
     jobs: list[Job]
+    stored: list[UUID] = []  # the leases of the claim's reports, which are now stored durably
     heartbeat_seconds: float
     queue: str = ""  # the Celery queue on which the server says that there is work
 
@@ -97,19 +109,8 @@ class Heartbeat(Message):
     leaving: bool = False
 
 
-class Pulse(Message):
+class HeartbeatAnswer(Message):
     cancel: list[UUID]  # end these solvers; they need no report
-
-
-class Report(Message):
-    """What one attempt gave. Only the server's gate decides whether `outputs` are a result."""
-
-    lease: UUID
-    outputs: dict[str, Any] | None = None
-    reason: str = ""  # why there are no outputs, such as "timeout" or "exit status 1"
-    exit_status: int | None = Field(None, ge=-(2**31), lt=2**31)
-    log: str = ""
-    seconds: float = Field(0, ge=0, allow_inf_nan=False)
 
 
 class Reports(Message):

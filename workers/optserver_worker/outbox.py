@@ -3,36 +3,54 @@
 import logging
 import threading
 from collections.abc import Iterable
-from http import HTTPStatus
 from uuid import UUID
 
-from optserver_worker.client import Client, Refused, Unreachable
+from optserver_worker.connection import Refused, ServerConnection, Unreachable
 from optserver_worker.job import Report
 from optserver_worker.spool import Spool
 
 log = logging.getLogger(__name__)
 
-BATCH = 32  # reports in a request; each may carry 128 KB of output
+BATCH = 32  # reports in a request
 
 
 class Outbox:
     """A report leaves the spool only when the server has stored it."""
 
-    def __init__(self, client: Client, spool: Spool, stop: threading.Event) -> None:
+    def __init__(self, connection: ServerConnection, spool: Spool, stop: threading.Event) -> None:
         self.spool = spool
-        self._client, self._stop = client, stop
+        self._connection, self._stop = connection, stop
         self._waiting: dict[UUID, Report] = {}
+        self._reserved: set[UUID] = set()  # left to a claim, which carries them
         self._refused: set[UUID] = set()
         self._batch_size = BATCH
         self._changed = threading.Condition()
 
-    def add(self, report: Report) -> None:
-        self.spool.add(report)
-        self._queue([report])
+    def queue(self, reports: Iterable[Report]) -> None:
+        with self._changed:
+            self._waiting |= {report.lease: report for report in reports}
+            self._changed.notify_all()
+
+    def fits_in_claim(self, report: Report) -> bool:
+        return self._connection.fits_in_request([report]) and not self.spool.has_files(report.lease)
+
+    def reserve(self, report: Report) -> None:
+        """Queues a report that the caller will send with a claim. It must then call `release`."""
+        with self._changed:
+            self._reserved.add(report.lease)
+            self._waiting[report.lease] = report
+
+    def release(self, reserved: Iterable[Report], stored: list[UUID]) -> None:
+        """What the claim did not get stored is sent like any other report."""
+        for lease in stored:
+            self.spool.discard(lease)
+        with self._changed:
+            self._reserved -= {report.lease for report in reserved}
+            self._forget(stored)
 
     def adopt(self, older_than: float | None = None) -> None:
         """Takes on what a dead worker left in the spool."""
-        self._queue([report for report in self.spool.reports(older_than) if report.lease not in self._refused])
+        self.queue([report for report in self.spool.reports(older_than) if report.lease not in self._refused])
 
     def leases(self) -> list[UUID]:
         with self._changed:
@@ -45,18 +63,22 @@ class Outbox:
     def send_forever(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting)
-            self._client.persist(self._send_next, self._stop)
+                self._changed.wait_for(self._next_batch)
+            self._connection.persist(self._send_next, self._stop)
 
-    def _queue(self, reports: Iterable[Report]) -> None:
+    def _next_batch(self) -> list[Report]:
+        return [report for lease, report in self._waiting.items() if lease not in self._reserved][: self._batch_size]
+
+    def _forget(self, leases: Iterable[UUID]) -> None:
         with self._changed:
-            self._waiting |= {report.lease: report for report in reports}
+            for lease in leases:
+                self._waiting.pop(lease, None)
             self._changed.notify_all()
 
     def _send_next(self) -> None:
         """After an error, reports go singly and in turn, so that one which the server chokes on holds up no other."""
         with self._changed:
-            batch = list(self._waiting.values())[: self._batch_size]
+            batch = self._next_batch()
         try:
             self._send(batch)
         except Unreachable:
@@ -65,10 +87,7 @@ class Outbox:
                 self._waiting[batch[0].lease] = self._waiting.pop(batch[0].lease)
             raise
         self._batch_size = BATCH
-        with self._changed:
-            for report in batch:
-                del self._waiting[report.lease]
-            self._changed.notify_all()
+        self._forget(report.lease for report in batch)
 
     def _send(self, batch: list[Report]) -> None:
         try:
@@ -78,7 +97,8 @@ class Outbox:
                 for report in batch:
                     self._send([report])
             else:
-                self._handle_refusal(batch[0], refusal)
+                self._refused.add(batch[0].lease)
+                log.warning("The server refused a result (%s). It stays on disk for another worker.", refusal)
         else:
             for report in batch:
                 self.spool.discard(report.lease)
@@ -87,17 +107,11 @@ class Outbox:
         for report in batch:
             for name, content in self.spool.kept(report.lease):
                 try:
-                    self._client.keep(report.lease, name, content)
+                    self._connection.keep(report.lease, name, content)
                 except Refused as refusal:
                     log.warning("The server did not take the file %s (%s).", name, refusal)
-        self._client.report(batch)
-
-    def _handle_refusal(self, report: Report, refusal: Refused) -> None:
-        if refusal.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and report.log:
-            self._send([report.model_copy(update={"log": ""})])
-        elif refusal.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and report.outputs:
-            reason = "the outputs are larger than the server or its proxy takes"
-            self._send([report.model_copy(update={"outputs": None, "reason": reason})])
+        if self._connection.fits_in_request(batch):
+            self._connection.report(batch)
         else:
-            self._refused.add(report.lease)
-            log.warning("The server refused a result (%s). It stays on disk for a worker with another token.", refusal)
+            for report in batch:
+                self._connection.report_in_parts(report)

@@ -12,7 +12,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from optserver_worker.backends.local import LocalSlots
-from optserver_worker.client import Client
+from optserver_worker.connection import ServerConnection
 from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import LaunchError
 from optserver_worker.job import Backend, WorkerInfo
@@ -40,9 +40,9 @@ def run(options: Options) -> None:
     broker = broker_url() if options.backend == "celery" else None
     worker = group.add(_info(options, options.name, options.slots), LocalSlots(options.slots, options.folder))
     if broker:
-        from optserver_worker.backends.celery import Doorbell
+        from optserver_worker.backends.celery import CeleryListener
 
-        worker.seek = Doorbell(broker, options.name, worker.claim).seek
+        worker.seek = CeleryListener(broker, options.name, worker.claim).seek
     group.run()
 
 
@@ -78,7 +78,7 @@ def _group(options: Options) -> WorkerGroup:
     _on_signals(lambda number: (deadlines.draining if number == signal.SIGUSR1 else deadlines.stopping).set())
     if options.follow_stdin:
         threading.Thread(target=_set_when_stdin_closes, args=[deadlines.stopping], daemon=True).start()
-    return WorkerGroup(Client(options.server, token), options.folder, deadlines)
+    return WorkerGroup(ServerConnection(options.server, token), options.folder, deadlines)
 
 
 def _info(options: Options, name: str, slots: int) -> WorkerInfo:

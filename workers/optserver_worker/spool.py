@@ -21,6 +21,7 @@ class Spool:
 
     def __init__(self, root: Path) -> None:
         self._folder = root.resolve() / "spool"
+        self._in_memory: dict[UUID, dict[str, bytes]] = {}  # kept files for which the disk had no room
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for path in self._folder.glob("*/"):  # files kept by a worker that died before it had their report
             with contextlib.suppress(OSError):
@@ -36,16 +37,25 @@ class Spool:
 
     def keep(self, lease: UUID, name: str, content: bytes) -> None:
         path = self._folder / str(lease) / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, content, durable=False)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, content, durable=False)
+        except OSError as error:
+            log.warning("The kept file %s is held only in memory until the server has it: %s", name, error)
+            self._in_memory.setdefault(lease, {})[name] = content
+
+    def has_files(self, lease: UUID) -> bool:
+        return lease in self._in_memory or (self._folder / str(lease)).exists()
 
     def kept(self, lease: UUID) -> Iterator[tuple[str, bytes]]:
+        yield from self._in_memory.get(lease, {}).items()
         if (folder := self._folder / str(lease)).exists():
             for name, path in matching_files(folder, ["*"]):
                 with contextlib.suppress(FileNotFoundError):  # another worker has sent it
                     yield name, path.read_bytes()
 
     def discard(self, lease: UUID) -> None:
+        self._in_memory.pop(lease, None)
         with contextlib.suppress(OSError):
             (self._folder / f"{lease}.json").unlink()
         remove(self._folder / str(lease))

@@ -3,11 +3,11 @@
 import contextlib
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from uuid import UUID
 
 from optserver_worker.backends import Outcome, Slots
-from optserver_worker.client import Client, Refused, Unreachable
+from optserver_worker.connection import Refused, ServerConnection, TooLarge, Unreachable
 from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import Trouble
 from optserver_worker.job import LONGEST_WAIT, Claim, Claimed, Heartbeat, Report, WorkerInfo
@@ -18,24 +18,34 @@ log = logging.getLogger(__name__)
 TROUBLE_SECONDS = 10.0  # without claims, after this machine could not run a solver
 
 
-class Worker:
-    def __init__(self, client: Client, info: WorkerInfo, slots: Slots, outbox: Outbox, deadlines: Deadlines) -> None:
+class WorkerLoop:
+    def __init__(
+        self, connection: ServerConnection, info: WorkerInfo, slots: Slots, outbox: Outbox, deadlines: Deadlines
+    ) -> None:
         # Asks for work and returns the answer. The default holds a claim open until there is some.
         self.seek: Callable[[], Claimed] = lambda: self.claim(LONGEST_WAIT)
         self.slots, self.joined = slots, False
-        self._client, self._info, self._outbox, self._deadlines = client, info, outbox, deadlines
+        self._connection, self._info, self._outbox, self._deadlines = connection, info, outbox, deadlines
         self._changed = threading.Condition()
         self._running: dict[UUID, int] = {}  # the number of each lease's evaluation
         self._released: set[UUID] = set()
         self._beat_now = threading.Event()
         self._heartbeat_seconds = 2.0
         self._trouble = ""
+        self._awaits_slot = False
+        self._to_report: list[Report] = []  # with the next claim
 
     def claim_forever(self) -> None:
         self._outbox.wait_until_empty()  # what a dead worker finished goes first, or it would be handed out again
         while self._deadlines.takes_work():
             with self._changed:
+                self._awaits_slot = True
                 self._changed.wait_for(lambda: len(self._running) < self._info.slots)
+                self._awaits_slot = False
+                reports, self._to_report = self._to_report, []
+            if reports:
+                self._report_and_claim(reports)
+                continue
             if self._trouble:
                 self._deadlines.stopping.wait(TROUBLE_SECONDS)
                 self._trouble = ""
@@ -47,7 +57,7 @@ class Worker:
             self._beat_now.wait(self._heartbeat_seconds)
             self._beat_now.clear()
             if self.joined:
-                self._client.persist(self._beat, self._deadlines.stopping)
+                self._connection.persist(self._beat, self._deadlines.stopping)
 
     def is_busy(self) -> bool:
         with self._changed:
@@ -64,18 +74,17 @@ class Worker:
 
     def claim(self, wait: float) -> Claimed:
         def ask() -> Claimed:
-            free = self._info.slots - len(self._running) if self._deadlines.takes_work() else 0
-            return self._client.claim(Claim(worker=self._describe(), free=free, wait=wait if self.joined else 0))
+            return self._connection.claim(self._write_claim(wait=wait if self.joined else 0))
 
-        claimed = self._client.persist(ask, self._deadlines.stopping)
+        claimed = self._connection.persist(ask, self._deadlines.stopping)
         if not self.joined:
-            log.info("%s joined %s with %d slots.", self._info.name, self._client.server, self._info.slots)
+            log.info("%s joined %s with %d slots.", self._info.name, self._connection.server, self._info.slots)
         self.joined, self._heartbeat_seconds = True, claimed.heartbeat_seconds
         return claimed
 
     def fetch(self, lease: UUID, digest: str) -> bytes:
         try:
-            return self._client.persist(lambda: self._client.file(lease, digest), self._deadlines.stopping)
+            return self._connection.persist(lambda: self._connection.file(lease, digest), self._deadlines.stopping)
         except Refused as refusal:
             raise Trouble(f"cannot fetch a project file ({refusal})") from None
 
@@ -84,7 +93,7 @@ class Worker:
 
     def finish(self, outcome: Outcome) -> None:
         if isinstance(outcome, Report):
-            self._outbox.add(outcome)
+            self._outbox.spool.add(outcome)
             log.info("Evaluation %d took %.3g s. %s", self._running[outcome.lease], outcome.seconds, outcome.reason)
         else:
             self._outbox.spool.discard(outcome.lease)
@@ -92,8 +101,27 @@ class Worker:
         with self._changed:
             if not isinstance(outcome, Report):
                 self._give_back(outcome.lease, outcome.trouble)
+            elif self._awaits_slot and not self._trouble and self._outbox.fits_in_claim(outcome):
+                self._outbox.reserve(outcome)
+                self._to_report.append(outcome)
+            else:
+                self._outbox.queue([outcome])
             del self._running[outcome.lease]
             self._changed.notify_all()
+
+    def _report_and_claim(self, reports: list[Report]) -> None:
+        """One request in place of two. If it fails, each half is tried again by itself."""
+        try:
+            claimed = self._connection.claim(self._write_claim(reports=reports))
+        except (Unreachable, Refused):
+            self._outbox.release(reports, stored=[])
+        else:
+            self._start(claimed)
+            self._outbox.release(reports, claimed.stored)
+
+    def _write_claim(self, wait: float = 0, reports: Iterable[Report] = ()) -> Claim:
+        free = self._info.slots - len(self._running) if self._deadlines.takes_work() else 0
+        return Claim(worker=self._describe(), free=free, wait=wait, reports=list(reports))
 
     def _start(self, claimed: Claimed) -> None:
         with self._changed:
@@ -119,10 +147,10 @@ class Worker:
             released, leases = list(self._released), [*self._running, *self._outbox.leases()]
         beat = Heartbeat(worker=self._describe(), leases=leases, released=released, leaving=leaving)
         try:
-            pulse = self._client.heartbeat(beat.model_copy(update={"logs": self.slots.logs()}))
-        except Refused:  # a proxy may find the logs too large
-            pulse = self._client.heartbeat(beat)
+            answer = self._connection.heartbeat(beat.model_copy(update={"logs": self.slots.logs()}))
+        except (TooLarge, Refused):  # the leases matter more than the logs
+            answer = self._connection.heartbeat(beat)
         with self._changed:
             self._released.difference_update(released)
-        for lease in pulse.cancel:
+        for lease in answer.cancel:
             self.slots.cancel(lease)

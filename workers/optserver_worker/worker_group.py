@@ -8,13 +8,13 @@ from http import HTTPStatus
 from pathlib import Path
 
 from optserver_worker.backends import Slots
-from optserver_worker.client import Client, Refused
+from optserver_worker.connection import Refused, ServerConnection
 from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import Interrupted, LaunchError
 from optserver_worker.job import WorkerInfo
 from optserver_worker.outbox import Outbox
 from optserver_worker.spool import Spool
-from optserver_worker.worker import Worker
+from optserver_worker.worker import WorkerLoop
 
 log = logging.getLogger(__name__)
 
@@ -25,15 +25,15 @@ ORPHAN_LOOK_SECONDS = 2.0
 
 
 class WorkerGroup:
-    def __init__(self, client: Client, folder: Path, deadlines: Deadlines) -> None:
-        self._client, self._deadlines = client, deadlines
+    def __init__(self, connection: ServerConnection, folder: Path, deadlines: Deadlines) -> None:
+        self._connection, self._deadlines = connection, deadlines
         self._gone = threading.Event()
-        self._outbox = Outbox(client, Spool(folder), self._gone)
-        self._workers: list[Worker] = []
+        self._outbox = Outbox(connection, Spool(folder), self._gone)
+        self._workers: list[WorkerLoop] = []
         self._error: Exception | None = None
 
-    def add(self, info: WorkerInfo, slots: Slots) -> Worker:
-        self._workers.append(Worker(self._client, info, slots, self._outbox, self._deadlines))
+    def add(self, info: WorkerInfo, slots: Slots) -> WorkerLoop:
+        self._workers.append(WorkerLoop(self._connection, info, slots, self._outbox, self._deadlines))
         return self._workers[-1]
 
     def run(self) -> None:
@@ -67,7 +67,7 @@ class WorkerGroup:
         except Refused as refusal:
             wrong_token = refusal.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
             advice = "set OPTSERVER_TOKEN to a token from its Workers page" if wrong_token else "check --server"
-            self._error = LaunchError(f"{self._client.server} turned this worker away ({refusal}): {advice}")
+            self._error = LaunchError(f"{self._connection.server} turned this worker away ({refusal}): {advice}")
         except Exception as error:
             self._error = error
         if self._error:

@@ -1,4 +1,4 @@
-"""Where a worker's jobs run. All back ends share one `Worker`, and so one lease protocol."""
+"""Where a worker's jobs run. All back ends share one `WorkerLoop`, and so one lease protocol."""
 
 from dataclasses import dataclass
 from typing import Protocol

@@ -16,7 +16,7 @@ from mpi4py import MPI
 
 from optserver_worker.backends import Outcome, Owner
 from optserver_worker.backends.local import LocalSlots
-from optserver_worker.backends.mpi_link import Link
+from optserver_worker.backends.mpi_channel import RankChannel
 from optserver_worker.errors import Interrupted, Trouble
 from optserver_worker.job import Job
 from optserver_worker.workspace import Workspace
@@ -71,13 +71,13 @@ class Node:
 
 
 class Master:
-    """Rank 0's end of the link to every other rank."""
+    """Rank 0's end of the channel to every other rank."""
 
     def __init__(self, folder: Path) -> None:
         self.nodes: dict[int, Node] = {}  # by rank
         self._ranks = range(1, MPI.COMM_WORLD.size)
         self._jobs: dict[UUID, tuple[int, Job, Owner]] = {}
-        self._link = Link()
+        self._channel = RankChannel()
         with ending_the_job_on_errors():
             self._workspace = Workspace(folder)
         self._fetching = ThreadPoolExecutor(1)
@@ -87,24 +87,24 @@ class Master:
 
     def start(self, rank: int, job: Job, owner: Owner) -> None:
         self._jobs[job.lease] = rank, job, owner
-        self._link.post(rank, "start", job)
+        self._channel.post(rank, "start", job)
 
     def cancel(self, lease: UUID) -> None:
         if entry := self._jobs.get(lease):
-            self._link.post(entry[0], "cancel", lease)
+            self._channel.post(entry[0], "cancel", lease)
 
     def close(self) -> None:
         if not self._closed:
             self._closed = True
             for rank in self._ranks:
-                self._link.post(rank, "close")
+                self._channel.post(rank, "close")
             self._listener.join()
             self._workspace.close()
 
     def _listen(self) -> None:
         open_ranks = set(self._ranks)
         with ending_the_job_on_errors():
-            for rank, note in self._link.listen():
+            for rank, note in self._channel.listen():
                 match note:
                     case "finish", outcome:
                         _, _, owner = self._jobs.pop(outcome.lease)
@@ -112,7 +112,7 @@ class Master:
                         self.nodes[rank].free.append(rank)
                         owner.finish(outcome)
                     case "keep", lease, name, content:
-                        self._keep(lease, name, content)
+                        self._jobs[lease][2].keep(lease, name, content)
                     case "fetch", lease, digest:
                         self._fetching.submit(self._fetch, *self._jobs[lease], digest)
                     case "logs", logs:
@@ -124,12 +124,6 @@ class Master:
                 if not open_ranks:
                     return
 
-    def _keep(self, lease: UUID, name: str, content: bytes) -> None:
-        try:
-            self._jobs[lease][2].keep(lease, name, content)
-        except OSError as error:
-            log.warning("%s was not kept: %s", name, error)
-
     def _fetch(self, rank: int, job: Job, owner: Owner, digest: str) -> None:
         entry = next(entry for entry in job.files.values() if entry.digest == digest)
         answer: bytes | Exception
@@ -137,35 +131,35 @@ class Master:
             answer = self._workspace.cached(entry, lambda digest: owner.fetch(job.lease, digest)).read_bytes()
         except (Interrupted, Trouble, OSError) as error:
             answer = error
-        self._link.post(rank, "file", answer)
+        self._channel.post(rank, "file", answer)
 
 
 class Rank:
-    """Any rank but 0: local slots whose owner is at the other end of a link."""
+    """Any rank but 0: local slots whose owner is at the other end of a channel."""
 
     def __init__(self, slots: int, folder: Path) -> None:
-        self._link = Link()
+        self._channel = RankChannel()
         self._slots = LocalSlots(slots, folder)
         self._files: queue.SimpleQueue[bytes | Exception] = queue.SimpleQueue()  # slots fetch one at a time
         self._closing = threading.Event()
 
     def fetch(self, lease: UUID, digest: str) -> bytes:
-        self._link.post(MASTER, "fetch", lease, digest)
+        self._channel.post(MASTER, "fetch", lease, digest)
         if isinstance(answer := self._files.get(), Exception):
             raise answer
         return answer
 
     def keep(self, lease: UUID, name: str, content: bytes) -> None:
-        self._link.post(MASTER, "keep", lease, name, content)
+        self._channel.post(MASTER, "keep", lease, name, content)
 
     def finish(self, outcome: Outcome) -> None:
-        self._link.post(MASTER, "finish", outcome)
+        self._channel.post(MASTER, "finish", outcome)
 
     def serve(self, on_signals: Callable[[Callable[[int], None]], None]) -> None:
         """Returns when rank 0 closes. A signal to any rank is meant for the whole worker."""
-        on_signals(lambda number: self._link.post(MASTER, "signal", number))
+        on_signals(lambda number: self._channel.post(MASTER, "signal", number))
         threading.Thread(target=self._send_logs_then_close, daemon=True).start()
-        for _, note in self._link.listen():
+        for _, note in self._channel.listen():
             match note:
                 case "start", job:
                     self._slots.start(job, self)
@@ -177,12 +171,12 @@ class Rank:
                     self._closing.set()
                 case ("closed",):
                     break
-        self._link.post(MASTER, "closed")
-        self._link.flush()
+        self._channel.post(MASTER, "closed")
+        self._channel.flush()
 
     def _send_logs_then_close(self) -> None:
         while not self._closing.wait(LOG_SECONDS):
             if logs := self._slots.logs():
-                self._link.post(MASTER, "logs", logs)
+                self._channel.post(MASTER, "logs", logs)
         self._slots.close()  # not on the listening thread, since a slot may still wait for a file
-        self._link.post(MPI.COMM_WORLD.rank, "closed")
+        self._channel.post(MPI.COMM_WORLD.rank, "closed")

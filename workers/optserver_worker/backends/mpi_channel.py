@@ -15,7 +15,7 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 0.0005, 0.02
 Note = tuple[Any, ...]  # a verb and its arguments
 
 
-class Link:
+class RankChannel:
     """Any thread may `post`. All MPI calls are made by the one thread that `listen`s."""
 
     def __init__(self) -> None:
