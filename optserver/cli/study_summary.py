@@ -28,7 +28,7 @@ def show_end(study: Study, found: Findings) -> None:
     rows = [
         [v.label, v.counted[-1], v.calls[-1], v.median[-1], v.lower_quartile[-1], v.upper_quartile[-1]]
         for v in found.ranked()
-        if v.calls
+        if v.is_ranked
     ]
     if rows:
         typer.echo(f"\n{found.title}; {'higher' if found.higher_is_better else 'lower'} is better:")

@@ -13,6 +13,8 @@ from optserver.core.problem import Problem
 Grid = Mapping[str, Sequence[Any]]
 Variant = dict[str, Any]
 
+_DECIMAL_COMMA = re.compile(r"(?<![\d.])(?:0,\d+|\d+,0+)(?![\d.])")  # as in 0,25 and 1,0
+
 
 def read_grid(lines: Iterable[str]) -> dict[str, list[str]]:
     """From lines such as `exact_share = 0.1, 0.2`. The values stay text until `variants` reads them."""
@@ -21,8 +23,9 @@ def read_grid(lines: Iterable[str]) -> dict[str, list[str]]:
         key, equals, text = (part.strip() for part in line.partition("="))
         if not equals or not key:
             raise InputError(f"'{line.strip()[:60]}' should read KEY=VALUE,VALUE, such as exact_share=0.1,0.2")
-        if re.search(r"(?<![\d.])0,\d+(?![\d.])", text) and not re.fullmatch(r"0,1", text):
-            raise InputError(f"{key}: write decimals with a point; commas separate the values")
+        if unclear := _DECIMAL_COMMA.search(text):
+            one, two = unclear[0].replace(",", "."), unclear[0].replace(",", ", ")
+            raise InputError(f"{key}: write decimals with a point. For one value write {one}, and for two write {two}")
         grid.setdefault(key, []).extend(re.findall(r"""[^\s,;\[\]"']+""", text))
     return grid
 

@@ -1,7 +1,9 @@
 """Several runs together: their convergence, fronts and settings."""
 
+import json
 import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -12,12 +14,15 @@ from optserver.core import limits
 from optserver.core.analysis.thinning import thinned
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
+from optserver.core.schema import Table
 from optserver.findings import analysis, details
 from optserver.findings.value_sheet import limits_in_words
 from optserver.runs import results
 from optserver.runs.models import Run
+from optserver.storage import files
 
 MOST_FRONT_POINTS = 2000  # of one run; a larger front is thinned evenly
+MOST_FILES = 30  # that differ and are named; the rest are counted
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class ComparedRun:
     calls: int
     """Finished solver calls."""
     failed: int
+    earlier: int
+    """Results that were imported or taken over, and so cost it no solver call."""
     front_size: int
     front: list[int]
     """Evaluations' numbers, by the first objective."""
@@ -56,23 +63,62 @@ class Comparison:
 def compare(runs: Sequence[Run]) -> Comparison:
     if not 1 <= len(runs) <= limits.COMPARED_RUNS:
         raise InputError(f"choose 1 to {limits.COMPARED_RUNS} runs to compare, not {len(runs)}")
-    goals = [", ".join(f"{o.goal} {o.name}" for o in run.problem.objectives) for run in runs]
+    goals = list(map(_describe_goals, runs))
     for run, goal in zip(runs, goals, strict=True):
         if goal != goals[0]:
             raise InputError(f"their objectives differ: {runs[0].title} has '{goals[0]}', and {run.title} '{goal}'")
     loaded = [results.load(run) for run in runs]
-    one_project = len({run.project_id for run in runs}) == 1
-    compared = [
-        _compared(run, str(run) if one_project else run.title, found, progress)
-        for run, found, progress in zip(runs, loaded, analysis.progress_of(loaded), strict=True)
-    ]
-    tables = [settings_in_words(run.problem) for run in runs]
+    compared = list(map(_compared, runs, name_runs(runs), loaded, analysis.progress_of(loaded)))
+    tables = [settings_in_words(run.problem) | _describe_code(run.problem) for run in runs]
     rows = {name: [table.get(name, "") for table in tables] for table in tables for name in table}
     return Comparison(
         [objective.model_dump(include={"name", "goal", "unit"}) for objective in runs[0].problem.objectives],
         compared,
-        [Setting(name, values, len(set(values)) > 1) for name, values in rows.items()],
+        [Setting(name, values, len(set(values)) > 1) for name, values in rows.items()] + _compare_files(runs),
     )
+
+
+def select_comparable(first: Run, others: Iterable[Run]) -> Iterator[Run]:
+    """Those that `compare` takes beside the first. The runs of a study share their objectives, so one is read."""
+    goals = {first.scope: _describe_goals(first)}
+    for run in others:
+        if run.scope not in goals:
+            goals[run.scope] = _describe_goals(run)
+        if goals[run.scope] == goals[first.scope]:
+            yield run
+
+
+def name_runs(runs: Sequence[Run]) -> list[str]:
+    """Names that tell these runs apart."""
+    one_project = len({run.project_id for run in runs}) == 1
+    names = [str(run) if one_project else run.title for run in runs]
+    counts = Counter(names)
+    return [f"{name} (run {run.number})" if counts[name] > 1 else name for name, run in zip(names, runs, strict=True)]
+
+
+def _describe_goals(run: Run) -> str:
+    return ", ".join(f"{objective.goal} {objective.name}" for objective in run.problem.objectives)
+
+
+def _describe_code(problem: Problem) -> dict[str, str]:
+    """All that `settings_in_words` leaves out, for members of the team."""
+    told = {"name", "description", "importance", "variables", "objectives", "constraints", "solver", "run"}
+    solver = problem.solver.to_dict() if problem.solver else {}
+    words = {f"solver {key}": _text(value) for key, value in solver.items() if key != "options"}
+    return words | {key: _text(value) for key, value in problem.to_dict().items() if key not in told}
+
+
+def _compare_files(runs: Sequence[Run]) -> list[Setting]:
+    """A row for each of the solver's files that is not the same in all runs."""
+    manifests = [files.manifest(run.files) for run in runs]
+    names = sorted({name for manifest in manifests for name in manifest})
+    entries = {name: [manifest.get(name) for manifest in manifests] for name in names}
+    words = {name: [e and f"{e.size:,} bytes, checksum {e.digest[:8]}" for e in row] for name, row in entries.items()}
+    changed = [name for name, row in words.items() if len(set(row)) > 1]
+    rows = [Setting(f"file {name}", [text or "" for text in words[name]], True) for name in changed[:MOST_FILES]]
+    if (more := len(changed) - MOST_FILES) > 0:
+        rows.append(Setting("other files", [f"{more:,} more differ"] * len(runs), True))
+    return rows
 
 
 def _compared(run: Run, name: str, found: results.Results, progress: analysis.Progress) -> ComparedRun:
@@ -85,6 +131,7 @@ def _compared(run: Run, name: str, found: results.Results, progress: analysis.Pr
         state=run.state,
         calls=int(found.calls.sum()),
         failed=int((found.own & found.failed).sum()),
+        earlier=int((~found.own).sum()),
         front_size=len(front),
         front=found.numbers[shown].tolist(),
         front_values=found.values[shown, : len(found.problem.objectives)].T.tolist(),
@@ -102,15 +149,27 @@ def settings_in_words(problem: Problem) -> dict[str, str]:
     for name, target in details.targets(problem).items():
         checksum = zlib.crc32(target.model_dump_json().encode())
         words[f"target of {name}"] = f"{len(target.y):,} points, checksum {checksum:08x}"
+    for objective in problem.objectives:
+        if rest := _describe_other_keys(objective, "name goal target"):
+            words[f"objective {objective.name}"] = "; ".join(rest)
     for constraint in problem.constraints:
-        words[f"constraint {constraint.name}"] = f"{limits_in_words(constraint)} {constraint.unit}".strip()
+        limit = f"{limits_in_words(constraint)} {constraint.unit}".strip()
+        rest = _describe_other_keys(constraint, "name min max unit")
+        words[f"constraint {constraint.name}"] = "; ".join([limit, *rest])
     for v in problem.variables:
         span = ", ".join(map(_text, v.choices)) or f"{_text(v.lower)} to {_text(v.upper)} {v.unit}".strip()
         weight = v.importance and f"{v.importance} ×{_text(problem.importance[v.importance])}"
-        traits = (span, v.type == "integer" and "integer", v.log and "log", v.step and f"step {_text(v.step)}", weight)
+        rest = _describe_other_keys(v, "name type choices lower upper unit log importance")
+        traits = (span, v.type == "integer" and "integer", v.log and "log", weight, *rest)
         words[f"variable {v.name}"] = "; ".join(trait for trait in traits if trait)
     return words
 
 
+def _describe_other_keys(table: Table, told: str) -> list[str]:
+    return [f"{key} {_text(value)}" for key, value in table.to_dict().items() if key not in told.split()]
+
+
 def _text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
     return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -27,31 +27,37 @@ class Condition:
 
 
 @dataclass(frozen=True)
-class Region:
+class FailureRegion:
     conditions: list[Condition]
     failures: int
     """Of this cause, inside the region."""
     successes: int
     text: str
     """Such as "31 of 33 had x3 > 0.85"."""
+    alternatives: list[str]
+    """Conditions on other variables that fit these failures as well, such as "x5 < 2"."""
 
 
 @dataclass(frozen=True)
 class Cause:
     cause: str
     count: int
-    regions: list[Region]
+    regions: list[FailureRegion]
     """Empty unless the results support one."""
     sample: int
     """The number of its latest evaluation, whose reason and end of log follow."""
     reason: str
     log: str
+    is_earlier: bool
+    """Whether that evaluation is an earlier result, whose log this run does not have."""
 
 
 @dataclass(frozen=True)
 class Failures:
     failed: int
     succeeded: int
+    excluded: int
+    """Failures that a user has excluded. They count nowhere else here."""
     causes: list[Cause]
     """The commonest first."""
 
@@ -66,25 +72,39 @@ def failures(run: Run, with_logs: bool = True) -> Failures:
     attempts = Attempt.objects.filter(evaluation__run=run, evaluation__number__in=samples, state=Attempt.State.FAILED)
     logs = dict(attempts.values_list("evaluation__number", "log")) if with_logs else {}
     described = [
-        Cause(cause, len(rows), _regions(found, rows), sample, found.reasons[rows[-1]], _end_of(logs.get(sample, "")))
+        Cause(
+            cause=cause,
+            count=len(rows),
+            regions=_describe_regions(found, rows),
+            sample=sample,
+            reason=found.reasons[rows[-1]],
+            log=_end_of(logs.get(sample, "")),
+            is_earlier=not found.own[rows[-1]],
+        )
         for (cause, rows), sample in zip(groups, samples, strict=True)
     ]
-    return Failures(len(failed), int((found.ok & ~found.excluded).sum()), described)
+    succeeded, excluded = int((found.ok & ~found.excluded).sum()), int((found.failed & found.excluded).sum())
+    return Failures(len(failed), succeeded, excluded, described)
 
 
-def _regions(found: results.Results, rows: Ints) -> list[Region]:
+def _describe_regions(found: results.Results, rows: Ints) -> list[FailureRegion]:
     """Judged against successes only: a design that failed for another cause may never have got as far as this one."""
     variables = found.problem.variables
     compared = np.union1d(rows, np.flatnonzero(found.ok & ~found.excluded))
     points, failed = found.points[compared], found.failed[compared]
+    is_choice = np.array([v.type == "choice" for v in variables])
+
+    def put_in_words(region: regions.Region) -> str:
+        return " and ".join(_in_words(variables[limit.column], limit) for limit in region)
+
     described = []
-    for region in regions.failure_regions(points, failed, np.array([v.type == "choice" for v in variables])):
+    for region in regions.failure_regions(points, failed, is_choice):
         within = regions.inside(region, points)
         count = int((within & failed).sum())
-        words = " and ".join(_in_words(variables[limit.column], limit) for limit in region)
         conditions = [Condition(variables[c.column].name, _finite(c.low), _finite(c.high)) for c in region]
-        text = f"{count:,} of {len(rows):,} had {words}"
-        described.append(Region(conditions, count, int((within & ~failed).sum()), text))
+        text = f"{count:,} of {len(rows):,} had {put_in_words(region)}"
+        alternatives = list(map(put_in_words, regions.find_alternatives(region, points, failed, is_choice)))
+        described.append(FailureRegion(conditions, count, int((within & ~failed).sum()), text, alternatives))
     return described
 
 

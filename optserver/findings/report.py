@@ -39,7 +39,8 @@ def as_html(run: Run, for_member: bool = True) -> str:
     best, listed = found.numbers[found.best_rows()], notes.shortlist(run)
     listed = [number for number in listed if number <= len(found)]
     importance = analysis.importance(run)
-    curved = listed[:MOST_CURVED] if len(best) > 1 and listed else thinned(best, MOST_CURVED).tolist()
+    # Curves stand under the heading of the front, so of the shortlist only those on the front are drawn.
+    curved = [number for number in listed if number in best][:MOST_CURVED] or thinned(best, MOST_CURVED).tolist()
     context = {
         "run": run,
         "problem": run.problem,

@@ -11,18 +11,18 @@ from typing import Any, Literal
 from uuid import UUID
 
 import numpy as np
-from django.db.models import OuterRef, Subquery
 
 from optserver.coordinator import studies
 from optserver.core import limits, study_grid
 from optserver.core.analysis.progress import improvements
-from optserver.core.analysis.spread import Trace, spread, stations
+from optserver.core.analysis.spread import Convergence, spread, stations
 from optserver.core.arrays import Ints
 from optserver.core.front import merged_front
 from optserver.dispatch import eligibility
+from optserver.findings import run_summaries
 from optserver.findings.analysis import progress_of
 from optserver.runs import results
-from optserver.runs.models import Event, Run, Study
+from optserver.runs.models import Run, Study
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,17 @@ class StudyRun:
     """A run's state, or "waiting" for its turn."""
     calls: int
     value: float | None
+    """After its variant's `compared_at` solver calls, or as far as it has got."""
+    is_counted: bool
+    """Whether it has got as far as `compared_at`."""
 
 
 @dataclass(frozen=True)
 class VariantFindings:
     label: str
     settings: dict[str, Any]
+    compared_at: int
+    """The number of solver calls after which the variants are ranked. Later results take no part."""
     calls: list[int]
     """Numbers of solver calls. The next four lists have an entry for each."""
     counted: list[int]
@@ -48,6 +53,10 @@ class VariantFindings:
     lower_quartile: list[float | None]
     upper_quartile: list[float | None]
     runs: list[StudyRun]
+
+    @property
+    def is_ranked(self) -> bool:
+        return any(run.is_counted for run in self.runs)
 
 
 @dataclass(frozen=True)
@@ -63,11 +72,12 @@ class Findings:
     variants: list[VariantFindings]
 
     def ranked(self) -> list[VariantFindings]:
-        """By their latest median, the best first."""
+        """By their median at `compared_at`, the best first. Those with no run that far come last."""
 
-        def merit(variant: VariantFindings) -> float:
-            median = variant.median[-1] if variant.median else None
-            return math.inf if median is None else -median if self.higher_is_better else median
+        def merit(variant: VariantFindings) -> tuple[bool, float]:
+            if not variant.is_ranked or (median := variant.median[-1]) is None:
+                return not variant.is_ranked, math.inf
+            return False, -median if self.higher_is_better else median
 
         return sorted(self.variants, key=merit)
 
@@ -79,43 +89,62 @@ class _Digest:
     advances: results.Results
     calls: dict[int, int]
     """For each of their numbers: the solver calls spent by then."""
-    finished: int
 
 
 def findings(study: Study) -> Findings:
-    last_event = Event.objects.filter(run=OuterRef("pk")).order_by("-number").values("number")[:1]
-    runs = list(studies.runs_of(study).annotate(cursor=Subquery(last_event)))
-    digests = [_digest(run, run.cursor) for run in runs]
+    runs = list(run_summaries.with_cursors(studies.runs_of(study)))
+    counts = _choose_counts(study, runs)
+    digests = [_digest(run, vars(run)["cursor"], counts[run.place % len(counts)]) for run in runs]
     problem = digests[0].advances.problem if runs else study.project.problem
     single = len(problem.objectives) == 1
     sign = problem.signs[0] if single else -1.0
-    members: list[list[tuple[StudyRun, Trace]]] = [[] for _ in study.variants]
+    members: list[list[tuple[StudyRun, Convergence]]] = [[] for _ in study.variants]
     progresses = progress_of([digest.advances for digest in digests]) if runs else []
     for run, digest, progress in zip(runs, digests, progresses, strict=True):
         calls = np.array([digest.calls[number] for number in progress.evaluations], dtype=np.int64)
-        trace = Trace(calls, sign * np.array(progress.values), _reach(run, digest))
+        variant = run.place % len(members)
+        reach = min(max([_reach(run), *digest.calls.values()]), counts[variant])
         seed, state = study.settings_at(run.place)["seed"], "waiting" if run.waiting else run.state
-        described = StudyRun(run.pk, seed, state, digest.finished, progress.values[-1] if progress.values else None)
-        members[run.place % len(members)].append((described, trace))
+        value = progress.values[-1] if progress.values else None
+        described = StudyRun(run.pk, seed, state, run_summaries.of(run).finished, value, 0 < reach == counts[variant])
+        members[variant].append((described, Convergence(calls, sign * np.array(progress.values), reach)))
     return Findings(
         state=(state := studies.state(study)),
         message=_message(runs, state),
         measure="best" if single else "hypervolume",
         title=f"Best {problem.objectives[0].name}" if single else "Hypervolume",
         higher_is_better=bool(sign < 0),
-        calls=sum(digest.finished for digest in digests),
-        budget=sum(digest.advances.problem.run.budget for digest in digests),
+        calls=sum(run_summaries.of(run).finished for run in runs),
+        budget=sum(run_summaries.of(run).budget for run in runs),
         variants=[
-            _of_variant(variant, own, sign, math.inf if single else 0.0)
-            for variant, own in zip(study.variants, members, strict=True)
+            _of_variant(variant, count, own, sign, math.inf if single else 0.0)
+            for variant, count, own in zip(study.variants, counts, members, strict=True)
         ],
     )
 
 
-def _reach(run: Run, digest: _Digest) -> int:
+def _choose_counts(study: Study, runs: Sequence[Run]) -> list[int]:
+    """For each variant, the solver calls at which to compare it.
+
+    That is the count which every finished run has reached or, until one has finished, every run that has begun.
+    A study that varies the budget has such a count for each budget.
+    """
+    budgets = [variant.get("budget") for variant in study.variants]
+    counts = {}
+    for budget in set(budgets):
+        rivals = [run for run in runs if budgets[run.place % len(budgets)] == budget and _reach(run)]
+        counts[budget] = min(map(_reach, list(filter(_is_over, rivals)) or rivals), default=0)
+    return [counts[budget] for budget in budgets]
+
+
+def _is_over(run: Run) -> bool:
+    return run.state in (Run.State.FINISHED, Run.State.FAILED) and not run.waiting
+
+
+def _reach(run: Run) -> int:
     """A run that has come to its own end keeps its last value for the rest of its budget."""
-    is_over = run.state in (Run.State.FINISHED, Run.State.FAILED) and not run.waiting
-    return max(digest.advances.problem.run.budget if is_over else digest.finished, *digest.calls.values(), 0)
+    summary = run_summaries.of(run)
+    return max(summary.budget, summary.finished) if _is_over(run) else summary.finished
 
 
 def _message(runs: Sequence[Run], state: str) -> str:
@@ -128,13 +157,13 @@ def _message(runs: Sequence[Run], state: str) -> str:
 
 
 def _of_variant(
-    variant: study_grid.Variant, members: list[tuple[StudyRun, Trace]], sign: float, worst: float
+    variant: study_grid.Variant, count: int, members: list[tuple[StudyRun, Convergence]], sign: float, worst: float
 ) -> VariantFindings:
     found = spread([trace for _, trace in members], worst)
     lower, median, upper = (_finite(row) for row in (sign * found.quartiles + 0.0)[:: int(sign)].tolist())
     runs = [run for run, _ in members]
     return VariantFindings(
-        study_grid.label(variant), variant, found.calls.tolist(), found.runs.tolist(), median, lower, upper, runs
+        study_grid.label(variant), variant, count, found.calls.tolist(), found.runs.tolist(), median, lower, upper, runs
     )
 
 
@@ -143,17 +172,17 @@ def _finite(values: Iterable[float]) -> list[float | None]:
 
 
 @lru_cache(maxsize=2 * limits.STUDY_RUNS)
-def _digest(run: Run, cursor: int) -> _Digest:
+def _digest(run: Run, cursor: int, most_calls: int) -> _Digest:
     """Kept for each event cursor, so that a page which follows a study reads only the runs that have changed."""
     found = results.load(run)
-    rows, costly = _advances(found), found.own
-    calls = dict(zip(found.numbers[rows].tolist(), np.cumsum(costly)[rows].tolist(), strict=True))
-    return _Digest(results.load(run, calls), calls, int(found.calls.sum()))
+    spent = np.cumsum(found.own)
+    rows = _advances(found, np.flatnonzero(found.feasible & ~found.excluded & (spent <= most_calls)))
+    calls = dict(zip(found.numbers[rows].tolist(), spent[rows].tolist(), strict=True))
+    return _Digest(results.load(run, calls), calls)
 
 
-def _advances(found: results.Results) -> Ints:
-    """The rows that have been the best or, at one of the stations, on the front."""
-    rows = np.flatnonzero(found.feasible & ~found.excluded)
+def _advances(found: results.Results, rows: Ints) -> Ints:
+    """Those of the rows that have been the best or, at one of the stations, on the front."""
     if found.objectives.shape[1] == 1:
         return rows[improvements(found.objectives[rows, 0])]
     front = ever = rows[:0]

@@ -2,7 +2,8 @@ import pytest
 
 from optserver.core.errors import InputError
 from optserver.findings import analysis, comparison
-from optserver.runs import lifecycle, steering
+from optserver.runs import lifecycle, projects, steering
+from optserver.storage import files
 from tests.making import drive
 
 TWO = {"objectives": [{"name": "f1"}, {"name": "f2", "goal": "maximize"}], "solver": {"command": "true"}}
@@ -78,3 +79,15 @@ def test_runs_that_aim_at_different_targets_are_told_apart(make_project):
     aims = ([{"name": "miss", "curve": "cp", "target": target}] for target in ([1, 2], [1, 3]))
     runs = [lifecycle.start(make_project(objectives=aim, solver={"command": "true"}), None) for aim in aims]
     assert [setting.name for setting in comparison.compare(runs).settings if setting.differs] == ["target of cp"]
+
+
+def test_runs_of_different_scripts_are_told_apart(make_project):
+    project = make_project(solver={"command": "python solve.py"})
+    runs = []
+    for script in (b"print(1)", b"print(22)"):
+        entries = {"solve.py": files.store([script]), "mesh.txt": files.store([b"same"])}
+        runs.append(lifecycle.start(projects.change_files(project, entries, None), None))
+    runs.append(lifecycle.start(make_project(solver={"command": "./other"}), None))
+    [script] = [setting for setting in comparison.compare(runs[:2]).settings if setting.differs]
+    assert (script.name, [value[:7] for value in script.values]) == ("file solve.py", ["8 bytes", "9 bytes"])
+    assert "solver command" in [setting.name for setting in comparison.compare(runs).settings if setting.differs]

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from optserver.findings.failure_causes import failures
@@ -49,7 +50,7 @@ def test_a_cause_shows_the_end_of_a_log_until_its_results_are_excluded(make_proj
     assert (cause.count, cause.sample, cause.regions) == (1, 1, [])
     assert cause.log == "step\n" * 11 + "negative volume"
     steering.set_excluded(run, 1, True)
-    assert failures(run).causes == []
+    assert (failures(run).causes, failures(run).excluded) == ([], 1)
 
 
 def test_very_many_causes_are_counted_together(make_project):
@@ -57,3 +58,13 @@ def test_very_many_causes_are_counted_together(make_project):
     steering.add_earlier(run, [steering.EarlierResult({"x1": k / 40, "x2": 0}, None, "a" * k) for k in range(1, 41)])
     found = failures(run)
     assert (found.causes[-1].cause, found.causes[-1].count, found.failed) == ("other causes", 28, 40)
+
+
+def test_two_variables_that_moved_together_are_both_named(make_project):
+    run = lifecycle.start(make_project(), None)
+    shares = np.random.default_rng(0).permutation(40) / 40
+    results = [steering.EarlierResult({"x1": x, "x2": 1 - x}, {"f": x} if x < 0.71 else None) for x in shares.tolist()]
+    steering.add_earlier(run, results)
+    [cause] = failures(run).causes
+    assert (cause.regions[0].text, cause.regions[0].alternatives) == ("11 of 11 had x1 > 0.71", ["x2 < 0.3"])
+    assert cause.is_earlier

@@ -66,3 +66,12 @@ def test_a_report_counts_its_own_failures_and_does_not_deny_a_success_outside_th
     html = report.as_html(run)
     assert "<dd>0 of 20</dd>" in html and "<dt>Failed</dt><dd>0</dd>" in html
     assert "outside the bounds" in html and "No evaluation has succeeded" not in html
+
+
+def test_an_excluded_design_on_the_shortlist_is_not_drawn_with_the_front(make_project, owner):
+    run = lifecycle.start(make_project(objectives=[{"name": "a"}, {"name": "b"}], **SCRIPT), None)
+    results = [steering.EarlierResult({"x1": k / 4, "x2": 0}, {"a": k, "b": -k, "cp": [k, 0, 1]}) for k in range(3)]
+    steering.add_earlier(run, results)
+    notes.set_shortlisted(run, 2, True, owner)
+    steering.set_excluded(run, 2, True)
+    assert re.findall(r"Evaluation (\d)\b", figure_texts(report.as_html(run))[2]) == ["1", "3"]

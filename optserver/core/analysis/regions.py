@@ -12,6 +12,8 @@ FALSE_ALARMS = 0.01  # the most often that failures which strike at random may b
 LEAST_COVER = 0.25  # of a cause's failures, for a region to be worth telling
 LEAST_LIFT = 2.0  # how many times as often designs fail inside a region as outside
 MOST_REGIONS = 2
+MOST_ALTERNATIVES = 3
+EQUAL_FIT = math.log(3)  # of log likelihood; a smaller difference is no reason to prefer one region to another
 MOST_CUTS = 64  # tried for either end of a range with two ends
 MOST_ROWS = 4000  # of failures, and of successes, that the search looks at
 
@@ -37,8 +39,7 @@ def inside(region: Region, points: Floats) -> Bools:
 
 def failure_regions(points: Floats, failed: Bools, is_choice: Bools) -> list[Region]:
     """Regions of one or two ranges that hold the failed among (n, variables) points, which are in order of time."""
-    rows = np.sort(np.r_[_thinned(np.flatnonzero(failed)), _thinned(np.flatnonzero(~failed))])
-    points, failed = points[rows], failed[rows]
+    points, failed = _sample_rows(points, failed)
     regions: list[Region] = []
     least = LEAST_COVER * failed.sum()
     while len(regions) < MOST_REGIONS and (first := _best_range(points, failed, is_choice)):
@@ -54,8 +55,32 @@ def failure_regions(points: Floats, failed: Bools, is_choice: Bools) -> list[Reg
     return regions
 
 
-def _thinned(rows: Ints) -> Ints:
-    return rows[:: max(math.ceil(len(rows) / MOST_ROWS), 1)]
+def find_alternatives(region: Region, points: Floats, failed: Bools, is_choice: Bools) -> list[Region]:
+    """Regions that fit the failures as well as this one, with one of its ranges on another variable. The best first."""
+    points, failed = _sample_rows(points, failed)
+    free = sorted(set(range(points.shape[1])) - {limit.column for limit in region})
+
+    def measure_fit(candidate: Region) -> float:
+        within = inside(candidate, points)
+        return float(_log_ratio(failed[within].sum(), within.sum(), failed.sum(), len(failed)))
+
+    candidates = []
+    for place in range(len(region)):
+        before, after = region[:place], region[place + 1 :]
+        rows = inside(before + after, points) if before or after else np.ones(len(points), dtype=bool)
+        for column in free:
+            _, limit = _scan(points[rows, column], failed[rows], is_choice[column], column)
+            if limit and not limit.holds(points[rows]).all():
+                candidates.append((*before, limit, *after))
+    least = measure_fit(region) - EQUAL_FIT
+    equals = [candidate for candidate in candidates if measure_fit(candidate) >= least]
+    return sorted(equals, key=measure_fit, reverse=True)[:MOST_ALTERNATIVES]
+
+
+def _sample_rows(points: Floats, failed: Bools) -> tuple[Floats, Bools]:
+    kinds = np.flatnonzero(failed), np.flatnonzero(~failed)
+    rows = np.sort(np.concatenate([kind[:: max(math.ceil(len(kind) / MOST_ROWS), 1)] for kind in kinds]))
+    return points[rows], failed[rows]
 
 
 def _best_range(points: Floats, failed: Bools, is_choice: Bools, apart_from: int = -1) -> Range | None:

@@ -11,7 +11,7 @@ STATIONS = 100
 
 
 @dataclass(frozen=True)
-class Trace:
+class Convergence:
     """One run's quality as steps, lower being better."""
 
     calls: Ints
@@ -33,7 +33,7 @@ def stations(reach: int) -> Ints:
     return np.unique(np.ceil(np.linspace(0, reach, STATIONS + 1)).astype(np.int64))[1:]
 
 
-def spread(traces: Sequence[Trace], worst: float) -> Spread:
+def spread(traces: Sequence[Convergence], worst: float) -> Spread:
     """Before its first step a run counts as `worst`, which may be infinite: leaving it out would flatter the rest."""
     calls = stations(max((trace.reach for trace in traces), default=0))
     values = np.full((len(traces), len(calls)), np.nan)

@@ -12,8 +12,7 @@ from optserver.core.errors import InputError
 from optserver.findings import comparison
 from optserver.runs.models import Run
 from optserver.teams.models import Role
-
-MOST_OFFERED = 100  # of the project's other runs
+from optserver.web.forms import run_choices
 
 
 def page(request: HttpRequest) -> HttpResponse:
@@ -28,12 +27,13 @@ def page(request: HttpRequest) -> HttpResponse:
         return render(request, "run/compare.html")
     compared = comparison.compare(runs)
     project = runs[0].project
+    others = run_choices.newest_first(Run.objects.outside_the_bin().filter(project=project).exclude(pk__in=ids))
+    is_full = len(runs) == limits.COMPARED_RUNS
     context = {
         "project": project,
         "comparison": compared,
-        "others": Run.objects.outside_the_bin()
-        .filter(project=project, is_trial=False)
-        .exclude(pk__in=ids)[:MOST_OFFERED],
+        "choices": [] if is_full else run_choices.group(comparison.select_comparable(runs[0], others), project),
+        "has_earlier": any(run.earlier for run in compared.runs),
         "page": to_jsonable_python(compared, exclude={"settings"}),
     }
     return render(request, "run/compare.html", context)

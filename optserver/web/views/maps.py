@@ -11,15 +11,16 @@ from django.views.decorators.http import require_GET
 
 from optserver.access import lookups
 from optserver.core.errors import InputError
+from optserver.findings import comparison
 from optserver.maps import datasets
 from optserver.runs.models import Dataset, Run
 from optserver.teams import links
 from optserver.teams.models import Role, Team
+from optserver.web.forms import run_choices
 from optserver.web.forms.maps import UploadForm
 from optserver.web.views.run import script_data
 
 PAGE_SIZE = 25
-OFFERED_RUNS = 50
 
 
 @require_GET
@@ -31,14 +32,14 @@ def of_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
         except ValueError:
             raise Http404 from None
     run = shown[0].run
-    others = Run.objects.visible_to(request.user).filter(is_trial=False).exclude(pk=run.pk).select_related("project")
-    others = others.defer("project__definition", "project__files")
+    runs = [granted.run for granted in shown]
+    others = run_choices.newest_first(Run.objects.visible_to(request.user).exclude(pk=run.pk))
     context = {
         "run": run,
         "access": shown[0],
-        "runs": [granted.run for granted in shown],
-        "siblings": others.filter(project=run.project_id)[:OFFERED_RUNS],
-        "strangers": others.exclude(project=run.project_id)[:OFFERED_RUNS],
+        "runs": list(zip(runs, comparison.name_runs(runs), strict=True)),
+        "choices": run_choices.group(others, run.project),
+        "chosen": runs[-1].pk,
         "pages": [script_data(request, granted) for granted in shown],
     }
     return render(request, "maps/run.html", context)

@@ -17,3 +17,12 @@ def test_names_and_exit_statuses_keep_causes_apart():
 
 def test_a_reason_that_never_varies_keeps_its_numbers():
     assert list(group(["its worker was lost 3 times"] * 2)) == ["its worker was lost 3 times"]
+
+
+def test_a_number_that_recurs_keeps_causes_apart_and_one_that_varies_does_not():
+    reasons = [f"No convergence at CL {lift} after {40 + k} steps" for k, lift in enumerate([0.3, 0.7, 0.7, 0.3, 0.7])]
+    assert group(reasons) == {
+        "No convergence at CL 0.7 after # steps": [1, 2, 4],
+        "No convergence at CL 0.3 after # steps": [0, 3],
+    }
+    assert list(group([f"diverged at step {k % 9}" for k in range(90)])) == ["diverged at step #"]

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from optserver.core.analysis.regions import failure_regions, inside
+from optserver.core.analysis.regions import failure_regions, find_alternatives, inside
 
 REALS = np.zeros(14, dtype=bool)
 
@@ -61,3 +61,13 @@ def test_an_outage_during_a_converging_search_is_not_blamed_on_a_variable():
 
 def test_nothing_is_claimed_when_every_design_fails():
     assert failure_regions(designs(), np.ones(300, dtype=bool), REALS) == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_variable_that_fits_the_failures_as_well_is_named_and_no_other(seed):
+    points = designs(120, seed)
+    points[:, 7] = np.where(points[:, 0] > 0.6, 2 * points[:, 3], points[:, 7])  # a twin of 3, where it matters
+    failed = (points[:, 0] > 0.6) & (points[:, 3] < 0.5)
+    [region] = failure_regions(points, failed, REALS)
+    named = [region, *find_alternatives(region, points, failed, REALS)]
+    assert sorted(sorted(limit.column for limit in each) for each in named) == [[0, 3], [0, 7]]

@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from optserver.core.analysis.spread import Trace, spread
+from optserver.core.analysis.spread import Convergence, spread
 
 
 def constant(value, start=1, reach=4):
-    return Trace(np.array([start]), np.array([value]), reach)
+    return Convergence(np.array([start]), np.array([value]), reach)
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 8])

@@ -3,7 +3,7 @@ import { formatCount } from "../charts/numbers.js";
 import { fill, h, part } from "../dom.js";
 import { followFinding } from "./findings.js";
 
-function regionLine(store, { text, successes, conditions }, succeeded) {
+function regionLine(store, { text, successes, conditions, alternatives }, succeeded) {
   const ranges = new Map(
     conditions.map(({ variable, above, below }) => [variable, [above ?? -Infinity, below ?? Infinity]]),
   );
@@ -15,11 +15,13 @@ function regionLine(store, { text, successes, conditions }, succeeded) {
     {},
     h("strong", {}, text),
     `; ${others}`,
+    alternatives.length > 0 && `The results fit ${alternatives.join(", or ")} just as well. `,
     canShow && h("a", { href: "#designs", onclick }, "Show this range"),
   );
 }
 
-function entry(store, { cause, count, regions, sample, reason, log }, succeeded, open) {
+function entry(store, { cause, count, regions, sample, reason, log, is_earlier }, succeeded, open) {
+  const whyNoLog = is_earlier ? "This is an earlier result, so its log is not here." : "The solver printed nothing.";
   return h(
     "div",
     { class: "entry" },
@@ -33,7 +35,7 @@ function entry(store, { cause, count, regions, sample, reason, log }, succeeded,
       { class: "small", open, "data-cause": cause },
       h("summary", { class: "muted" }, "A sample"),
       h("p", { class: "lines" }, h("a", { href: store.evaluationUrl(sample) }, `Evaluation ${sample}`), `: ${reason}`),
-      store.isMember && h("pre", { class: "log", tabindex: 0, "data-empty": "The solver printed nothing." }, log),
+      store.isMember && h("pre", { class: "log", tabindex: 0, "data-empty": whyNoLog }, log),
     ),
   );
 }
@@ -48,10 +50,13 @@ export function mountFailures(card, store) {
     shown = JSON.stringify(failures);
     const causes = failures?.causes ?? [];
     const isOpen = ({ cause, log }, k) => opened.get(cause) ?? (k === 0 && Boolean(log));
+    const excluded = failures?.excluded > 0 && `Excluded failures are not listed: ${formatCount(failures.excluded)}.`;
     fill(
       list,
       causes.map((cause, k) => entry(store, cause, failures.succeeded, isOpen(cause, k))),
-      !causes.length && h("p", { class: "empty" }, trouble ?? "No evaluation has failed."),
+      causes.length
+        ? excluded && h("p", { class: "entry muted small" }, excluded)
+        : h("p", { class: "empty" }, trouble ?? (excluded || "No evaluation has failed.")),
     );
     card.querySelector("[data-steer]")?.toggleAttribute("hidden", !causes.length);
   });
