@@ -25,8 +25,8 @@ FormulaText = Annotated[str, AfterValidator(_check_syntax)]
 
 class CircularFormulas(InputError):
     def __init__(self, circle: list[str]) -> None:
-        through = f", through {', '.join(circle[1:-1])}" if len(circle) > 2 else "; give the result another name"
-        super().__init__(f"'{circle[0]}' is computed from itself{through}")
+        through = f", through {', '.join(circle[1:-1])}" if len(circle) > 2 else ""
+        super().__init__(f"'{circle[0]}' depends on itself{through}")
         self.name = circle[0]
 
 

@@ -11,7 +11,8 @@ from optserver.core import limits
 from optserver.core.arrays import Floats
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError, Place
-from optserver.core.formulas import CircularFormulas, Formulas, FormulaText, link_formulas
+from optserver.core.formula_checks import find_formula_mistakes
+from optserver.core.formulas import Formulas, FormulaText, link_formulas
 from optserver.core.schema import AnyCase, Table, suggestion
 from optserver.core.settings import RunSettings
 from optserver.core.variables import Choice, Design, Name, Number, Text, Value, Variable
@@ -77,6 +78,11 @@ class Constraint(Table):
         if tolerance is None:
             tolerance = EQUALITY_TOLERANCE * abs(self.min) if self.min is not None and self.min == self.max else 0.0
         return None if self.min is None else self.min - tolerance, None if self.max is None else self.max + tolerance
+
+    def describe_limits(self) -> str:
+        if self.min is None or self.max is None:
+            return f"at most {self.max:.15g}" if self.min is None else f"at least {self.min:.15g}"
+        return f"equal to {self.min:.15g}" if self.min == self.max else f"from {self.min:.15g} to {self.max:.15g}"
 
     def measure_excesses(self, values: Floats) -> Floats:
         """(...) to (..., 1 or 2): how far each value lies past each limit. It obeys where that is at most 0."""
@@ -170,23 +176,9 @@ class Problem(Table):
             raise InputError("needs a problem with one objective", ("run", "stop_at_value"))
         if self.run.niching != "none" and len(self.objectives) > 1:
             raise InputError("needs a problem with one objective", ("run", "niching"))
-        self._check_formulas()
+        if mistakes := list(find_formula_mistakes(self)):
+            raise InputError(mistakes[0].cause, mistakes=mistakes)
         return self
-
-    def _check_formulas(self) -> None:
-        texts: dict[str, str] = {}
-        places = {}
-        for place, name, text in self.list_formulas():
-            if texts.setdefault(name, text) != text:
-                raise InputError(f"'{name}' already has another formula", place)
-            places[name] = place
-        try:
-            _ = self.formulas
-        except CircularFormulas as error:
-            raise InputError(str(error), places[error.name]) from None
-        for index, objective in enumerate(self.objectives):
-            if objective.curve and not texts.keys().isdisjoint({objective.name, objective.curve}):
-                raise InputError("a curve comes from the solver, not from a formula", ("objectives", index, "curve"))
 
     def list_formulas(self) -> list[tuple[Place, str, str]]:
         """The place, the name and the text of each formula that computes an output."""

@@ -11,6 +11,7 @@ from optserver.core.arrays import Ints
 from optserver.core.history import History
 from optserver.core.problem import Problem
 from optserver.core.search.algorithm import Algorithm, Proposal
+from optserver.core.search.sampling import new_among, unseen
 from optserver.core.search.state import dump_state, load_state
 from optserver.core.settings import RunSettings
 from optserver.core.space import Space
@@ -42,15 +43,16 @@ class Search:
         return max(int(self.settings.budget - self.history.spent), 0)
 
     def step(self, count: int) -> Step:
-        """Adds the next generation to the history. The baseline, if it is new, comes first."""
+        """Adds the next generation to the history. The baseline, if it is new and allowed, comes first."""
         rows = self._add_baseline()
         wanted = min(count - len(rows), self.budget_left)
         proposal = Proposal(np.empty((0, self.space.dim)))
         if wanted > 0 and self.space.dim:
             with _blas().limit(limits=1):  # small matrices: more threads are far slower, and would change last bits
                 proposal = self._algorithm.propose(self.history, wanted, self._rng)
+        proposal = self._enforce_known_constraints(proposal)
         points = self.space.to_points(proposal.designs)
-        new = self.history.new_among(points)
+        new = new_among(self.space, self.history, proposal.designs)
         kept = new[: self.budget_left]
         predicted = proposal.predicted
         if predicted is not None:
@@ -59,11 +61,20 @@ class Search:
         repeated = proposal.repeated + len(points) - len(new)
         return Step(rows, replace(proposal, designs=self.history.unit[rows], predicted=predicted, repeated=repeated))
 
+    def _enforce_known_constraints(self, proposal: Proposal) -> Proposal:
+        """Repairs what is not allowed. If that leaves only old designs, a random one keeps the run going."""
+        if not self.space.known.constraints or not len(proposal.designs):
+            return proposal
+        repaired = self.space.repair(proposal.designs)
+        if len(new_among(self.space, self.history, repaired)):
+            return replace(proposal, designs=repaired)
+        return replace(proposal, designs=unseen(self.space, self.history, 1, self._rng), predicted=None)
+
     def _add_baseline(self) -> Ints:
         point = self.space.baseline() if self.space.dim else self.space.midpoint()
         if point is None or not self.budget_left or self.history.find(point[None])[0] >= 0:
             return np.empty(0, dtype=np.int64)
-        return self.history.add(point[None])
+        return self.history.add(point[None][self.space.allows(point[None])])
 
     def save(self) -> bytes:
         """The state without the history, which its owner stores once, as evaluations."""

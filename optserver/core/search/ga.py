@@ -151,7 +151,7 @@ class PlainGA:
         """One child in the place of each mate; neighbours are crossed."""
         before = self._code.encode(mates.unit)
         after = self._code.mutate(self._code.cross(before, self._settings.crossover, rng), rate, rng)
-        children = Population.of_designs(history, self._code.decode(after))
+        children = Population.of_designs(history, self._space.repair(self._code.decode(after)))
         # A parent may lie between the code's steps. Its copy is that very design, not a new one beside it.
         for source in (partners(len(mates)), np.arange(len(mates))):
             same = (after == before[source]).all(axis=1)

@@ -49,6 +49,8 @@ class ScreenedGA(PlainGA):
             predicted[failure_chance(queries, known[ok | failed], failed[ok | failed]) > LIKELY_FAILURE] = np.nan
         objectives, excesses = members.objectives.copy(), members.excesses.copy()
         objectives[unknown], excesses[unknown] = np.hsplit(predicted, [objectives.shape[1]])
+        exact = self._space.known_objectives(members.unit[unknown])
+        objectives[unknown] = np.where(np.isnan(exact + objectives[unknown]), objectives[unknown], exact)
         return replace(members, objectives=objectives, excesses=excesses)
 
     def _promising(self, candidates: Population, history: History) -> Bools:

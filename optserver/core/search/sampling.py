@@ -9,6 +9,7 @@ from optserver.core.history import History
 from optserver.core.space import Space
 
 DRAWS = 8  # rounds of random draws, each twice the last, before a space is listed or taken to be used up
+MORE_LISTED = 50_000
 
 
 def latin_hypercube(count: int, dim: int, rng: np.random.Generator) -> Floats:
@@ -17,12 +18,14 @@ def latin_hypercube(count: int, dim: int, rng: np.random.Generator) -> Floats:
 
 
 def new_among(space: Space, history: History, unit: Floats) -> Ints:
-    """Which of (n, d) stand for designs that the history lacks, in order; of several alike, the first."""
-    return history.new_among(space.to_points(unit))
+    """Which of (n, d) stand for designs that are allowed and new, in order; of several alike, the first."""
+    points = space.to_points(unit)
+    new = history.new_among(points)
+    return new[space.allows(points[new])] if space.known.constraints else new
 
 
 def unseen(space: Space, history: History, count: int, rng: np.random.Generator, taken: Floats | None = None) -> Floats:
-    """(count, d): random designs that are neither in the history nor among `taken`. Fewer only if no more exist."""
+    """(count, d): random allowed designs, neither in the history nor among `taken`. Fewer only if no more exist."""
     found = np.empty((0, space.dim)) if taken is None else taken[new_among(space, history, taken)]
     start, end = len(found), len(found) + count
 
@@ -32,9 +35,11 @@ def unseen(space: Space, history: History, count: int, rng: np.random.Generator,
 
     for attempt in range(DRAWS):
         if len(found) < end:
-            found = add(rng.random((count << attempt, space.dim)))
+            found = add(space.sample(count << attempt, rng))
     if len(found) < end and space.levels.all():
-        found = add(_distinct_designs(space, len(history) + end, rng))
+        # Where the known constraints rule designs out, or several are one, more must be listed to find enough.
+        is_plain = not (space.known.constraints or space.known.has_conditions)
+        found = add(_distinct_designs(space, len(history) + end + (0 if is_plain else MORE_LISTED), rng))
     return found[start:]
 
 
