@@ -46,6 +46,8 @@ class History:
         }
         self.residuals: dict[int, dict[int, Floats]] = {k: {} for k, o in enumerate(problem.objectives) if o.curve}
         """For each curve objective: row to curve minus target. An earlier result may have none."""
+        self.excesses_of_zero: Floats = gate.excesses(problem, np.zeros((1, len(problem.output_names))))[0]
+        """(q,): the excess over each bound if its output were 0."""
         self.spent = 0.0
         """The sum of all costs, those of pending rows included. The budget bounds it."""
 
@@ -92,7 +94,7 @@ class History:
 
     @property
     def inside(self) -> Bools:
-        """(n,): is allowed by the space. Another row may train a network, but is no parent and on no front."""
+        """(n,): is allowed by the space. Another row may train a model, but is no parent and on no front."""
         return self._column("inside")
 
     @property
