@@ -1,9 +1,11 @@
 """Solvers as processes: how they are started, what they see, and that they end."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
+import time
 import uuid
 
 import pytest
@@ -42,6 +44,41 @@ def test_a_timeout_ends_the_solver_and_even_children_that_hide_or_ignore_sigterm
     assert (report.reason, report.outputs) == ("timeout", None)
     assert report.log.startswith("meshing")
     assert not marked_processes(mark)
+
+
+def test_where_orphans_cannot_be_adopted_a_solver_that_ignores_sigterm_is_still_ended(tmp_path, mark, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import ctypes\nctypes.CDLL.prctl = lambda *arguments: -1")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert evaluate(tmp_path, {"command": "trap '' TERM; (sleep 600 &); sleep 600", "timeout": 0.3}).reason == "timeout"
+    assert not marked_processes(mark)
+
+
+def test_a_solver_that_finishes_while_its_worker_is_suspended_past_the_timeout_counts(tmp_path):
+    solver = {"command": f"kill -STOP $WORKER; touch {tmp_path}/stopped; sleep 1.6; {RESULT}", "timeout": 1.2}
+    code = f"""import os, pathlib; from tests.workers.jobs import evaluate
+os.environ["WORKER"] = str(os.getpid())
+print(evaluate(pathlib.Path("{tmp_path}"), {solver!r}).outputs)"""
+    worker = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
+    wait_for((tmp_path / "stopped").exists)
+    time.sleep(1.5)
+    worker.send_signal(signal.SIGCONT)
+    assert worker.communicate()[0] == "{'f': 1}\n"
+
+
+def test_a_python_solver_s_process_pool_finds_each_design_s_files_also_after_a_failure(slot):
+    source = """
+import multiprocessing, pathlib
+pools = []
+def solve(design):
+    pools[:] = pools or [multiprocessing.Pool(1)]
+    (deck := pathlib.Path("deck")).write_text(str(design["x"]))
+    return {"f": 1 / float(pools[0].apply(deck.read_text))}
+"""
+    study, outputs = uuid.uuid4(), []
+    for x in (1, 2, 0, 4):
+        outputs.append(slot.evaluate(Task(*job(*python(source), design={"x": x}, study=study))).outputs)
+        slot.tidy()
+    assert outputs == [{"f": 1}, {"f": 0.5}, None, {"f": 0.25}]
 
 
 def test_the_runs_of_a_study_share_a_warm_process_and_other_runs_do_not(slot):
@@ -214,9 +251,3 @@ def test_kept_files_come_from_the_working_folder_only_also_after_a_failure(slot)
     task = Task(*job({"command": command, "keep": ["*.png", "out"]}), keep=lambda name, path: kept.append(name))
     assert "big.png was not kept" in slot.evaluate(task).log
     assert kept == ["a.png", "out/deep/c"]
-
-
-def test_a_failure_on_a_full_disk_is_not_held_against_the_design(slot, monkeypatch):
-    monkeypatch.setattr("optserver_worker.workspace.FULL_BYTES", 2**62)
-    with pytest.raises(Trouble, match="the disk is full"):
-        slot.evaluate(Task(*job({"command": "exit 1"})))

@@ -1,7 +1,9 @@
 """One evaluation, from a job to its report."""
 
+import contextlib
 import errno
 import math
+import os
 import signal
 import socket
 import threading
@@ -12,19 +14,21 @@ from pathlib import Path
 from typing import Any
 
 from optserver_worker.errors import Interrupted, SolverFailure, Trouble
+from optserver_worker.folders import empty, matching_files
 from optserver_worker.job import DISK_FULL, KEPT_BYTES, KEPT_FILES, Job, Report
-from optserver_worker.process.child import Child
 from optserver_worker.process.environment import ONE_THREAD, solver_environment
 from optserver_worker.process.output import Output
+from optserver_worker.process.solver_process import SolverProcess
 from optserver_worker.protocols import PROTOCOLS, json_files
 from optserver_worker.protocols.exchange import RESULT_BYTES
-from optserver_worker.workspace import Fetch, Workspace, matching_files, remove
+from optserver_worker.workspace import Fetch, Workspace
 
 REASON_LENGTH = 300
 # A scheduler that ends a job signals solver and worker alike. Such a death waits this long for the worker's own signal.
 SHUTDOWN_SECONDS = 0.5
 SHUTDOWN_SIGNALS = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP)
 SHELL_SIGNAL_BASE = 128
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 @dataclass
@@ -38,10 +42,11 @@ class Task:
     output: Output = field(default_factory=Output)
     exit_status: int | None = None
     seconds: float = 0.0
+    met_full_disk: bool = False  # at some time while its solver ran
 
 
-def flavour(job: Job) -> Hashable:
-    """Jobs of one flavour can follow each other in one warm process."""
+def process_key(job: Job) -> Hashable:
+    """Jobs with the same key can follow each other in one warm process."""
     if job.solver.python:
         # What a module took from a template as it was imported holds for one design only.
         return job.lease if job.solver.templates else job.study or job.run
@@ -52,33 +57,37 @@ class Slot:
     """Runs one solver at a time."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.flavour: Hashable = None
+        self.process_key: Hashable = None
         self._workspace = workspace
         self._folder = workspace.slot_folder()
-        self._child: Child | None = None
+        self._process: SolverProcess | None = None
 
     def evaluate(self, task: Task) -> Report:
         """Raises `Interrupted` after a cancel, and `Trouble` if this machine is at fault."""
+        started = time.monotonic()
         try:
             try:
                 return _report(task, outputs=self._solve(task))
             except SolverFailure as failure:
-                self._workspace.check_room()
-                self._set_aside(task)
+                self._handle_failure(task, str(failure))
                 return _report(task, reason=str(failure))
         except OSError as error:
             self.close()
-            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-            raise Trouble(f"{DISK_FULL} ({self._workspace.root})" if is_full else str(error)) from error
+            if error.errno not in NO_ROOM:
+                raise Trouble(str(error)) from error
+            if self._workspace.make_room(since=started):
+                raise Interrupted from error  # it is given back, and nothing keeps this worker from trying again
+            raise Trouble(f"{DISK_FULL} ({self._workspace.root})") from error
 
     def tidy(self) -> None:
         """Not part of `evaluate`, so that a result is safe before a large folder is deleted."""
-        remove(self._folder)
+        with contextlib.suppress(OSError):  # the next evaluation tries again
+            empty(self._folder)
 
     def close(self, output: Output | None = None) -> None:
-        if self._child:
-            self._child.close(output)
-        self._child = self.flavour = None
+        if self._process:
+            self._process.close(output)
+        self._process = self.process_key = None
 
     def _solve(self, task: Task) -> dict[str, Any]:
         job = task.job
@@ -91,7 +100,7 @@ class Slot:
             if not task.cancel.is_set():
                 self._keep_files(task)
         if _looks_failed(job, outputs):
-            self._set_aside(task)
+            self._handle_failure(task, str(outputs.get("error")))
         return outputs
 
     def _call_function(self, task: Task) -> dict[str, Any]:
@@ -117,10 +126,13 @@ class Slot:
         return outputs
 
     def _call(self, task: Task, request: dict[str, Any]) -> dict[str, Any]:
-        child = self._warm_child(task.job)
+        def watch_disk() -> None:
+            task.met_full_disk = task.met_full_disk or self._workspace.is_full()
+
+        process = self._warm_process(task.job)
         start = time.perf_counter()
         try:
-            reply = child.call(request, task.job.solver.timeout, task.output, task.cancel)
+            reply = process.call(request, task.job.solver.timeout, task.output, task.cancel, watch_disk)
         except BaseException:
             task.seconds = time.perf_counter() - start
             self.close(task.output)
@@ -133,12 +145,12 @@ class Slot:
             raise Interrupted
         return reply
 
-    def _warm_child(self, job: Job) -> Child:
-        if self._child is None or not self._child.alive or self.flavour != flavour(job):
+    def _warm_process(self, job: Job) -> SolverProcess:
+        if self._process is None or not self._process.alive or self.process_key != process_key(job):
             self.close()
-            self._child = Child(solver_environment() | (ONE_THREAD if job.solver.builtin else {}))
-            self.flavour = flavour(job)
-        return self._child
+            self._process = SolverProcess(solver_environment() | (ONE_THREAD if job.solver.builtin else {}))
+            self.process_key = process_key(job)
+        return self._process
 
     def _keep_files(self, task: Task) -> None:
         inner = self._folder / "wrk" / "0"
@@ -157,9 +169,12 @@ class Slot:
             except OSError as error:
                 task.output.note(f"{name} was not kept: {error.strerror}")
 
-    def _set_aside(self, task: Task) -> None:
-        if self._folder.exists():
-            kept = self._workspace.set_aside(task.job, self._folder)
+    def _handle_failure(self, task: Task, reason: str) -> None:
+        """Keeps its folder. If the disk ran out, even if the solver has tidied up since, the design is not to blame."""
+        said = reason + task.output.text()
+        if task.met_full_disk or self._workspace.is_full() or any(os.strerror(code) in said for code in NO_ROOM):
+            raise OSError(errno.ENOSPC, DISK_FULL)
+        if not task.job.solver.builtin and (kept := self._workspace.set_aside(task.job, self._folder)):
             task.output.note(f"the working folder is kept for a while on {socket.gethostname()}, in {kept}")
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from uuid import UUID
 
+from optserver_worker.folders import matching_files, remove
 from optserver_worker.job import Report
-from optserver_worker.workspace import matching_files, remove, write_whole
+from optserver_worker.workspace import write_whole
 
 log = logging.getLogger(__name__)
 

@@ -2,21 +2,23 @@
 
 import contextlib
 import hashlib
+import math
 import os
 import shutil
 import socket
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
 
 from optserver_worker.errors import SolverFailure, Trouble
-from optserver_worker.job import DISK_FULL, EMPTY_FOLDER, FULL_BYTES, FileEntry, Job
-from optserver_worker.protocols import PROTOCOL_FILES, templates
+from optserver_worker.folders import count_bytes, empty, list_entries, remove
+from optserver_worker.job import EMPTY_FOLDER, FULL_BYTES, FileEntry, Job
+from optserver_worker.protocols import is_protocol_file, templates
 
 Fetch = Callable[[str], bytes]  # a digest to its content
 
@@ -38,6 +40,9 @@ class Workspace:
         with contextlib.suppress(NotImplementedError, OSError):  # some cluster file systems have no locks
             self._lock.acquire()
         self._fetching = threading.Lock()
+        self._failure_bytes: dict[Path, int] = {}
+        self._setting_aside = threading.Lock()
+        self._room_made_at = -math.inf
         self._clear_leftovers()
 
     def close(self) -> None:
@@ -50,12 +55,11 @@ class Workspace:
 
     def lay_out(self, job: Job, folder: Path, fetch: Fetch) -> None:
         """Makes `folder` a fresh copy of the job's snapshot, with its templates filled in."""
-        remove(folder)
-        folder.mkdir(parents=True)
+        empty(folder)
         for path, entry in job.files.items():
             target = _inside(folder, path)
             target.parent.mkdir(parents=True, exist_ok=True)
-            if target.name not in PROTOCOL_FILES and target.name != EMPTY_FOLDER:
+            if not is_protocol_file(path) and target.name != EMPTY_FOLDER:
                 shutil.copyfile(self.cached(entry, fetch), target)
                 if entry.executable:
                     target.chmod(0o755)
@@ -64,18 +68,28 @@ class Workspace:
                 raise SolverFailure(f"the template {path} is not among the project's files")
             target.write_bytes(templates.fill(target.read_bytes(), job.design))
 
-    def set_aside(self, job: Job, folder: Path) -> Path:
-        """Keeps a failed evaluation's folder for a look, in place of the oldest one."""
-        kept = folder.rename(self._failed / f"{job.run.hex[:8]}-{job.number}-{job.lease.hex[:6]}")
-        with contextlib.suppress(FileNotFoundError):  # another worker is clearing too
-            os.utime(kept)
-            for old in sorted(self._failed.iterdir(), key=lambda path: path.stat().st_mtime)[:-FAILURES_KEPT]:
-                remove(old)
-        return kept
+    def set_aside(self, job: Job, folder: Path) -> Path | None:
+        """Keeps a failed evaluation's files for a look. Returns their new folder, unless they are too large to keep."""
+        kept = self._failed / f"{job.run.hex[:8]}-{job.number}-{job.lease.hex[:6]}"
+        with self._setting_aside, contextlib.suppress(OSError):  # another worker may be clearing too
+            kept.mkdir(exist_ok=True)
+            for path in list_entries(folder):
+                with contextlib.suppress(PermissionError):  # a read-only folder cannot be moved
+                    path.rename(kept / path.name)
+            self._drop_old_failures()
+        return kept if kept.exists() else None
 
-    def check_room(self) -> None:
-        if shutil.disk_usage(self.root).free < FULL_BYTES:
-            raise Trouble(f"{DISK_FULL} ({self.root})")
+    def is_full(self) -> bool:
+        return shutil.disk_usage(self.root).free < FULL_BYTES
+
+    def make_room(self, since: float) -> bool:
+        """Deletes the folders of failures. Returns whether any have been deleted for room since that monotonic time."""
+        with self._setting_aside:
+            for folder in self._failed.glob("*"):
+                remove(folder)
+                if not folder.exists():
+                    self._room_made_at = time.monotonic()
+            return self._room_made_at > since
 
     def cached(self, entry: FileEntry, fetch: Fetch) -> Path:
         path = self._cache / entry.digest
@@ -87,6 +101,17 @@ class Workspace:
                 write_whole(path, content, durable=True)
         os.utime(path)
         return path
+
+    def _drop_old_failures(self) -> None:
+        """Together they never take more room than they leave."""
+        oldest_first = sorted(self._failed.iterdir(), key=lambda path: path.stat().st_mtime)
+        sizes = self._failure_bytes = {
+            path: self._failure_bytes.get(path) or count_bytes(path) for path in oldest_first
+        }
+        for path in oldest_first:
+            if len(sizes) > FAILURES_KEPT or sum(sizes.values()) + FULL_BYTES > shutil.disk_usage(self.root).free:
+                remove(path)
+                del sizes[path]
 
     def _clear_leftovers(self) -> None:
         # A lock may not show on another host, so only this host's folders are judged.
@@ -102,15 +127,6 @@ class Workspace:
                     path.unlink()
 
 
-def matching_files(folder: Path, patterns: list[str]) -> Iterator[tuple[str, Path]]:
-    """The files that a project asks to keep, by their path in `folder`. A folder stands for all that is in it."""
-    matches = {path for pattern in patterns for path in folder.glob(pattern)}
-    for path in sorted(matches.union(*(match.rglob("*") for match in matches))):
-        name = path.relative_to(folder).as_posix()
-        if path.is_file() and name.isprintable() and path.resolve().is_relative_to(folder):
-            yield name, path
-
-
 def write_whole(path: Path, content: bytes, durable: bool) -> None:
     """A reader finds all of `content` or no file. If `durable`, that holds after a power cut too."""
     handle, partial = tempfile.mkstemp(dir=path.parent, suffix=".part")
@@ -124,18 +140,6 @@ def write_whole(path: Path, content: bytes, durable: bool) -> None:
     except OSError:
         Path(partial).unlink(missing_ok=True)
         raise
-
-
-def remove(folder: Path) -> None:
-    """Also where a solver has left folders read-only."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        for parent, names, _ in os.walk(folder):
-            for path in (Path(parent), *(Path(parent, name) for name in names)):
-                with contextlib.suppress(OSError):
-                    if not path.is_symlink():
-                        path.chmod(0o700)
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _inside(folder: Path, path: str) -> Path:

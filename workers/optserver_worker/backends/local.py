@@ -8,7 +8,7 @@ from uuid import UUID
 
 from optserver_worker.backends import Outcome, Owner, Unfinished
 from optserver_worker.errors import Interrupted, Trouble
-from optserver_worker.evaluate import Slot, Task, flavour
+from optserver_worker.evaluate import Slot, Task, process_key
 from optserver_worker.job import Job, Report
 from optserver_worker.workspace import Workspace
 
@@ -53,9 +53,9 @@ class LocalSlots:
         self._workspace.close()
 
     def _run(self, task: Task, owner: Owner) -> None:
-        wanted = flavour(task.job)
+        wanted = process_key(task.job)
         with self._lock:  # there are as many threads as slots
-            slot = max(self._idle, key=lambda slot: (slot.flavour == wanted, slot.flavour is None))
+            slot = max(self._idle, key=lambda slot: (slot.process_key == wanted, slot.process_key is None))
             self._idle.remove(slot)
         try:
             outcome = _outcome(slot, task)

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 from optserver_worker.plain_values import make_plain
-from optserver_worker.process.tree import adopt_orphans, end_descendants
+from optserver_worker.process.tree import adopt_orphans, end_descendants, has_leftovers
 
 Solve = Callable[[dict[str, Any]], Any]
 
@@ -46,7 +46,8 @@ def _run_command(request: dict[str, Any]) -> dict[str, Any]:
     )
     status = process.wait()
     seconds = time.perf_counter() - start
-    end_descendants(process.pid)
+    if has_leftovers(process.pid):
+        end_descendants()
     return {"status": status, "seconds": seconds}
 
 
@@ -76,7 +77,7 @@ def _call_function(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _python_solver(name: str, folder: str) -> Solve:
-    os.chdir(folder)  # each evaluation has a fresh folder under the same path
+    os.chdir(folder)  # the solver may have left it
     if folder not in sys.path:
         sys.path.insert(0, folder)
     module, _, function = name.partition(":")

@@ -24,7 +24,7 @@ def main() -> None:
         runner.serve(channel)
         return
     status = _watch(child)
-    end_descendants(child)
+    end_descendants()
     with contextlib.suppress(OSError):
         runner.send(channel, {"died": status})
     os._exit(0)

@@ -6,6 +6,10 @@ import os
 import signal
 import sys
 import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
 
 GRACE_SECONDS = 2.0  # between SIGTERM and SIGKILL: enough to give back a licence, and short for one who cancels
 KILL_SECONDS = 10.0  # a process stuck in a dead network file system outlasts even SIGKILL
@@ -18,17 +22,25 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def end_descendants(group: int) -> None:
-    """SIGTERM, then SIGKILL. Where orphans cannot be adopted, the process `group` still reaches most of them."""
-    if _has_children():
-        _signal_descendants(signal.SIGTERM)
-        start = time.monotonic()
-        while _has_children() and (waited := time.monotonic() - start) < KILL_SECONDS:
-            if waited > GRACE_SECONDS:
-                _signal_descendants(signal.SIGKILL)
-            time.sleep(0.005)
+def has_leftovers(group: int) -> bool:
+    """Whether a command that has exited, and led this process group, left anything running."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
+        os.killpg(group, 0)
+        return True
+    return _has_children()
+
+
+def end_descendants() -> None:
+    """SIGTERM, then SIGKILL. A process that has been seen once is followed even if its parent exits."""
+    found = _find_descendants()
+    _send_signal(found, signal.SIGTERM)
+    start = time.monotonic()
+    while (waited := time.monotonic() - start) < KILL_SECONDS:
+        if not _has_children() and not any(map(_is_alive, found := found | _find_descendants())):
+            return
+        if waited > GRACE_SECONDS:
+            _send_signal(found := found | _find_descendants(), signal.SIGKILL)
+        time.sleep(0.01)
 
 
 def _has_children() -> bool:
@@ -41,9 +53,29 @@ def _has_children() -> bool:
     return True
 
 
-def _signal_descendants(number: int) -> None:
+def _find_descendants() -> set["psutil.Process"]:
+    """Where orphans cannot be adopted, they are still in the session that the supervisor leads."""
     import psutil  # most evaluations leave nothing behind, and the import would double a slot's start
 
-    for process in psutil.Process().children(recursive=True):
+    found, session = set(psutil.Process().children(recursive=True)), os.getsid(0)
+    for pid in set(psutil.pids()) - {0, session, os.getpid()}:
+        with contextlib.suppress(OSError, psutil.Error):
+            if os.getsid(pid) == session:
+                found.add(psutil.Process(pid))
+    return found
+
+
+def _is_alive(process: "psutil.Process") -> bool:
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _send_signal(processes: set["psutil.Process"], number: int) -> None:
+    import psutil
+
+    for process in processes:
         with contextlib.suppress(psutil.Error):
             process.send_signal(number)

@@ -5,5 +5,9 @@ from optserver_worker.protocols.exchange import Protocol
 
 PROTOCOLS: dict[str, Protocol] = {"json": json_files, "dakota": dakota, "easy": easy}
 
-# Snapshots leave these out, so that a stale result never passes as a new one.
 PROTOCOL_FILES = frozenset(name for protocol in PROTOCOLS.values() for name in protocol.FILES)
+
+
+def is_protocol_file(path: str) -> bool:
+    """Whether a project's file lies where a protocol has one of its own. An old result must not pass for a new one."""
+    return path.removeprefix("wrk/0/") in PROTOCOL_FILES

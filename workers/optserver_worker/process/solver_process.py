@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from optserver_worker.errors import Interrupted, SolverFailure, Trouble
@@ -18,11 +19,12 @@ from optserver_worker.process.output import Output
 from optserver_worker.process.runner import send
 
 CANCEL_SECONDS = 0.1  # between looks at a cancel
+SUSPENDED_SECONDS = 1.0  # between two looks, past which the worker must have been suspended
 CHUNK_BYTES = 64 * 1024
 LAST_CHUNKS = 16  # a pipe holds at most 1 MiB; a thread that a solver left printing is not waited for
 
 
-class Child:
+class SolverProcess:
     def __init__(self, environment: dict[str, str]) -> None:
         self._channel, theirs = socket.socketpair()
         with theirs:
@@ -49,14 +51,22 @@ class Child:
         return self._supervisor.poll() is None
 
     def call(
-        self, request: dict[str, Any], timeout: float | None, output: Output, cancel: threading.Event
+        self,
+        request: dict[str, Any],
+        timeout: float | None,
+        output: Output,
+        cancel: threading.Event,
+        watch: Callable[[], None],
     ) -> dict[str, Any]:
-        """The runner's reply, or `{"died": status}`. After that, or an exception, the child has to be closed."""
-        if not self._ready and "ready" not in self._receive(math.inf, output, cancel):
+        """The runner's reply, or `{"died": status}`. After that, or an exception, it has to be closed.
+
+        `watch` is called several times a second while the solver runs.
+        """
+        if not self._ready and "ready" not in self._receive(math.inf, output, cancel, watch):
             raise Trouble(f"cannot start a solver's process: {output.last_error()}")
         self._ready = True
         send(self._channel, request)
-        return self._receive(time.monotonic() + (timeout or math.inf), output, cancel)
+        return self._receive(timeout or math.inf, output, cancel, watch)
 
     def close(self, output: Output | None = None) -> None:
         """Returns when the solver and all its descendants have ended."""
@@ -71,14 +81,25 @@ class Child:
         for resource in (self._selector, *self._pipes):
             resource.close()
 
-    def _receive(self, deadline: float, output: Output, cancel: threading.Event) -> dict[str, Any]:
+    def _receive(
+        self, seconds_left: float, output: Output, cancel: threading.Event, watch: Callable[[], None]
+    ) -> dict[str, Any]:
+        """Time in which the worker was suspended does not count, since a scheduler suspends the solver with it."""
         received = bytearray()
+        last_look = last_watch = time.monotonic()
         while not (received.endswith(b"\n") and received.strip()):
             if cancel.is_set():
                 raise Interrupted
-            if (left := deadline - time.monotonic()) < 0:
+            ready = self._selector.select(min(seconds_left, CANCEL_SECONDS))
+            if seconds_left <= 0 and not any(key.fileobj is self._channel for key, _ in ready):
                 raise SolverFailure("timeout")
-            for key, _ in self._selector.select(min(left, CANCEL_SECONDS)):
+            now = time.monotonic()
+            seconds_left -= now - last_look if now - last_look < SUSPENDED_SECONDS else 0
+            last_look = now
+            if now - last_watch > CANCEL_SECONDS:
+                last_watch = now
+                watch()
+            for key, _ in ready:
                 if not (chunk := os.read(key.fd, CHUNK_BYTES)):
                     if key.fileobj is self._channel:
                         self._read_rest(output)
