@@ -11,6 +11,7 @@ import asyncio
 import base64
 import hashlib
 import json
+import logging
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -18,15 +19,17 @@ from typing import Any
 
 from asgiref.sync import async_to_sync, iscoroutinefunction, sync_to_async
 from cryptography.fernet import Fernet
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.decorators import sync_and_async_middleware
 
+from optserver.coordinator import disk
 from optserver.teams.models import SentForm
 from optserver.web.views import errors
 
+logger = logging.getLogger(__name__)
 KEPT_FOR = timedelta(minutes=10)
 LONGEST_WAIT_SECONDS = 60  # for the first send's answer, which never comes if the server was killed meanwhile
 POLL_SECONDS = 0.05
@@ -66,7 +69,12 @@ def _answer_once(request: HttpRequest, get_response: View) -> Any:
     cipher = Fernet(base64.urlsafe_b64encode(_hash("encryption key", content)))
     deadline = time.monotonic() + LONGEST_WAIT_SECONDS
     while time.monotonic() < deadline:
-        sent, is_first = _register(digest, _hash("key digest", key).hex())
+        try:
+            sent, is_first = _register(digest, _hash("key digest", key).hex())
+        except DatabaseError as error:
+            if disk.ran_out(error):
+                return errors.full_disk(request)
+            raise
         if is_first:
             return _keep_answer(sent, get_response(request), cipher)
         if sent.answer is not None:
@@ -103,11 +111,14 @@ def _register(digest: str, key_digest: str) -> tuple[SentForm, bool]:
 def _keep_answer(sent: SentForm, response: Any, cipher: Fernet) -> Any:
     """A view that has acted answers with a redirect or JSON. A refusal or a preview did nothing, and is not kept."""
     status = response.status_code
-    if status == 302 or (status == 200 and isinstance(response, JsonResponse)):
-        sent.answer, sent.at = cipher.encrypt(_dump_response(response)), timezone.now()
-        sent.save()
-    else:
-        sent.delete()
+    try:
+        if status == 302 or (status == 200 and isinstance(response, JsonResponse)):
+            sent.answer, sent.at = cipher.encrypt(_dump_response(response)), timezone.now()
+            sent.save()
+        else:
+            sent.delete()
+    except DatabaseError as error:  # what the view has done must not be reported as failed
+        logger.warning("The answer to a form could not be kept: %s", error)
     return response
 
 

@@ -24,6 +24,7 @@ def test_a_moved_project_is_seen_and_solved_only_by_its_new_team(client, team, c
     run = drive(lifecycle.start(project := make_project(), owner))
     links = [sharing.share(run, "", None, user)[1] for user in (owner, left_behind)]
     client.force_login(owner)
+    assert "Move to another team" in client.get(project.get_absolute_url()).text
     client.post(reverse("project-move", args=[project.pk]), {"team": crash.pk})
     assert [Client().get(link).status_code for link in links] == [302, 404]
     client.force_login(left_behind)

@@ -13,9 +13,11 @@ from django.db import connection
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
+from playwright.sync_api import expect
 
 from optserver.runs import lifecycle
 from optserver.teams.models import SentForm
+from tests.making import problem_dict
 from tests.servers import Server, wait_for
 
 KEY = {"idempotency-key": "one page"}
@@ -109,3 +111,37 @@ def check_sends_at_the_same_time(server):
 def test_sends_that_come_at_the_same_time_act_once(tmp_path):
     with Server(tmp_path, workers=0) as server:
         check_sends_at_the_same_time(server)
+
+
+def click_twice(page, button):
+    """As a hand does it: at one place, whatever is there by the second click."""
+    button.hover()
+    for _ in range(2):
+        page.mouse.down()
+        page.mouse.up()
+        page.wait_for_timeout(120)
+
+
+def test_a_double_click_acts_once_and_coming_back_acts_again(page, server):
+    problem = problem_dict(name=uuid.uuid4().hex, solver={"builtin": "rastrigin", "tags": ["absent"]})
+    api = httpx.Client(base_url=f"{server.url}/api/v1", headers={"authorization": f"Bearer {server.admin_token}"})
+    team = api.get("/teams").json()["items"][0]["id"]
+    project = api.post(f"/teams/{team}/projects", json=problem).json()["id"]
+
+    page.goto(f"/projects/{project}/")
+    click_twice(page, page.get_by_role("button", name="Start", exact=True))
+    click_twice(page, page.get_by_role("button", name="Pause"))
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
+
+    page.goto(f"/projects/{project}/studies/new/")
+    page.get_by_label("Seeds").fill("1")
+    for _ in range(2):
+        click_twice(page, page.get_by_role("button", name="Start"))
+        page.wait_for_url(re.compile(r"/studies/[0-9a-f-]{36}/"))
+        page.go_back()
+
+    entries = api.get(f"/teams/{team}/record").json()["items"]
+    done = [entry["what"] for entry in reversed(entries) if entry["subject"].startswith(problem["name"])]
+    assert done == ["created the project", "started the run", "paused the run", *["started the study"] * 2]
+    api.delete(f"/projects/{project}")
+    api.close()

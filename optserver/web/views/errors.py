@@ -59,6 +59,10 @@ def dead_link(request: HttpRequest) -> HttpResponse:
     return page(request, 404, "This link no longer works", "It was used, revoked, or has expired. Ask for a new one.")
 
 
+def full_disk(request: HttpRequest) -> HttpResponse:
+    return _page_without_visitor(request, 507, "Nothing was saved", disk.FULL_MESSAGE)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
     return _page_without_visitor(request, 500, "Something went wrong", UNFORESEEN)
 
@@ -84,6 +88,12 @@ class InputErrorPage(MiddlewareMixin):
             return answers.refuse(exception.faults, 400)
         if isinstance(exception, InputError):
             return page(request, 400, "That cannot be done", answers.describe(exception))
-        if disk.ran_out(exception):
-            return _page_without_visitor(request, 507, "Nothing was saved", disk.FULL_MESSAGE)
-        return None
+        return full_disk(request) if disk.ran_out(exception) else None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        """Somebody has opened the address to which a form is sent."""
+        if response.status_code != 405 or response.content or request.path.startswith("/api/"):
+            return response
+        answer = page(request, 405, "There is no page here", "This address only takes a form. Nothing was changed.")
+        answer["Allow"] = response["Allow"]
+        return answer

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from optserver.access import lookups
+from optserver.access import lookups, moving
 from optserver.coordinator import studies
 from optserver.core.errors import InputError
 from optserver.core.space import Space
@@ -37,6 +37,7 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "is_live": any(run.state == Run.State.RUNNING for run in runs),
         "studies": studies.listed(project),
         "can_edit": lookups.can_edit(request, project.team),
+        "can_move": moving.find_destinations(project, lookups.user(request)).exists(),
         "files": list(files.manifest(project.files).items())[:FILES_SHOWN],
         "settings": problem_showing.inputs("run", problem_fields.START, dict(project.problem.run)),
         "obstacle": _obstacle(project),
