@@ -12,13 +12,13 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
 from optserver.api.lease_handler import LeaseHandler  # noqa: E402
 from optserver.dispatch import expiry  # noqa: E402
-from optserver.web.assets import with_assets  # noqa: E402
 from optserver.web.policy import same_origin_only  # noqa: E402
 from optserver.web.sockets import socket_patterns  # noqa: E402
+from optserver.web.static_files import with_static_files  # noqa: E402
 
 application = ProtocolTypeRouter(
     {
-        "http": LeaseHandler(with_assets(_http)),
+        "http": LeaseHandler(with_static_files(_http)),
         "websocket": same_origin_only(AuthMiddlewareStack(URLRouter(socket_patterns))),
         "lifespan": expiry.lifespan,
     }

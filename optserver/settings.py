@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "ninja",  # for its reference page, which would otherwise load scripts from another host
     "optserver.teams",
     "optserver.runs",
     "optserver.web",
@@ -83,6 +84,7 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [str(_FRONTEND / "templates")],
+        "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",
@@ -93,7 +95,7 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [str(_FRONTEND / "static")]  # web/assets.py serves them, with no collectstatic step
+STORAGES = {"staticfiles": {"BACKEND": "optserver.web.static_files.VersionedStorage"}}
 
 USE_I18N = False
 USE_TZ = True

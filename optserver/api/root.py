@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
-from ninja import NinjaAPI
+from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, HttpError, ValidationError, ValidationErrorContext
 from ninja.operation import Operation
 from ninja.parser import Parser
@@ -30,7 +30,6 @@ from optserver.api import (
     workers,
 )
 from optserver.api.auth import PersonalToken
-from optserver.api.reference import Reference
 from optserver.coordinator import disk
 from optserver.core.errors import InputError, Mistake
 from optserver.core.schema import list_mistakes, refusal
@@ -75,7 +74,7 @@ api = _Api(
     auth=PersonalToken(),
     parser=_StrictParser(),
     renderer=_StrictRenderer(),
-    docs=Reference(),
+    docs=Swagger({"validatorUrl": None}),  # the default validator is on another host
 )
 for area in (projects, runs, evaluations, analysis, maps, transfer, sharing, worker_status, studies, teams, accounts):
     api.add_router("", area.router)
