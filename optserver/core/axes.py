@@ -170,6 +170,7 @@ class Axes:
     def _unwarp(self, unit: Floats) -> Floats:
         with np.errstate(over="ignore"):  # by a last bit at most, which the bounds take back
             free = self._start * (1 - unit) + self._end * unit
+            free[np.abs(free) < LAST_BITS / 10 * np.minimum(-self._start, self._end)] = 0  # a range across zero
             free[:, self._log] = np.exp(free[:, self._log])
         return free
 

@@ -13,20 +13,20 @@ FEW_NEWCOMERS = 32  # up to here, comparing each with the front is quicker than 
 def on_front(objectives: Floats, eligible: Bools) -> Bools:
     """(n,): which eligible rows of (n, m) minimized objectives nothing dominates.
 
-    With one objective that is the first best row. With more, rows that tie are all kept.
+    With one objective that is the first best row. With more, rows that tie are all kept. With none, no row is.
     """
     rows = np.flatnonzero(eligible)
     front = np.zeros(len(objectives), dtype=bool)
     if len(rows) and objectives.shape[1] == 1:
         front[rows[objectives[rows, 0].argmin()]] = True
-    elif len(rows):
+    elif len(rows) and objectives.shape[1]:
         front[rows] = moocore.is_nondominated(objectives[rows], keep_weakly=True)
     return front
 
 
 def merged_front(objectives: Floats, front: Ints, newcomers: Ints) -> Ints:
     """The rows, in order, of a front that eligible newcomers have joined."""
-    if objectives.shape[1] == 1 or len(newcomers) > FEW_NEWCOMERS:
+    if objectives.shape[1] <= 1 or len(newcomers) > FEW_NEWCOMERS:
         rows = np.union1d(front, newcomers)
         return rows[on_front(objectives[rows], np.ones(len(rows), dtype=bool))]
     rows = np.r_[front, newcomers]

@@ -82,7 +82,8 @@ def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any
     for name in formulas:
         found[name] = _compute(problem, name, found)
     values = {objective.name: _number(objective.name, found[objective.name]) for objective in problem.objectives}
-    values |= {c.name: _worst_element(c, found[c.name]) for c in problem.constraints if c.name not in values}
+    limited = [c for c in problem.constraints if c.name not in values and c.name not in design]
+    values |= {constraint.name: _worst_element(constraint, found[constraint.name]) for constraint in limited}
     computed = {name: found[name] for name in formulas if name not in values or isinstance(found[name], list)}
     return Verdict(np.array(list(values.values())), residuals, computed=computed)
 

@@ -80,9 +80,9 @@ class Constraint(Table):
         return None if self.min is None else self.min - tolerance, None if self.max is None else self.max + tolerance
 
     def describe_limits(self) -> str:
-        if self.min is None or self.max is None:
-            return f"at most {self.max:.15g}" if self.min is None else f"at least {self.min:.15g}"
-        return f"equal to {self.min:.15g}" if self.min == self.max else f"from {self.min:.15g} to {self.max:.15g}"
+        ends = [("at least", self.min), ("at most", self.max)] if self.min != self.max else [("equal to", self.min)]
+        words = ", ".join(f"{side} {end:.15g}" for side, end in ends if end is not None)
+        return f"{words} within {self.tolerance:.15g}" if self.tolerance else words
 
     def measure_excesses(self, values: Floats) -> Floats:
         """(...) to (..., 1 or 2): how far each value lies past each limit. It obeys where that is at most 0."""
@@ -133,7 +133,7 @@ class Problem(Table):
     description: str = Field("", pattern=r"^[^\x00]*$", max_length=10_000)
     importance: dict[Name, Annotated[Number, Field(ge=1e-9, le=1e9)]] = {}
     variables: tuple[Variable, ...]
-    objectives: tuple[Objective, ...]
+    objectives: tuple[Objective, ...] = ()  # a plan of experiments needs none
     constraints: tuple[Constraint, ...] = ()
     solver: Solver | None = None
     run: RunSettings = Field(default_factory=lambda: RunSettings.from_dict({}))
@@ -148,7 +148,7 @@ class Problem(Table):
         if isinstance(entries, list | tuple):
             if len(entries) > most[key]:
                 raise ValueError(f"{len(entries):,} is past the limit of {most[key]}")
-            if not entries and key != "constraints":
+            if not entries and key == "variables":
                 raise ValueError("at least one is needed")
         return entries
 
@@ -172,7 +172,7 @@ class Problem(Table):
             if variable.importance is not None and variable.importance not in self.importance:
                 hint = suggestion(variable.importance, self.importance)
                 raise InputError(f"no class '{variable.importance}'; {hint}", ("variables", index, "importance"))
-        if self.run.stop_at_value is not None and len(self.objectives) > 1:
+        if self.run.stop_at_value is not None and len(self.objectives) != 1:
             raise InputError("needs a problem with one objective", ("run", "stop_at_value"))
         if self.run.niching != "none" and len(self.objectives) > 1:
             raise InputError("needs a problem with one objective", ("run", "niching"))
@@ -227,7 +227,9 @@ class Problem(Table):
     @property
     def output_names(self) -> list[str]:
         """Objectives, then constraints, each name once: the columns of a result's `values`."""
-        return list(dict.fromkeys([entry.name for entry in self.objectives] + [c.name for c in self.constraints]))
+        variables = {variable.name for variable in self.variables}  # a constraint may name one
+        names = dict.fromkeys(entry.name for entry in (*self.objectives, *self.constraints))
+        return [name for name in names if name not in variables]
 
     @property
     def signs(self) -> Floats:

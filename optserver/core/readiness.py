@@ -14,12 +14,14 @@ MOST_TRIED_ALONE = 20  # constraints that are searched one by one, to name the o
 
 def check_readiness(problem: Problem) -> None:
     """Each check may rely on those before it."""
-    for find in (_find_maximized_curves, _find_misshapen_formulas, _find_unmet_constraints):
+    for find in (_find_unfit_objectives, _find_misshapen_formulas, _find_unmet_constraints):
         if mistakes := list(find(problem)):
             raise refusal(mistakes, problem)
 
 
-def _find_maximized_curves(problem: Problem) -> Iterator[Mistake]:
+def _find_unfit_objectives(problem: Problem) -> Iterator[Mistake]:
+    if not problem.objectives:
+        yield Mistake("at least one is needed", ("objectives",))
     for index, objective in enumerate(problem.objectives):
         if objective.curve and objective.goal == "maximize":
             yield Mistake("a curve's distance from its target can only be minimized", ("objectives", index, "goal"))

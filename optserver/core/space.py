@@ -42,7 +42,7 @@ class Space(Axes):
 
     def list_mistakes(self, point: Floats) -> Iterator[Mistake]:
         """Why a canonical point is not allowed."""
-        outside, between = self._find_outside(point[None])[0], self._find_between_steps(point[None])[0]
+        outside, between = self._find_outside(point[None])[0], self._find_off_steps(point[None])[0]
         for index in np.flatnonzero(outside | between):
             variable = self._problem.variables[index]
             low, high = variable.bounds
@@ -59,7 +59,7 @@ class Space(Axes):
     def allows(self, points: Floats) -> Bools:
         """(n,): which points may be solved, and may stand on the front. The baseline may lie between steps."""
         points = self.canonical(points)
-        allowed = ~(self._find_outside(points) | self._find_between_steps(points)).any(axis=1)
+        allowed = ~(self._find_outside(points) | self._find_off_steps(points)).any(axis=1)
         if self.known.constraints:
             allowed &= self.known.check_limits(points, self.known.limits).all(axis=1)
         return allowed
@@ -67,14 +67,19 @@ class Space(Axes):
     def _find_outside(self, points: Floats) -> Bools:
         return (points < self._lower) | (points > self._upper)
 
-    def _find_between_steps(self, points: Floats) -> Bools:
+    def _find_off_steps(self, points: Floats) -> Bools:
+        between = self.find_between_steps(points)
+        if between.any():
+            between &= ~self.is_baseline(points)[:, None]
+        return between
+
+    def find_between_steps(self, points: Floats) -> Bools:
+        """(n, variables): where an active variable has a value that is none of its steps."""
         between = np.zeros(points.shape, dtype=bool)
         if self.levels.any():
             stepped = self.free[self.levels > 0]
             between[:, stepped] = (points != self._round_free(points[:, self.free]))[:, stepped]
-        if between.any():
-            between &= ~self.is_baseline(points)[:, None] & ~self.find_inactive(points)
-        return between
+        return between & ~self.find_inactive(points)
 
     def shorten(self, points: Floats) -> Floats:
         """(n, variables): each allowed point in canonical form, with no more digits than a proposal has."""

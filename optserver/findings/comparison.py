@@ -16,7 +16,6 @@ from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.schema import Table
 from optserver.findings import analysis, details
-from optserver.findings.value_sheet import limits_in_words
 from optserver.runs import results
 from optserver.runs.models import Run
 from optserver.storage import files
@@ -153,8 +152,8 @@ def settings_in_words(problem: Problem) -> dict[str, str]:
         if rest := _describe_other_keys(objective, "name goal target"):
             words[f"objective {objective.name}"] = "; ".join(rest)
     for constraint in problem.constraints:
-        limit = f"{limits_in_words(constraint)} {constraint.unit}".strip()
-        rest = _describe_other_keys(constraint, "name min max unit")
+        limit = f"{constraint.describe_limits()} {constraint.unit}".strip()
+        rest = _describe_other_keys(constraint, "name min max tolerance unit")
         words[f"constraint {constraint.name}"] = "; ".join([limit, *rest])
     for v in problem.variables:
         span = ", ".join(map(_text, v.choices)) or f"{_text(v.lower)} to {_text(v.upper)} {v.unit}".strip()

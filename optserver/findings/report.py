@@ -39,6 +39,8 @@ def as_html(run: Run, for_member: bool = True) -> str:
     best, listed = found.numbers[found.best_rows()], notes.shortlist(run)
     listed = [number for number in listed if number <= len(found)]
     importance = analysis.importance(run)
+    if not run.problem.objectives:  # a plan of experiments, whose results are all alike in standing
+        best = found.numbers[found.ok & ~found.excluded]
     # Curves stand under the heading of the front, so of the shortlist only those on the front are drawn.
     curved = [number for number in listed if number in best][:MOST_CURVED] or thinned(best, MOST_CURVED).tolist()
     context = {
@@ -47,7 +49,7 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "written": timezone.now(),
         "calls": int(found.calls.sum()),
         "failed": int((found.failed & found.own).sum()),
-        "any_succeeded": bool(found.ok.any()),
+        "succeeded": int(found.ok.sum()),
         "earlier": int((~found.own).sum()),
         "excluded": int(found.excluded.sum()),
         "front_size": int(found.front.sum()),

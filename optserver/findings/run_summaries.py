@@ -20,6 +20,7 @@ class Standing:
     """Each objective's name, its best value on the front, and its unit. Empty while there is no front."""
     none_feasible: bool
     """There are results, and every one breaks a constraint or a bound."""
+    has_objective: bool
 
 
 def with_cursors(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -44,4 +45,5 @@ def _standing(run: Run, cursor: int | None) -> Standing:
         front_size=len(front),
         best=tuple((goal.name, value, goal.unit) for goal, value in zip(problem.objectives, values, strict=False)),
         none_feasible=not len(front) and bool((found.ok & ~found.excluded).any()),
+        has_objective=bool(problem.objectives),
     )

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from optserver.core.problem import Constraint, Objective
 from optserver.core.variables import Value, Variable
 from optserver.runs.results import Results
@@ -48,6 +50,7 @@ def of(found: Results, row: int, baseline: Results | None) -> Sheet:
             value=found.values[row, k],
             predicted=found.predicted[row, k] if name in objectives else math.nan,
             baseline=baseline.values[0, k] if baseline else math.nan,
+            is_feasible=found.feasible[row],
         )
         for k, name in enumerate(problem.output_names)
     ]
@@ -59,21 +62,21 @@ def of(found: Results, row: int, baseline: Results | None) -> Sheet:
     return Sheet(outputs, variables)
 
 
-def limits_in_words(constraint: Constraint) -> str:
-    ends = (("at least", constraint.min), ("at most", constraint.max))
-    return ", ".join(f"{side} {end:.15g}" for side, end in ends if end is not None)
-
-
 def _output_row(
-    objective: Objective | None, constraint: Constraint | None, value: float, predicted: float, baseline: float
+    objective: Objective | None,
+    constraint: Constraint | None,
+    value: float,
+    predicted: float,
+    baseline: float,
+    is_feasible: bool,
 ) -> OutputRow:
     declared = [entry for entry in (objective, constraint) if entry]
-    roles = [entry.goal if isinstance(entry, Objective) else limits_in_words(entry) for entry in declared]
+    roles = [entry.goal if isinstance(entry, Objective) else entry.describe_limits() for entry in declared]
     rise = float(value) - float(baseline)
     change = "" if math.isnan(rise) else f"{100 * rise / abs(baseline):+.4g}%" if baseline else f"{rise:+.4g}"
     better = (rise > 0) == (objective.goal == "maximize") if objective and change and rise else None
-    below = constraint and constraint.min is not None and value < constraint.min
-    above = constraint and constraint.max is not None and value > constraint.max
+    # A feasible design may miss a known constraint by rounding.
+    violated = bool(constraint and not is_feasible and (constraint.measure_excesses(np.array(value)) > 0).any())
     known = [None if math.isnan(number) else float(number) for number in (value, predicted, baseline)]
     name, unit = declared[0].name, declared[0].unit or declared[-1].unit
-    return OutputRow(name, unit, ", ".join(roles), known[0], known[1], known[2], change, better, bool(below or above))
+    return OutputRow(name, unit, ", ".join(roles), known[0], known[1], known[2], change, better, violated)

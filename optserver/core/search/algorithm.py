@@ -20,6 +20,8 @@ class Proposal:
 
     designs: Floats
     """(n, d): for the solver, most wanted first. Any that the history already holds is dropped as repeated."""
+    points: Floats | None = None
+    """(n, variables): the same in the user's units, from a plan whose designs are allowed and must keep every digit."""
     predicted: Floats | None = None
     """(n, m): what the networks expect of them."""
     members: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))

@@ -29,6 +29,13 @@ class Rows:
     blank: list[list[Input]]
     """One row, to copy."""
 
+    @property
+    def more(self) -> str:
+        """The button that shows the columns which most problems leave empty."""
+        return {"variables": "Conditions", "objectives": "Formulas", "constraints": "Formulas and tolerances"}.get(
+            self.key, ""
+        )
+
 
 def inputs(section: str, listed: Iterable[Field], values: Mapping[str, Any]) -> list[Input]:
     return [Input(f"{section}.{field.key}", field, text_of(field, values.get(field.key))) for field in listed]

@@ -19,6 +19,9 @@ function showWhatApplies() {
   for (const row of rowsOf("variables").children) {
     row.classList.toggle("is-choice", row.querySelector(".type").value === "choice");
   }
+  for (const input of form.querySelectorAll(".entry input:is(.active_if, .formula, .tolerance)")) {
+    if (input.value) input.closest(".entries").classList.add("with-formulas");
+  }
   const names = [...rowsOf("importance").children].map((row) => new Option(nameOf(row)));
   document.getElementById("class-names").replaceChildren(...names);
 }
@@ -55,6 +58,10 @@ function declareClasses() {
 form.addEventListener("click", ({ target }) => {
   const table = target.closest(".entries");
   if (target.matches("[data-add]")) addRow(table).querySelector("input").focus();
+  if (target.matches("[data-formulas]")) {
+    table.classList.add("with-formulas");
+    (table.querySelector("[data-rows] :is(.active_if, .formula)") ?? addRow(table).querySelector("input")).focus();
+  }
   if (target.matches("[data-remove]")) {
     const row = target.closest(".entry");
     (row.nextElementSibling?.querySelector("[data-remove]") ?? table.querySelector("[data-add]")).focus();

@@ -68,7 +68,7 @@ function place(form, fault, index) {
   const named = !label || fault.message.startsWith(fault.field.split(".")[1]);
   const note = Object.assign(document.createElement("p"), { className: "field-error", id: `fault-${index}` });
   const text = named ? fault.message : `${label}: ${fault.message}`;
-  note.textContent = text[0].toUpperCase() + text.slice(1);
+  note.textContent = fault.field.startsWith("design.") ? text : text[0].toUpperCase() + text.slice(1);
   note.dataset.fault = "";
   holder.append(note);
   if (shown) {
