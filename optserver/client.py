@@ -140,7 +140,7 @@ class RemoteRun:
         return self.client.request("GET", f"runs/{self.id}").json()
 
     def follow(self, timeout: float | None = None) -> Iterator[Json]:
-        """Each result, from the first, as it comes. Ends once the run has ended or paused and its solvers are done."""
+        """Each result, from the first, as it comes. Ends once the run has ended or paused and nothing is under way."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         cursor, pause = 0, PAUSES[0]
         told: dict[int, str] = {}
@@ -153,7 +153,7 @@ class RemoteRun:
             pause = PAUSES[0] if changes["cursor"] > cursor else min(2 * pause, PAUSES[1])
             cursor, run = changes["cursor"], changes["run"]
             if not changes["more"]:
-                if run["state"] != "running" and not run["counts"]["running"]:
+                if not run["busy"]:
                     return
                 if time.monotonic() > deadline:
                     raise TimeoutError(f"the run is still going after {timeout:g} s. {run['remark']}".strip())

@@ -57,15 +57,16 @@ class FakeSlots:
 
 
 def drive(run, solve=sphere, rounds=10_000, slots=None):
-    """Advances a run in the test database until it stops, or for some rounds of claims. Returns it, refreshed."""
+    """Advances a run until it and its requests are done, or for some rounds of claims. Returns it, refreshed."""
     from optserver.coordinator.loop import Coordinator
 
     coordinator, slots = Coordinator(only={run.pk}), slots or FakeSlots()
     for _ in range(rounds):
         coordinator.tick()
         run.refresh_from_db()
-        if run.state != run.State.RUNNING:
+        jobs = slots.claim()
+        if run.state != run.State.RUNNING and not jobs:
             break
-        for job in slots.claim():
+        for job in jobs:
             slots.report(job, solve(job.design), seconds=0.5)
     return run

@@ -113,7 +113,10 @@ def read_changes(request: UserRequest, run_id: UUID, after: int = Query(0, ge=0,
 
 @router.post("runs/{uuid:run_id}/evaluations", response={201: EvaluationDetail})
 def add_design(request: UserRequest, run_id: UUID, body: OwnDesign) -> Status:
-    """Queues a design of your own, which costs one evaluation of the budget."""
+    """Queues a design of your own, which costs one evaluation of the budget. A budget that is used up grows by one.
+
+    It is solved even if the run has paused or ended, and the run stays so.
+    """
     run = member_run(request, run_id, Role.EDITOR)
     return Status(201, _detail(run, steering.add_design(run, body.design, request.user).number))
 
@@ -135,6 +138,14 @@ def get_evaluation(request: UserRequest, run_id: UUID, number: int) -> dict[str,
 def exclude_evaluation(request: UserRequest, run_id: UUID, number: int, body: Exclusion) -> dict[str, Any]:
     """Takes a bad result off the front and out of what the algorithm learns from, or puts it back."""
     steering.set_excluded(run := member_run(request, run_id, Role.EDITOR), number, body.excluded, request.user)
+    return _detail(run, number)
+
+
+@router.post("runs/{uuid:run_id}/evaluations/{int:number}/cancel", response=EvaluationDetail)
+def cancel_evaluation(request: UserRequest, run_id: UUID, number: int) -> dict[str, Any]:
+    """Ends this evaluation or trial, and its solver. A retry becomes the failure that it was."""
+    run = member_run(request, run_id, Role.EDITOR)
+    steering.cancel_evaluation(run, get_object_or_404(run.evaluations, number=number).number, request.user)
     return _detail(run, number)
 
 

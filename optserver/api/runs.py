@@ -16,7 +16,8 @@ from optserver.api.projects import GivenProblem
 from optserver.core.schema import Table
 from optserver.core.settings import RunSettings
 from optserver.dispatch import eligibility
-from optserver.runs import lifecycle, steering
+from optserver.findings.stall import find_stall
+from optserver.runs import continuing, lifecycle, steering
 from optserver.runs.models import Evaluation, Run
 from optserver.teams import links
 from optserver.teams.models import Role
@@ -44,7 +45,9 @@ class RunProgress(RunSummary):
     budget: int
     counts: dict[Evaluation.Status, int] = Field(description="Of its evaluations, earlier results left out")
     earlier: int = Field(description="Earlier results, which cost no budget")
-    remark: str = Field(description="Such as that it waits for a worker")
+    busy: bool = Field(description="It is running, or a solver or something that you asked for is not done yet")
+    remark: str = Field(description="Such as that it waits for a worker, or is no longer improving")
+    stalled_since: int | None = Field(description="The evaluation since which it is no longer improving, if so")
 
 
 class RunAnswer(RunProgress):
@@ -70,6 +73,7 @@ class Retry(Table):
 
 class Retried(Answer):
     queued: int
+    remark: str = Field("", description="Only if the project's solver has changed since: a retry uses the old one")
 
 
 @router.get("runs", response=Page[RunSummary])
@@ -130,39 +134,55 @@ def resume_run(request: UserRequest, run_id: UUID) -> dict[str, Any]:
     return described(request, run)
 
 
+@router.post("runs/{uuid:run_id}/stop", response=RunAnswer)
+def stop_run(request: UserRequest, run_id: UUID) -> dict[str, Any]:
+    """Finishes the run now, as a stopping rule would. Solvers under way finish."""
+    lifecycle.stop(run := member_run(request, run_id, Role.EDITOR), request.user)
+    return described(request, run)
+
+
 @router.post("runs/{uuid:run_id}/cancel", response=RunAnswer)
 def cancel_run(request: UserRequest, run_id: UUID) -> dict[str, Any]:
-    """Ends the run, and the solvers under way."""
+    """Ends the run, all that was asked for by hand, and the solvers under way."""
     lifecycle.cancel(run := member_run(request, run_id, Role.EDITOR), request.user)
     return described(request, run)
 
 
-@router.post("runs/{uuid:run_id}/retry", response=Retried)
+@router.post("runs/{uuid:run_id}/retry", response=Retried, exclude_defaults=True)
 def retry_failures(request: UserRequest, run_id: UUID, body: Retry) -> dict[str, Any]:
-    """Queues failed evaluations again, at no cost in budget."""
-    return {"queued": steering.retry_failures(member_run(request, run_id, Role.EDITOR), body.evaluations, request.user)}
+    """Queues failed evaluations again, at no cost in budget. A run that has paused or ended stays so."""
+    run = member_run(request, run_id, Role.EDITOR)
+    queued = steering.retry_failures(run, body.evaluations, request.user)
+    return {"queued": queued, "remark": steering.describe_solver_changes(run)}
 
 
 @router.post("runs/{uuid:run_id}/continue", response={201: RunAnswer})
-def continue_run(request: UserRequest, run_id: UUID, problem: GivenProblem) -> Status:
-    """A new run that reuses every result of this one. Send its problem, with changed bounds or constraints."""
-    run = steering.continue_as_new(member_run(request, run_id, Role.EDITOR), problem, request.user)
+def continue_run(request: UserRequest, run_id: UUID, problem: GivenProblem, leave_behind: bool = False) -> Status:
+    """A new run that reuses the results of this one. Send its problem, with changed bounds or constraints.
+
+    The answer's `message` names the results that do not fit. If none fits, it is refused without `leave_behind`.
+    """
+    parent = member_run(request, run_id, Role.EDITOR)
+    run = continuing.continue_as_new(parent, problem, request.user, "all" if leave_behind else "some")
     return Status(201, described(request, run))
 
 
 def described(request: UserRequest, run: Run) -> dict[str, Any]:
     run.refresh_from_db()
+    is_busy = lifecycle.is_busy(run)  # before the counts, which are then final if it is not
     is_earlier = Q(origin=Evaluation.Origin.EARLIER)
     by_status = {status: Count("pk", filter=Q(status=status) & ~is_earlier) for status in Evaluation.Status.values}
     counts = run.evaluations.aggregate(earlier=Count("pk", filter=is_earlier), **by_status)
-    is_running = run.state == Run.State.RUNNING
+    stall = find_stall(run)
+    remark = eligibility.remark(run, eligibility.slots_for(run, eligibility.available())) if is_busy else ""
     return vars(run) | {
-        "seconds": run.seconds,
         "url": links.absolute(request, run.get_absolute_url()),
         "budget": run.problem.run.budget,
         "earlier": counts.pop("earlier"),
         "counts": counts,
-        "remark": eligibility.remark(run, eligibility.slots_for(run, eligibility.available())) if is_running else "",
+        "busy": is_busy,
+        "remark": f"{remark} {stall or ''}".strip(),
+        "stalled_since": stall and stall.since,
         "problem": run.problem.to_dict(),
     }
 

@@ -57,10 +57,8 @@ def run_to_the_end(run: Run | Study, backend: Backend, slots: int) -> bool:
 
 
 def _is_busy(scope: UUID) -> bool:
-    """A run that has ended or paused still waits for its solvers, unless it failed: then they would fail too."""
+    """A run that has ended or paused still waits for its solvers and its requests, unless it failed: so would they."""
     runs = Run.objects.within(scope)
     if runs.filter(Q(state=Run.State.RUNNING) | Q(waiting=True, deleted_at=None)).exists():
         return True
-    return Evaluation.objects.filter(
-        status=Evaluation.Status.RUNNING, run__in=runs.exclude(state=Run.State.FAILED)
-    ).exists()
+    return Evaluation.objects.wanted().filter(run__in=runs.exclude(state=Run.State.FAILED)).exists()

@@ -9,11 +9,13 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from optserver.coordinator import studies
+from optserver.findings.stall import find_stall
 from optserver.runs import events, results
 from optserver.runs.models import Evaluation, Run, Study
 
 UPDATE_SECONDS = 0.5
 LOG_SECONDS = 30.0
+STALL_SECONDS = 3.0  # between two looks for a stall, each of which reads the whole run
 
 
 class _Display(ABC):
@@ -49,7 +51,10 @@ class _Display(ABC):
         self._bar.update(self._task, total=total, completed=self.finished, description=description)
         if self._bar.disable and self.finished != before and now - self._logged > LOG_SECONDS:
             self._logged = now
-            self._console.print(f"{self.finished}/{total} {description}", markup=False, soft_wrap=True)
+            self._say(f"{self.finished}/{total} {description}")
+
+    def _say(self, line: str) -> None:
+        self._console.print(line, markup=False, highlight=False, soft_wrap=True)
 
     @abstractmethod
     def _read(self) -> tuple[int, int, str]:
@@ -77,6 +82,8 @@ class RunProgress(_Display):
         self._failed: dict[int, bool] = {}  # for each finished evaluation that cost budget
         self._best: list[int] = []
         self._description = self._take(results.load(run))
+        self._stall_due, self._stalled_since = 0.0, 0
+        self._notice = ""
         super().__init__()
 
     def _read(self) -> tuple[int, int, str]:
@@ -87,7 +94,24 @@ class RunProgress(_Display):
             self._run.refresh_from_db(fields=["revision"])
         if changed := changes.subjects.get(events.EVALUATIONS):
             self._description = self._take(results.load(self._run, changed.union(self._best)))
+        if generations := changes.subjects.get(events.GENERATIONS):
+            self._say_notices(min(generations))
+        if time.monotonic() > self._stall_due:
+            self._say_stall()
         return len(self._failed), self._run.problem.run.budget, self._description
+
+    def _say_notices(self, first: int) -> None:
+        noted = self._run.generations.filter(number__gte=first).exclude(notice="").order_by("number")
+        for number, notice in noted.values_list("number", "notice"):
+            if notice != self._notice:
+                self._say(f"Generation {number}: {notice}")
+            self._notice = notice
+
+    def _say_stall(self) -> None:
+        stall, self._stall_due = find_stall(self._run), time.monotonic() + STALL_SECONDS
+        if stall and stall.since != self._stalled_since:
+            self._stalled_since = stall.since
+            self._say(f"{stall} Ctrl-C stops the run and keeps every result; stop_when_stalled would do it for you.")
 
     def _take(self, found: results.Results) -> str:
         counted = np.flatnonzero(found.calls)

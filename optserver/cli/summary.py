@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from optserver.dispatch import eligibility
+from optserver.findings.stall import find_stall
 from optserver.runs import lifecycle, results
 from optserver.runs.models import Attempt, Evaluation, Run
 
@@ -29,6 +30,8 @@ def show_end(run: Run) -> None:
     found = results.load(run)
     counts = f"{found.ok.sum():,} ok, {found.failed.sum():,} failed"
     typer.echo(f"{run.get_state_display()}: {counts}. {run.message}".strip(), err=run.state != Run.State.FINISHED)
+    if stall := find_stall(run):
+        typer.echo(stall)
     for reason, count in Counter(filter(None, found.reasons)).most_common(SHOWN_REASONS):
         typer.echo(f"  {count:,} × {reason}")
     if not found.ok[found.own].any():

@@ -99,7 +99,10 @@ class ProblemFile:
 def take_over(run: Run, problem: Problem) -> bool:
     """Gives the run the keys that may change, and says whether any did. The budget never falls below what is spent."""
     with events.locked(run.pk) as run:
-        problem = problem.with_settings({"budget": max(problem.run.budget, lifecycle.spent(run))})
+        kept: dict[str, Any] = {"budget": max(problem.run.budget, lifecycle.spent(run))}
+        if "stall_tolerance" not in problem.run.to_dict() and not run.problem.run.stall_tolerance:
+            kept["stall_tolerance"] = 0  # as runs have that were stored before there was such a key
+        problem = problem.with_settings(kept)
         if changed := problem.to_dict() != run.problem.to_dict():
             lifecycle.redefine(run, problem)
     return changed

@@ -3,6 +3,7 @@
 import logging
 import math
 import threading
+import time
 import uuid
 from collections import defaultdict
 from datetime import timedelta
@@ -35,7 +36,7 @@ class Coordinator:
 
     def serve(self, stop: threading.Event) -> None:
         if settings.REDIS_URL:
-            threading.Thread(target=celery_notification.serve, args=[stop], name="summons", daemon=True).start()
+            threading.Thread(target=celery_notification.serve, args=[stop], name="celery", daemon=True).start()
         woken = threading.Event()
         with wakeups.listening(woken.set, wakeups.COORDINATOR):
             while not stop.is_set():
@@ -72,7 +73,7 @@ class Coordinator:
         stepper = self._steppers.pop(run.pk, None)  # put back only if it is sure to match the database
         try:
             if stepper is None or stepper.run.revision != run.revision:
-                stepper = Stepper(run)
+                stepper = Stepper(run, stepper and stepper.stopwatch)
             stepper.run = run
             stepper.advance(still_open, slots)
             self._steppers[run.pk] = stepper
@@ -88,15 +89,15 @@ class Coordinator:
 
     def _hold(self, run: Run) -> bool:
         """Takes or renews the lease. It only spares work: a step also checks that nobody else took it first."""
-        now = timezone.now()
-        if run.pk in self._steppers and now.timestamp() < self._renew_at[run.pk]:
+        if run.pk in self._steppers and time.monotonic() < self._renew_at[run.pk]:
             return True
-        seconds = settings.LEASE_SECONDS / 4
-        free = Checkpoint.objects.filter(Q(holder=self._name) | Q(holder=None) | Q(held_until__lt=now), run=run)
-        if not free.update(holder=self._name, held_until=now + timedelta(seconds=seconds)):
+        now, term = timezone.now(), timedelta(seconds=settings.LEASE_SECONDS / 4)
+        has_lapsed = ~Q(held_until__range=(now, now + 2 * term))  # if it ends later, the clock was set back
+        free = Checkpoint.objects.filter(Q(holder=self._name) | Q(holder=None) | has_lapsed, run=run)
+        if not free.update(holder=self._name, held_until=now + term):
             self._steppers.pop(run.pk, None)
             return False
-        self._renew_at[run.pk] = now.timestamp() + seconds / 3
+        self._renew_at[run.pk] = time.monotonic() + term.total_seconds() / 3
         return True
 
 

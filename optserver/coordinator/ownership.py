@@ -60,7 +60,7 @@ def _hand_over(scope: UUID, owned: bool) -> None:
     under_way = Evaluation.objects.filter(status=Evaluation.Status.RUNNING).values("run")
     for run_id in runs.filter(Q(state=Run.State.RUNNING) | Q(pk__in=under_way)).values_list("pk", flat=True):
         with events.locked(run_id) as run:
-            lifecycle.release_leases(run, Evaluation.Status.CANCELLED if run.has_ended else Evaluation.Status.QUEUED)
+            lifecycle.take_back_leases(run)
             if not owned:
                 lifecycle.pause(run, ORPHANED)
 

@@ -104,7 +104,7 @@ def enqueue(runs: QuerySet[Run]) -> None:
 def cancel(study: Study, user: User | None = None) -> None:
     with transaction.atomic():
         _stop_waiting(study, "")
-        for run in runs_of(study).filter(state__in=(State.RUNNING, State.PAUSED)):
+        for run in runs_of(study):
             lifecycle.cancel(run)
         audit_log.add(user, "cancelled the study", study)
 

@@ -1,6 +1,7 @@
 """Ask and tell: an optimization inside the user's own program."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -15,9 +16,9 @@ from optserver.core import gate
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.readiness import check_readiness
+from optserver.core.run_rules import HOPELESS, End, Ending, Propose, RunState, Wait, choose_action
 from optserver.core.search.engine import Search
 from optserver.core.settings import SEEDED_BATCH
-from optserver.core.stopping import HOPELESS, stop_reason
 from optserver.core.variables import Design
 
 logger = logging.getLogger("optserver")
@@ -47,15 +48,25 @@ class Optimizer:
         self._waiting: deque[int] = deque()
         self._results: dict[int, Result] = {}
         self._started: float | None = None
-        self._stop_reason = ""
+        self._end: End | None = None
 
     @property
     def stop_reason(self) -> str:
         """Which stopping rule has ended the run; empty if none has. The clock starts at the first `ask`."""
-        if self._started is not None and not self._stop_reason:
-            seconds = time.monotonic() - self._started
-            self._stop_reason = stop_reason(self.problem, self.problem.run, self._search.history, seconds)
-        return self._stop_reason
+        action = self._choose_action()
+        return action.reason if isinstance(action, End) else ""
+
+    def _choose_action(self, wanted: int = 0, most_failures: float = math.inf) -> End | Propose | Wait:
+        """The caller runs the solvers, and so decides how many designs are out, and when failures are too many."""
+        if self._started is None:
+            return Wait()
+        history, seconds = self._search.history, time.monotonic() - self._started
+        batch = int(history.pending.sum()) + wanted
+        state = RunState(self.problem, history, seconds, batch, is_steady=True, most_failures=most_failures)
+        action = self._end or choose_action(state)
+        if isinstance(action, End) and action.ending is not Ending.NO_SUCCESS:
+            self._end = action
+        return action
 
     def ask(self, n: int | None = None) -> list[Design]:
         """`n` new designs, by default a batch; fewer as the run ends, and none when it is over.
@@ -71,11 +82,20 @@ class Optimizer:
         run = self.problem.run
         count = int(n or run.batch or SEEDED_BATCH)
         enough = count if run.algorithm == "auto" else 1
-        while len(self._waiting) < enough and len(rows := self._search.step(count - len(self._waiting)).rows):
-            self._waiting.extend(rows.tolist())
+        while len(self._waiting) < enough and len(rows := self._propose(count - len(self._waiting))):
+            self._waiting.extend(rows)
         most = count if n or run.algorithm == "auto" else len(self._waiting)
         given = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
         return [self.problem.design(point) for point in self._search.history.points[given]]
+
+    def _propose(self, wanted: int) -> list[int]:
+        action = self._choose_action(wanted)
+        if not isinstance(action, Propose):
+            return []
+        step = self._search.step(action.count)
+        if step.proposal.notice:
+            logger.info("%s", step.proposal.notice)
+        return step.rows.tolist()
 
     def tell(self, design: Mapping[str, Any], outputs: Mapping[str, Any] | None) -> None:
         """Records a design's outputs, or None for a failure. A design never asked for costs no budget.
@@ -114,9 +134,9 @@ def minimize(solve: Callable[[Design], Mapping[str, Any] | None], problem: Probl
     If none of the first `HOPELESS` designs succeeds, it gives up and logs why.
     """
     optimizer = Optimizer(problem, **settings)
-    for count, design in enumerate(chain.from_iterable(iter(optimizer.ask, [])), 1):
+    for design in chain.from_iterable(iter(optimizer.ask, [])):
         optimizer.tell(design, _attempt(solve, design))
-        if optimizer.stop_reason or (count == HOPELESS and _all_failed(optimizer)):
+        if isinstance(optimizer._choose_action(most_failures=HOPELESS), End):
             break
     if _all_failed(optimizer):
         logger.warning("No evaluation succeeded. The first failed with: %s", optimizer.results()[0].reason)

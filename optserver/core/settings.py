@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from optserver.core import limits
-from optserver.core.schema import AnyCase, Table
+from optserver.core.schema import AnyCase
+from optserver.core.stopping import StoppingRules
 from optserver.core.variables import Number, Whole
 
 AlgorithmName = Literal["auto", "ipe", "ga"]
@@ -17,19 +18,12 @@ GA_KEYS = ("population", "crossover", "mutation", "tournament", "bits", "sharing
 IPE_KEYS = ("neighbours", "exact_share", "exact_generations")
 
 
-class RunSettings(Table):
+class RunSettings(StoppingRules):
     algorithm: Annotated[AlgorithmName, AnyCase] = "auto"
     budget: Whole = Field(400, ge=1, le=limits.EVALUATIONS)
     batch: Whole | None = Field(None, ge=1, le=limits.EVALUATIONS)
     seed: Whole | None = Field(None, ge=0, lt=2**63)
     steady: bool | None = None
-
-    # Stopping rules. Without one, a run spends its whole budget.
-    stop_after: Number | None = Field(None, gt=0, description="Seconds of running time")
-    stop_at_value: Number | None = Field(None, description="A value of the only objective that is good enough")
-    stop_when_stalled: Whole | None = Field(
-        None, ge=1, description="Evaluations in a row that leave the front as it is"
-    )
 
     # `ga` and `ipe`. The defaults are those of Giotis, Giannakoglou and Périaux, table 1.
     population: Whole = Field(50, ge=2, le=limits.MAP_POINTS)
@@ -56,4 +50,4 @@ class RunSettings(Table):
 
     def batch_for(self, slots: int) -> int:
         """How many evaluations to keep under way when workers offer this many slots."""
-        return self.batch or (SEEDED_BATCH if self.seed is not None else max(slots, 1))
+        return self.batch or (SEEDED_BATCH if self.seed is not None else slots)

@@ -27,7 +27,7 @@ def summon() -> None:
     if not (workers := [worker for worker in eligibility.available() if worker.backend == "celery"]):
         return
     tallies = claims.waiting()
-    runs = claims.running_runs(tallies) if tallies else []
+    runs = claims.find_runs(tallies) if tallies else []
     # Any worker of a queue may get a message, so all are called if one is needed: it may be the one with the right tag.
     listeners = Counter(queue_of(worker.token) for worker in workers)
     for queue in {queue_of(w.token) for w in workers if any(eligibility.may_serve(w, run) for run in runs)}:

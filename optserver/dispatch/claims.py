@@ -21,16 +21,15 @@ _found_empty_at = 0.0  # when a look last found no queued evaluation at all
 
 
 def waiting() -> Tallies:
-    """The runs that have queued evaluations."""
+    """The runs that have queued evaluations which may start."""
     tallies: Tallies = defaultdict(Counter)
-    still_open = Evaluation.objects.filter(status__in=Evaluation.OPEN)
-    for run_id, status, count in still_open.values_list("run", "status").annotate(count=Count("*")):
+    for run_id, status, count in Evaluation.objects.wanted().values_list("run", "status").annotate(count=Count("*")):
         tallies[run_id][status] = count
     return {run_id: tally for run_id, tally in tallies.items() if tally[Status.QUEUED]}
 
 
-def running_runs(tallies: Tallies) -> list[Run]:
-    runs = Run.objects.filter(pk__in=tallies, state=Run.State.RUNNING).order_by().select_related("project")
+def find_runs(tallies: Tallies) -> list[Run]:
+    runs = Run.objects.filter(pk__in=tallies).order_by().select_related("project")
     return list(runs.only("revision", "owned", "study", "project__team"))
 
 
@@ -38,7 +37,7 @@ def claim(worker: Worker, free: int, tallies: Tallies) -> list[Job]:
     """Leases up to `free` evaluations, each from the run that has the fewest under way."""
     if not tallies or worker.draining or worker.left:
         return []
-    runs = [run for run in running_runs(tallies) if eligibility.may_serve(worker, run)]
+    runs = [run for run in find_runs(tallies) if eligibility.may_serve(worker, run)]
     places = {run.pk: _places(run, tallies[run.pk]) for run in runs}
     leased: list[Job] = []
     while shares := _shares(places, free - len(leased)):
@@ -76,7 +75,7 @@ def _lease(worker: Worker, run_id: UUID, count: int) -> list[Job]:
     with events.locked(run_id) as run:
         if most := eligibility.most_at_once(run):
             count = min(count, most - run.evaluations.filter(status=Status.RUNNING).count())
-        if run.state != Run.State.RUNNING or count <= 0 or not (taken := _next_in_line(run, worker, count)):
+        if count <= 0 or not (taken := _next_in_line(run, worker, count)):
             return []
         if not _lock_unless_left(worker.pk):
             return []
@@ -100,7 +99,8 @@ def _lock_unless_left(worker_id: UUID) -> bool:
 
 
 def _next_in_line(run: Run, worker: Worker, count: int) -> list[Evaluation]:
+    """Requests go first, since someone is waiting for them."""
     barred, last = worker_health.restrictions(run, worker)
-    queued = Evaluation.objects.filter(run=run, status=Status.QUEUED).exclude(number__in=barred)
-    allowed = queued.order_by("number").only("number", "point")[: count + len(last)]
+    queued = Evaluation.objects.wanted().filter(run=run, status=Status.QUEUED).exclude(number__in=barred)
+    allowed = queued.order_by("-requested", "number").only("number", "point")[: count + len(last)]
     return sorted(allowed, key=lambda evaluation: evaluation.number in last)[:count]

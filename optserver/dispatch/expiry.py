@@ -5,6 +5,7 @@ own downtime, or its database's, expires nothing.
 """
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -32,13 +33,23 @@ def expire_leases() -> None:
         forgotten.delete()
 
 
+def rewind_times() -> None:
+    """After the clock was set back. What was last heard of in the future would otherwise not age until then."""
+    now = timezone.now()
+    Attempt.objects.filter(state=Attempt.State.LEASED, renewed_at__gt=now).update(renewed_at=now)
+    Worker.objects.filter(seen_at__gt=now).update(seen_at=now)
+
+
 def watch(stop: threading.Event) -> None:
     period = leases.heartbeat_seconds()
-    reachable_since = last_look = time.time()  # wall time, which also counts a machine's sleep
+    reachable_since, last_look = time.time(), math.inf  # wall time, which also counts a machine's sleep
     while not stop.wait(period):
         try:
             Attempt.objects.exists()
-            if time.time() - last_look > 3 * period:
+            if time.time() < last_look:  # at the first look too, since the clock may have been set meanwhile
+                rewind_times()
+                reachable_since = min(reachable_since, time.time())
+            elif time.time() - last_look > 3 * period:
                 reachable_since = time.time()
             last_look = time.time()
             if last_look - reachable_since > settings.LEASE_SECONDS:

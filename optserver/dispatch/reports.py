@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 
 from optserver.core.gate import Verdict
 from optserver.dispatch import eligibility, leases, worker_health
-from optserver.runs import events
+from optserver.runs import events, lifecycle
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.outcomes import SETTLED_FIELDS, judge, settle, storable
 from optserver.storage import wakeups
@@ -50,10 +50,11 @@ def _store(run: Run, report: Report, verdict: Verdict) -> list[int]:
     if attempt.state not in UNREPORTED:
         return []
     evaluation = attempt.evaluation
+    is_withdrawn_retry = evaluation.requested and attempt.state == Attempt.State.RELEASED
     attempt.state = Attempt.State.FAILED if verdict.values is None else Attempt.State.OK
     attempt.reason, attempt.log = storable(verdict.reason), leases.storable_log(report.log)
     attempt.seconds, attempt.exit_status = report.seconds, report.exit_status
-    is_late = evaluation.status in (Status.OK, Status.FAILED)
+    is_late = evaluation.status == Status.OK or (evaluation.status == Status.FAILED and not is_withdrawn_retry)
     is_open_failure = verdict.values is None and evaluation.status in Evaluation.OPEN
     is_doubted = is_open_failure and not worker_health.note_failure(run, attempt)
     attempt.late_outputs = storable(report.outputs) if is_late or is_doubted else None
@@ -69,11 +70,13 @@ def _store(run: Run, report: Report, verdict: Verdict) -> list[int]:
 
 
 def _count_success(run: Run, attempt: Attempt, verdict: Verdict, outputs: dict | None) -> None:
-    if attempt.evaluation.status == Status.CANCELLED:  # the coordinator has stopped watching it
-        run.revision += 1
-        run.save(update_fields=["revision"])
+    was_awaited = attempt.evaluation.status in Evaluation.OPEN
     settle(attempt.evaluation, verdict, outputs, attempt.seconds)
     attempt.evaluation.save(update_fields=SETTLED_FIELDS)
+    if not was_awaited:  # the coordinator has stopped watching it
+        lifecycle.revise(run)
+    if run.has_ended:
+        lifecycle.note_late_success(run)
 
 
 def _count_failure(run: Run, attempt: Attempt, outputs: dict | None) -> None:

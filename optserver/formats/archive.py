@@ -15,7 +15,8 @@ from optserver.core.errors import InputError
 from optserver.core.problem import InnerPath
 from optserver.formats.zip_file import ZipReader
 
-FORMAT = 1
+FORMAT = 2
+SETTINGS_OF_FORMAT_1 = {"stall_tolerance": 0}  # how its runs behaved, where today's defaults differ
 INDEX = "optserver-project.json"
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -55,6 +56,7 @@ class ProjectRecord(Record):
     definition: dict[str, Any]
     files: Files = {}
     runs: list[Number] = []
+    last_run_number: Count = 0
     studies: list[StudyRecord] = []
 
 
@@ -114,6 +116,8 @@ class EvaluationRecord(Record):
     origin: Literal["search", "baseline", "user", "earlier"]
     status: Literal["queued", "running", "ok", "failed", "cancelled"]
     excluded: bool = False
+    requested: bool = False
+    held: bool = False
     failures: SmallCount = 0
     expiries: SmallCount = 0
     seconds: float | None = None

@@ -1,12 +1,15 @@
 """A run's events: numbered under the run's row lock, so that a reader who follows the numbers misses none."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, wraps
+from typing import TypeVar
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from optserver.runs.models import Event, Run
 from optserver.storage import wakeups
@@ -14,6 +17,8 @@ from optserver.storage import wakeups
 RUN = "run"  # its state or settings
 EVALUATIONS = "evaluations"  # subjects: their numbers
 GENERATIONS = "generations"  # subjects: their numbers
+
+Found = TypeVar("Found")
 
 
 @contextmanager
@@ -32,6 +37,29 @@ def publish(run: Run, kind: str, subjects: Iterable[int] = ()) -> None:
 def cursor(run_id: UUID) -> int:
     """The number of the last event. Read it before the rows that it is to stand for."""
     return Event.objects.filter(run=run_id).order_by("-number").values_list("number", flat=True).first() or 0
+
+
+def cached_until_changed(maxsize: int) -> Callable[[Callable[[Run], Found]], Callable[[Run], Found]]:
+    """Keeps what a function of a run has found until the run's next event, for the latest `maxsize` answers."""
+
+    def decorate(find: Callable[[Run], Found]) -> Callable[[Run], Found]:
+        @lru_cache(maxsize)
+        def find_at(run_id: UUID, cursor: int) -> Found:
+            return find(Run.objects.get(pk=run_id))  # read after the cursor, as all that it stands for must be
+
+        @wraps(find)
+        def find_now(run: Run) -> Found:
+            return find_at(run.pk, run.cursor if hasattr(run, "cursor") else cursor(run.pk))
+
+        return find_now
+
+    return decorate
+
+
+def with_cursors(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Spares `cached_until_changed` a query for each run of a list."""
+    latest = Event.objects.filter(run=OuterRef("pk")).order_by("-number").values("number")[:1]
+    return runs.annotate(cursor=Subquery(latest))
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Max, QuerySet
-from django.utils import timezone
+from django.db.models import QuerySet
 
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
+from optserver.core.stopping import StoppingRules
 from optserver.runs import events, projects
 from optserver.runs.models import Attempt, Checkpoint, Evaluation, Project, Run
 from optserver.storage import files, wakeups
@@ -17,7 +17,9 @@ from optserver.teams import audit_log
 from optserver.teams.names import checked_name
 
 Status = Evaluation.Status
-ADJUSTABLE = ("budget", "batch", "stop_after", "stop_at_value", "stop_when_stalled")
+ADJUSTABLE = ("budget", "batch", *StoppingRules.model_fields)
+BUDGET_USED = "The budget is used up."
+BUDGET_LEFT = "Some of its budget is left. Resume it to go on."
 
 
 def start(project: Project, user: User | None, settings: Mapping[str, Any] | None = None, **fields: Any) -> Run:
@@ -32,15 +34,17 @@ def start(project: Project, user: User | None, settings: Mapping[str, Any] | Non
 def start_on(project: Project, problem: Problem, entries: files.Manifest, user: User | None, **fields: Any) -> Run:
     """A new run of a problem that `projects.ready` passed."""
     with transaction.atomic():
-        if Project.objects.select_for_update(no_key=True).only("deleted_at").get(pk=project.pk).deleted_at:
+        stored = Project.objects.select_for_update(no_key=True).defer("definition", "files").get(pk=project.pk)
+        if stored.deleted_at:
             raise InputError("the project is in the bin")
+        stored.last_run_number += 1
+        stored.save(update_fields=["last_run_number"])
         run = Run.objects.create(
             project=project,
-            number=(project.runs.aggregate(last=Max("number"))["last"] or 0) + 1,
+            number=stored.last_run_number,
             definition=problem.to_dict(),
             files=files.as_stored(entries),
             created_by=user,
-            running_since=timezone.now(),
             **fields,
         )
         Checkpoint.objects.create(run=run)
@@ -50,9 +54,12 @@ def start_on(project: Project, problem: Problem, entries: files.Manifest, user: 
 
 
 def pause(run: Run, message: str = "", user: User | None = None) -> None:
-    """Hands out no more work. Solvers under way finish, and their results are stored."""
+    """Hands out no more work, not even what was requested so far. Solvers under way finish, and their results count."""
     with events.locked(run.pk) as run:
-        if run.state == Run.State.RUNNING:
+        if run.has_ended:
+            return
+        run.evaluations.filter(status__in=Evaluation.OPEN, requested=True).update(held=True)
+        if run.state == Run.State.RUNNING or run.waiting:
             _move(run, Run.State.PAUSED, message)
             audit_log.add(user, "paused the run", run)
 
@@ -61,26 +68,48 @@ def resume(run: Run, user: User | None = None) -> None:
     """Goes on from where it paused or ended, with the designs that it had cancelled."""
     with events.locked(run.pk) as run:
         if run.state != Run.State.RUNNING:
-            if set_status(run, run.evaluations.filter(status=Status.CANCELLED), Status.QUEUED):
-                revise(run)
-            run.forgiven = _own(run).filter(status=Status.FAILED, excluded=False).count()
+            set_status(run, run.evaluations.resumable(), Status.QUEUED)
+            run.evaluations.filter(held=True).update(held=False)
+            run.forgiven = run.evaluations.own().filter(status=Status.FAILED, excluded=False).count()
             _move(run, Run.State.RUNNING)
+            revise(run)
             audit_log.add(user, "resumed the run", run)
 
 
-def cancel(run: Run, user: User | None = None) -> None:
-    """Ends the run, and the solvers under way."""
+def stop(run: Run, user: User | None = None) -> None:
+    """Ends the search as a stopping rule would."""
     with events.locked(run.pk) as run:
-        release_leases(run, Status.CANCELLED)
         if not run.has_ended:
-            end(run, Run.State.CANCELLED, "")
-            audit_log.add(user, "cancelled the run", run)
+            end(run, Run.State.FINISHED, "Stopped by hand.")
+            audit_log.add(user, "stopped the run", run)
+
+
+def cancel(run: Run, user: User | None = None) -> None:
+    """Ends the run, every request, and the solvers under way."""
+    with events.locked(run.pk) as run:
+        withdrawn = withdraw(run, run.evaluations.all())
+        if not run.has_ended or run.waiting:
+            _move(run, Run.State.CANCELLED)
+        elif not withdrawn:
+            return
+        revise(run)
+        audit_log.add(user, "cancelled the run", run)
 
 
 def end(run: Run, state: Run.State, message: str) -> None:
-    """Call it inside `events.locked`. Solvers under way finish, and their results are stored."""
-    set_status(run, run.evaluations.filter(status=Status.QUEUED), Status.CANCELLED)
+    """Ends the search. Call it inside `events.locked`. Solvers under way finish, and requests are still solved."""
+    withdraw(run, run.evaluations.filter(status=Status.QUEUED).exclude(requested=True, held=False))
     _move(run, state, message)
+
+
+def note_late_success(run: Run) -> None:
+    """Call it inside `events.locked`, when a result comes for a run that has ended, and may say that none came."""
+    if run.waiting or not (run.state == Run.State.FAILED or run.is_trial):
+        return
+    if _has_budget_left(run):
+        _move(run, run.State(run.state), "Its first evaluations all failed, but one has succeeded since.")
+    else:
+        _move(run, Run.State.FINISHED, BUDGET_USED)
 
 
 def adjust(run: Run, settings: Mapping[str, Any], user: User | None = None) -> None:
@@ -99,7 +128,9 @@ def adjust(run: Run, settings: Mapping[str, Any], user: User | None = None) -> N
 
 def extend(run: Run, budget: int, user: User | None = None) -> None:
     """Raises the budget to a new total, and goes on."""
-    with transaction.atomic():
+    with events.locked(run.pk) as run:
+        if budget <= run.problem.run.budget:
+            raise InputError(f"budget: give a new total above the present {run.problem.run.budget:,}")
         adjust(run, {"budget": budget}, user)
         resume(run, user)
 
@@ -113,12 +144,17 @@ def rename(run: Run, name: str, user: User | None) -> None:
         audit_log.add(user, f"renamed {before}", run)
 
 
+def is_busy(run: Run) -> bool:
+    """Whether more results are to come without anyone's asking: it is running, or a solver or a request is open."""
+    return run.state == Run.State.RUNNING or run.evaluations.wanted().exists()
+
+
 def spent(run: Run) -> int:
-    return _own(run).count()
+    return run.evaluations.own().count()
 
 
-def _own(run: Run) -> QuerySet[Evaluation]:
-    return run.evaluations.exclude(origin=Evaluation.Origin.EARLIER)
+def _has_budget_left(run: Run) -> bool:
+    return spent(run) - run.evaluations.own().resumable().count() < run.problem.run.budget
 
 
 def redefine(run: Run, problem: Problem) -> None:
@@ -132,14 +168,35 @@ def revise(run: Run) -> None:
     """Has the coordinator read the run afresh. Call it inside `events.locked`, after changing its history."""
     run.revision += 1
     run.save(update_fields=["revision"])
+    if run.message in (BUDGET_USED, BUDGET_LEFT):
+        run.message = BUDGET_LEFT if _has_budget_left(run) else BUDGET_USED
+        run.save(update_fields=["message"])
     events.publish(run, events.RUN)
     wakeups.notify(wakeups.COORDINATOR, wakeups.WORK)
 
 
-def release_leases(run: Run, status: Evaluation.Status) -> None:
-    """Takes back all that is under way. Call it inside `events.locked`. A result that comes anyway still counts."""
-    Attempt.objects.filter(evaluation__run=run, state=Attempt.State.LEASED).update(state=Attempt.State.RELEASED)
-    set_status(run, run.evaluations.filter(status=Status.RUNNING), status)
+def withdraw(run: Run, evaluations: QuerySet[Evaluation], **fields: Any) -> list[int]:
+    """Takes back those that are open, and returns their numbers. Call it inside `events.locked`.
+
+    A retry becomes the failure that it was. The others are cancelled, and get `fields`. A result that comes anyway
+    still counts.
+    """
+    still_open = evaluations.filter(status__in=Evaluation.OPEN)
+    _release_leases(still_open)
+    retries = set_status(run, still_open.exclude(finished_at=None), Status.FAILED)
+    return retries + set_status(run, still_open, Status.CANCELLED, **fields)
+
+
+def take_back_leases(run: Run) -> None:
+    """For a run whose workers are gone. Call it inside `events.locked`."""
+    running = run.evaluations.filter(status=Status.RUNNING)
+    _release_leases(running)
+    for evaluation in running:
+        set_status(run, running.filter(pk=evaluation.pk), evaluation.status_without_attempt(run))
+
+
+def _release_leases(evaluations: QuerySet[Evaluation]) -> None:
+    Attempt.objects.filter(evaluation__in=evaluations, state=Attempt.State.LEASED).update(state=Attempt.State.RELEASED)
 
 
 def set_status(run: Run, evaluations: QuerySet[Evaluation], status: Evaluation.Status, **fields: Any) -> list[int]:
@@ -151,9 +208,7 @@ def set_status(run: Run, evaluations: QuerySet[Evaluation], status: Evaluation.S
 
 
 def _move(run: Run, state: Run.State, message: str = "") -> None:
-    run.earlier_seconds = run.seconds
-    run.running_since = timezone.now() if state == Run.State.RUNNING else None
     run.state, run.message, run.waiting = state, message, False
-    run.save(update_fields=["state", "message", "earlier_seconds", "running_since", "forgiven", "waiting"])
+    run.save(update_fields=["state", "message", "forgiven", "waiting"])
     events.publish(run, events.RUN)
     wakeups.notify(wakeups.COORDINATOR, wakeups.WORK)

@@ -56,8 +56,9 @@ class Results:
 
     @cached_property
     def calls(self) -> Bools:
-        """Has finished, and cost budget."""
-        return self.own & (self.ok | self.failed)
+        """Has finished or was stopped by hand, and cost budget."""
+        is_stopped = (self.statuses == Evaluation.Status.CANCELLED.value) & np.fromiter(map(bool, self.reasons), bool)
+        return self.own & (self.ok | self.failed | is_stopped)
 
     @cached_property
     def objectives(self) -> Floats:

@@ -1,4 +1,8 @@
-"""Changing the course of a run without losing its history."""
+"""Changing the course of a run without losing its history.
+
+A design, a retry or a trial that a user asks for is a request. It is solved whatever state its run is in, and it leaves
+that state alone: it never starts the search again.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,10 +14,9 @@ from django.db.models import Max, QuerySet
 
 from optserver.core import limits
 from optserver.core.errors import InputError
-from optserver.core.problem import Problem, Solver
 from optserver.core.space import Space
-from optserver.formats.problem_file import with_targets
-from optserver.runs import events, lifecycle, projects
+from optserver.formats.snapshot import is_for_solver
+from optserver.runs import events, lifecycle
 from optserver.runs.models import Evaluation, Project, Run
 from optserver.runs.models.evaluation import pack, unpack
 from optserver.runs.outcomes import judge, settle
@@ -21,6 +24,8 @@ from optserver.storage import files
 from optserver.teams import audit_log
 
 Status = Evaluation.Status
+STOPPED_BY_HAND = "stopped by hand"
+NAMED_FILES = 3
 
 
 @dataclass(frozen=True)
@@ -40,21 +45,22 @@ def try_design(project: Project, design: Mapping[str, Any], user: User | None) -
 
 
 def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) -> Evaluation:
-    """Queues a design of the user's own, which costs one evaluation of the budget. A run that had ended goes on."""
+    """Queues a design of the user's own, which costs one evaluation. A budget that is used up grows by one."""
     with events.locked(run.pk) as run:
         problem = run.problem
         space = Space(problem)
         point = space.allowed_point(design)
-        if twin := run.evaluations.filter(point=pack(point)).first():
-            raise InputError(f"this design is already evaluation {twin.number}")
-        if lifecycle.spent(run) >= problem.run.budget:
-            raise InputError("the budget is used up; extend the run first")
+        if twin := run.evaluations.filter(point=pack(point)).order_by("number").first():
+            if twin.status != Status.CANCELLED:
+                raise InputError(f"this design is already evaluation {twin.number}")
+            retry_failures(run, [twin.number], user)
+            return twin
         origin = Evaluation.Origin.BASELINE if space.is_baseline(point[None])[0] else Evaluation.Origin.USER
-        evaluation = Evaluation(origin=origin, point=pack(point))
+        evaluation = Evaluation(origin=origin, point=pack(point), requested=True)
         _append(run, [evaluation])
+        if (spent := lifecycle.spent(run)) > problem.run.budget:
+            lifecycle.redefine(run, problem.with_settings({"budget": spent}))
         audit_log.add(user, f"added a design as evaluation {evaluation.number}", run)
-        if run.has_ended:
-            lifecycle.resume(run)
         return run.evaluations.get(number=evaluation.number)
 
 
@@ -75,7 +81,7 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
     with events.locked(run.pk) as run:
         known = {bytes(point) for point in run.evaluations.values_list("point", flat=True)}
         if new := [evaluation for point, evaluation in offered.items() if point not in known]:
-            _require_room(len(known) - lifecycle.spent(run) + len(new))
+            _require_room(run.evaluations.count() - lifecycle.spent(run) + len(new))
             _append(run, new)
             audit_log.add(user, f"imported {len(new):,} earlier results", run)
     return len(new)
@@ -97,19 +103,20 @@ def set_excluded(run: Run, number: int, excluded: bool, user: User | None = None
 
 
 def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User | None = None) -> int:
-    """Queues failed evaluations again, all or some, at no cost in budget. Their attempts stay on record."""
+    """Queues every failure again, or the failed or cancelled evaluations with these numbers, at no cost in budget.
+
+    A failure keeps its reason until it has a new result, and its attempts stay on record.
+    """
     with events.locked(run.pk) as run:
-        failed = run.evaluations.filter(status=Status.FAILED, excluded=False)
         if numbers is None:
-            failed = failed.exclude(number__in=_not_allowed(run, failed))
+            failed = run.evaluations.filter(status=Status.FAILED)
+            chosen = failed.exclude(number__in=_not_allowed(run, failed))
         else:
-            failed = failed.filter(number__in=numbers)
-        cleared = {"reason": "", "failures": 0, "expiries": 0, "seconds": None, "finished_at": None}
-        if queued := lifecycle.set_status(run, failed, Status.QUEUED, **cleared):
+            chosen = run.evaluations.filter(number__in=numbers, status__in=(Status.FAILED, Status.CANCELLED))
+        afresh = {"requested": True, "held": False, "failures": 0, "expiries": 0}
+        if queued := lifecycle.set_status(run, chosen.filter(excluded=False), Status.QUEUED, **afresh):
             audit_log.add(user, f"retried {len(queued):,} of the failures", run)
             lifecycle.revise(run)
-            if run.has_ended:
-                lifecycle.resume(run)
     return len(queued)
 
 
@@ -119,47 +126,37 @@ def _not_allowed(run: Run, evaluations: QuerySet[Evaluation]) -> list[int]:
     return [n for n, point in earlier.values_list("number", "point") if not space.allows(unpack(point)[None])[0]]
 
 
-def continue_as_new(run: Run, problem: Problem, user: User | None) -> Run:
-    """A run of a changed problem, on the same solver files, that starts from every result of this one."""
-    before = run.problem
-    if {v.name for v in problem.variables} != {v.name for v in before.variables}:
-        raise InputError("a continued run needs the same variables; bounds, objectives and constraints may change")
-    projects.require_permission(user, before, problem, files_changed=False)
-    if _what_solves(problem) != _what_solves(before):
-        raise InputError("solver: a continued run keeps it, or the old results would be wrong; start a new run instead")
-    current = files.manifest(run.files) | files.manifest(run.project.files)  # a target is no part of the solver
-    problem = with_targets(problem, lambda name: files.read(current, name))
-    problem, entries = projects.ready(problem, files.manifest(run.files))
-    with transaction.atomic():
-        continued = lifecycle.start_on(run.project, problem, entries, user, parent=run)
-        add_earlier(continued, _reusable(run, problem))
-    return continued
+def cancel_evaluation(run: Run, number: int, user: User | None = None) -> None:
+    """Ends one evaluation and its solver, and nothing else. Only a retry takes it up again."""
+    with events.locked(run.pk) as run:
+        if run.is_trial:
+            lifecycle.cancel(run, user)
+        elif lifecycle.withdraw(run, run.evaluations.filter(number=number), reason=STOPPED_BY_HAND):
+            audit_log.add(user, f"stopped evaluation {number}", run)
+            lifecycle.revise(run)
 
 
-def _what_solves(problem: Problem) -> object:
-    return problem.solver and problem.solver.model_dump(exclude=set(Solver.FREE_KEYS))
+def describe_solver_changes(run: Run) -> str:
+    """What a user should know before a retry, if the project's solver is no longer the run's; else empty."""
+    project, problem = run.project, run.problem
+    before = files.manifest(run.files)
+    now = {name: entry for name, entry in files.manifest(project.files).items() if is_for_solver(name, project.problem)}
+    changed = sorted(name for name in before | now if before.get(name) != now.get(name))
+    if len(changed) > NAMED_FILES:
+        changed[NAMED_FILES:] = [f"{len(changed) - NAMED_FILES:,} more files"]
+    if project.problem.solver != problem.solver:
+        changed.append("the solver's settings")
+    if not changed:
+        return ""
+    return f"Since {run} began, {', '.join(changed)} changed in the project. A retry still uses the old version."
 
 
-def _reusable(run: Run, problem: Problem) -> Iterable[EarlierResult]:
-    before = run.problem
-    # An imported result has a curve objective's number without the curve, and that holds for its own target only.
-    targets = {objective.name: (objective.curve, objective.target) for objective in before.objectives}
-    stale = {o.name for o in problem.objectives if o.curve and targets.get(o.name) != (o.curve, o.target)}
-    stale -= {objective.curve for objective in problem.objectives}
-    finished = run.evaluations.filter(status__in=(Status.OK, Status.FAILED)).defer(None).order_by("number")
-    for evaluation in finished.iterator():
-        design = before.design(unpack(evaluation.point))
-        try:
-            problem.point(design)
-        except InputError:  # a choice that is gone, or a fraction where there is now an integer
-            continue
-        outputs = {name: value for name, value in (evaluation.outputs or {}).items() if name not in stale}
-        # A failure may pass now, as after a misspelt objective. A result that lacks a newly needed output is no
-        # failure of its design, which may be solved again.
-        if judge(problem, outputs).values is not None:
-            yield EarlierResult(design, outputs, "", evaluation.seconds, evaluation.excluded)
-        elif evaluation.status == Status.FAILED:
-            yield EarlierResult(design, None, evaluation.reason, evaluation.seconds, evaluation.excluded)
+def try_with_present_solver(run: Run, number: int, user: User | None) -> Evaluation:
+    """A trial of an evaluation's design, with the project's problem and files as they are now."""
+    point = run.evaluations.filter(number=number).values_list("point", flat=True).first()
+    if point is None:
+        raise InputError(f"the run has no evaluation {number}")
+    return try_design(run.project, run.problem.design(unpack(point)), user)
 
 
 def _append(run: Run, evaluations: list[Evaluation]) -> None:

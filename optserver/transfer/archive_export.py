@@ -37,6 +37,7 @@ def _members(project: Project) -> Iterator[Member]:
         definition=project.definition,
         files=project.files,
         runs=[run.number for run in runs],
+        last_run_number=project.last_run_number,
         studies=[archive.StudyRecord.model_validate(study) for study in studies],
     )
     yield archive.INDEX, [index.line()]

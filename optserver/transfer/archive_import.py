@@ -43,7 +43,8 @@ def read_archive(file: IO[bytes], team: Team, user: User | None) -> Project:
     with transaction.atomic():
         project = projects.restore(team, Problem.from_dict(reader.project.definition), entries, user)
         project.created_at = reader.project.created_at
-        project.save(update_fields=["created_at"])
+        project.last_run_number = max([reader.project.last_run_number, *reader.project.runs])
+        project.save(update_fields=["created_at", "last_run_number"])
         studies: dict[int | None, Study] = dict(enumerate(_study(project, each) for each in reader.project.studies))
         runs: dict[int | None, Run] = {}
         for number in sorted(set(reader.project.runs)):
@@ -82,9 +83,11 @@ def _study(project: Project, record: archive.StudyRecord) -> Study:
 def _run(reader: _Reader, record: archive.RunRecord, run: Run) -> Run:
     problem, entries = projects.read_for_run(Problem.from_dict(record.definition), reader.store(record.files))
     projects.check_files(entries)
+    if reader.project.format == 1:
+        problem = problem.with_settings(archive.SETTINGS_OF_FORMAT_1)
     for name in ("name", "is_trial", "state", "message", "created_at", "forgiven", "place"):
         setattr(run, name, getattr(record, name))
-    run.definition, run.files, run.earlier_seconds = problem.to_dict(), files.as_stored(entries), record.seconds
+    run.definition, run.files, run.seconds = problem.to_dict(), files.as_stored(entries), record.seconds
     if run.state == Run.State.RUNNING:
         run.state, run.message = Run.State.PAUSED, WAS_RUNNING
     run.save()
@@ -148,9 +151,11 @@ def _evaluation(run: Run, record: archive.EvaluationRecord) -> Evaluation:
     del fields["attempts"]
     if record.values is not None:
         fields["values"] = pack(record.values)
-    if record.status == Evaluation.Status.RUNNING:  # its worker reports to the other server
-        fields["status"] = Evaluation.Status.CANCELLED if run.has_ended else Evaluation.Status.QUEUED
-    return Evaluation(run_id=run.pk, **fields)
+    evaluation = Evaluation(run_id=run.pk, **fields)
+    if evaluation.status in Evaluation.OPEN:  # its worker reports to the other server, and here nobody has asked for it
+        evaluation.held = evaluation.requested
+        evaluation.status = evaluation.status_without_attempt(run)
+    return evaluation
 
 
 def _attempt(reader: _Reader, evaluation_id: int, record: archive.AttemptRecord) -> Attempt:

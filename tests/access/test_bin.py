@@ -8,7 +8,7 @@ from optserver.access import bin, sharing
 from optserver.coordinator import ownership, studies
 from optserver.core.errors import InputError
 from optserver.maps import datasets
-from optserver.runs import lifecycle, notes, projects, steering, unused_files
+from optserver.runs import continuing, lifecycle, notes, projects, unused_files
 from optserver.runs.models import Attempt, Dataset, Evaluation, Project, Run, Study
 from optserver.storage import files
 from optserver.teams.models import ApiToken
@@ -77,7 +77,7 @@ def test_emptying_the_bin_asks_first_and_takes_only_what_it_listed(client, team,
     client.force_login(owner)
     project = make_project()
     run, restored, later = (drive(lifecycle.start(project, None)) for _ in range(3))
-    continued = steering.continue_as_new(run, run.problem, None)
+    continued = continuing.continue_as_new(run, run.problem, None)
     study, dataset = studies.start(project, None, studies.Plan(seeds=2)), datasets.open_stream(team, owner, "NEAT")
     for thing in (run, restored, study, dataset):
         bin.discard(thing, owner)

@@ -77,6 +77,8 @@ def test_a_run_is_steered_and_each_change_is_on_record(api, run, team):
     assert api(f"POST runs/{run.pk}/retry", {}) == {"queued": failures}
     assert api(f"PATCH runs/{run.pk}", {"settings": {"budget": 25}})["budget"] == 25
     assert "seed cannot change" in api(f"PATCH runs/{run.pk}", {"name": "lost", "settings": {"seed": 2}}, 422)["detail"]
+    assert drive(run).evaluations.filter(status="ok").count() == 20
+    api(f"POST runs/{run.pk}/resume")
     assert drive(run).evaluations.filter(status="ok").count() == 25 and run.name == ""
 
     problem = api(f"GET runs/{run.pk}")["problem"] | {"constraints": [{"name": "f", "min": 0.5}]}

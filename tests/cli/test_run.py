@@ -1,4 +1,5 @@
 import csv
+import signal
 import socket
 import subprocess
 from importlib.metadata import version
@@ -92,13 +93,14 @@ def test_a_killed_run_resumes_with_the_same_designs(tmp_path, algorithm):
     assert len(case.calls()) == 30 + 2
 
 
-def test_a_second_command_is_refused_while_the_first_lives_and_a_signal_pauses_it(tmp_path):
+def test_a_second_command_is_refused_while_the_first_lives_and_a_hang_up_pauses_and_exports_it(tmp_path):
     case = Case(tmp_path)
-    process = case.start("--workers", "1", hang_at=[3])
+    process = case.start("--workers", "1", "--export", case.export, hang_at=[3])
     second = case.run()
-    process.terminate()
+    process.send_signal(signal.SIGHUP)
     assert (second.returncode, process.wait(60)) == (2, 1)
     assert "another `optserver run`" in second.stderr
+    assert [row["status"] for row in case.rows()[:3]] == ["ok", "ok", "queued"]
 
 
 def test_a_script_that_always_exits_1_stops_the_run_and_shows_its_stderr(tmp_path):

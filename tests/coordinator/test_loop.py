@@ -1,13 +1,22 @@
+import uuid
+from datetime import timedelta
+from itertools import chain, count
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from django.utils import timezone
 
 from optserver import Optimizer
+from optserver.coordinator import stopwatch
 from optserver.coordinator.loop import Coordinator
-from optserver.coordinator.stepping import HOPELESS, Stale, Stepper
+from optserver.coordinator.stepping import Stale, Stepper
+from optserver.core.run_rules import HOPELESS
 from optserver.core.search.engine import Search
-from optserver.dispatch import eligibility
-from optserver.runs import events, lifecycle, results, steering
-from optserver.runs.models import Event, Run
+from optserver.dispatch import eligibility, expiry
+from optserver.findings.stall import find_stall
+from optserver.runs import continuing, events, lifecycle, results, steering
+from optserver.runs.models import Attempt, Checkpoint, Event, Run
 from tests.making import FakeSlots, drive, sphere
 
 ALGORITHMS = ["auto", "ipe", "ga"]
@@ -117,7 +126,7 @@ def test_quick_failures_do_not_stop_a_run_whose_slow_solves_are_still_under_way(
 def test_a_failed_run_that_is_continued_tries_designs_of_its_own(make_project):
     failed = drive(start(make_project(), budget=30), lambda design: None)
     assert failed.state == Run.State.FAILED
-    continued = drive(steering.continue_as_new(failed, failed.problem, None))
+    continued = drive(continuing.continue_as_new(failed, failed.problem, None))
     assert (continued.state, results.load(continued).ok.sum()) == (Run.State.FINISHED, 30)
 
 
@@ -190,3 +199,42 @@ def test_predictions_are_stored_in_the_users_sign_and_never_as_results(make_proj
     found = results.load(drive(start(project, algorithm="ipe", budget=40), lambda d: {"f": 100 + d["x1"]}))
     assert np.array_equal(found.values[:, 0], 100 + found.points[:, 0])
     assert found.predicted[-1, 0] == pytest.approx(100.5, abs=1)
+
+
+def test_running_time_counts_only_while_a_coordinator_attends_to_the_run(make_project, monkeypatch):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now, process_time=lambda: 0.0)
+    monkeypatch.setattr(stopwatch, "time", clock)
+    run, name = start(make_project(), stop_after=20), uuid.uuid4()
+
+    def attend(coordinator, *gaps):
+        for gap in gaps:
+            clock.now += gap
+            coordinator.tick()
+        run.refresh_from_db()
+        return run.state, run.seconds
+
+    assert attend(Coordinator(name=name), 0, 2, 2) == ("running", 4)
+    restarted = Coordinator(name=name)
+    assert attend(restarted, 3600, 2) == ("running", 6)
+    assert attend(restarted, 3600) == ("running", 6 + stopwatch.LONGEST_IDLE)  # suspended
+    assert attend(restarted, 4, 4, 4) == ("finished", 23)
+
+
+def test_leases_do_not_outlast_a_clock_that_was_set_back(make_project, settings):
+    run = start(make_project())
+    Coordinator().tick()
+    FakeSlots().claim(1)
+    later = timezone.now() + timedelta(hours=1)
+    Checkpoint.objects.update(held_until=later)
+    Attempt.objects.update(renewed_at=later)
+    Coordinator(name=(name := uuid.uuid4())).tick()
+    expiry.rewind_times()
+    settings.LEASE_SECONDS = 0
+    expiry.expire_leases()
+    assert (Checkpoint.objects.get(run=run).holder, Attempt.objects.get().state) == (name, "expired")
+
+
+def test_a_run_says_since_when_it_is_no_longer_improving(make_project):
+    run, values = start(make_project(), algorithm="auto", budget=24), chain([5, 3, 1], count(1 - 1e-5, -1e-5))
+    assert find_stall(drive(run, lambda design: {"f": next(values)}, rounds=2)) is None
+    assert str(find_stall(drive(run, lambda design: {"f": next(values)}))) == "No longer improving since evaluation 3."

@@ -64,3 +64,23 @@ def test_editing_a_project_leaves_its_runs_as_they_were(run):
     changed = run.project.problem.replace(variables=[{"name": "y", "lower": 5, "upper": 6}])
     projects.update(run.project, changed, None, None)
     assert results.load(drive(run, sphere)).points.max() <= 1
+
+
+@pytest.mark.parametrize("budget", [15, 20])
+def test_extending_needs_a_larger_budget(run, budget):
+    with pytest.raises(InputError, match="above the present 20"):
+        lifecycle.extend(run, budget)
+
+
+def test_a_finished_run_says_that_its_budget_is_used_up_only_while_it_is(run):
+    drive(run)
+    messages = []
+    for budget in (30, 20):
+        lifecycle.adjust(run, {"budget": budget})
+        messages.append(drive(run).message)
+    assert messages == ["Some of its budget is left. Resume it to go on.", "The budget is used up."]
+
+
+def test_an_erased_runs_number_is_not_used_again(run):
+    run.delete()
+    assert lifecycle.start(run.project, None).number == 2

@@ -2,12 +2,15 @@ import numpy as np
 import pytest
 
 from optserver import InputError
+from optserver.coordinator.loop import Coordinator
 from optserver.core import limits
+from optserver.dispatch import leases
 from optserver.runs import lifecycle, projects, results, steering
 from optserver.runs.models import Run
 from optserver.runs.steering import EarlierResult
 from optserver.storage import files
-from tests.making import drive, sphere
+from optserver_worker.job import Heartbeat
+from tests.making import FakeSlots, drive, sphere
 
 
 @pytest.fixture
@@ -30,7 +33,7 @@ def test_a_design_of_ones_own_joins_a_run_within_its_budget(make_project):
 
 @pytest.mark.parametrize(
     ("design", "cause"),
-    [({"x1": 2, "x2": 0}, "x1 is 2, outside"), ({"x1": 0}, "no value for x2"), ({"x1": 0.5, "x2": 0.25}, "extend")],
+    [({"x1": 2, "x2": 0}, "x1 is 2, outside"), ({"x1": 0}, "no value for x2")],
 )
 def test_a_design_that_cannot_be_added_is_refused_with_the_cause(finished, design, cause):
     with pytest.raises(InputError, match=cause):
@@ -68,45 +71,6 @@ def test_earlier_results_cost_no_budget_and_are_added_once(make_project):
     assert (len(found), found.reasons[1], found.front[0]) == (22, "f is not finite", True)
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "ipe", "ga"])
-def test_a_continued_run_learns_from_old_results_and_obeys_new_bounds(make_project, algorithm):
-    first = drive(lifecycle.start(make_project(), None, {"algorithm": algorithm}))
-    moved = first.problem.replace(variables=[{"name": name, "lower": 0.5, "upper": 2} for name in ("x2", "x1")])
-    found = results.load(drive(steering.continue_as_new(first, moved, None)))
-    assert found.points[:20, ::-1].tolist() == results.load(first).points.tolist()
-    assert (len(found), found.ok.all()) == (40, True)
-    assert found.points[20:].min() >= 0.5
-    assert found.points[found.front].min() >= 0.5
-
-
-def test_a_new_constraint_judges_old_results_by_the_outputs_that_they_kept(make_project):
-    project = make_project(solver={"command": "solve"})
-    first = drive(lifecycle.start(project, None), lambda d: sphere(d) | {"mass": d["x1"]})
-    stricter = first.problem.replace(constraints=[{"name": "mass", "min": 0.5}])
-    found = results.load(steering.continue_as_new(first, stricter, None))
-    assert found.feasible.tolist() == (found.points[:, 0] >= 0.5).tolist()
-    assert len(found) == 20
-
-
-def test_a_run_is_not_continued_with_another_solver(finished):
-    with pytest.raises(InputError, match="solver: a continued run keeps it"):
-        steering.continue_as_new(finished, finished.problem.replace(solver={"command": "solve"}), None)
-    patient = finished.problem.replace(solver={"builtin": "rastrigin", "timeout": 5})
-    assert steering.continue_as_new(finished, patient, None).evaluations.count() == 20
-
-
-def test_a_new_target_judges_old_curves_again_and_takes_no_distance_from_the_old_target(make_project):
-    def aiming_at(target):
-        return [{"name": "miss", "curve": "cp", "target": target}]
-
-    run = lifecycle.start(make_project(objectives=aiming_at([0, 0]), solver={"command": "solve"}), None)
-    earlier = [EarlierResult({"x1": 0, "x2": 0}, {"miss": 0.0}), EarlierResult({"x1": 1, "x2": 1}, {"cp": [1, 1]})]
-    steering.add_earlier(run, earlier)
-    same = steering.continue_as_new(run, run.problem, None)
-    moved = steering.continue_as_new(run, run.problem.replace(objectives=aiming_at([3, 3])), None)
-    assert (results.load(same).values.tolist(), results.load(moved).values.tolist()) == ([[0.0], [1.0]], [[4.0]])
-
-
 def test_the_limit_on_earlier_results_holds_across_tables(make_project, monkeypatch):
     run = lifecycle.start(make_project(), None)
     monkeypatch.setattr(limits, "EVALUATIONS", 3)
@@ -123,25 +87,93 @@ def test_a_design_added_after_a_stopping_rule_fired_is_still_solved(make_project
     assert run.state == Run.State.FINISHED
 
 
-def test_a_failure_whose_outputs_the_new_problem_accepts_becomes_a_result(make_project):
-    def solve(design):
-        return {"Cd": design["x1"]} if design["x2"] < 0.7 else {"Cd": 0, "error": "mesh failed"}
-
-    project = make_project(objectives=[{"name": "drag"}], solver={"command": "solve"})
-    first = drive(lifecycle.start(project, None), solve)
-    found = results.load(steering.continue_as_new(first, first.problem.replace(objectives=[{"name": "Cd"}]), None))
-    assert (len(found), found.ok.tolist()) == (20, (found.points[:, 1] < 0.7).tolist())
-    assert found.values[found.ok, 0].tolist() == found.points[found.ok, 0].tolist()
-    assert set(found.reasons) == {"", "mesh failed"}
+def fail_to_the_right(design):
+    return {"error": "mesh failed"} if design["x1"] > 0.5 else sphere(design)
 
 
-@pytest.mark.parametrize("name", ["cp.csv", "other.csv"])
-def test_a_continued_run_reads_a_target_from_the_projects_files_as_they_are_now(make_project, name):
-    project = make_project(
-        objectives=[{"name": "miss", "curve": "cp", "target": "cp.csv"}], solver={"command": "solve"}
-    )
-    run = lifecycle.start(projects.change_files(project, {"cp.csv": files.store([b"1\n2\n"])}, None), None)
-    projects.change_files(project, {name: files.store([b"3\n4\n"])}, None)
-    aimed = run.problem.replace(objectives=[{"name": "miss", "curve": "cp", "target": name}])
-    continued = steering.continue_as_new(Run.objects.get(pk=run.pk), aimed, None)
-    assert (continued.problem.objectives[0].target.y, continued.files) == ((3, 4), run.files)
+def count_calls(run):
+    calls = []
+    drive(run, lambda design: calls.append(design) or sphere(design))
+    return len(calls)
+
+
+@pytest.mark.parametrize(
+    ("halt", "state"), [(lifecycle.cancel, "cancelled"), (lifecycle.pause, "paused"), (lifecycle.stop, "finished")]
+)
+def test_a_design_or_a_retry_is_solved_by_itself_and_does_not_start_the_search_again(make_project, halt, state):
+    run = drive(lifecycle.start(make_project(), None, {"budget": 40}), fail_to_the_right, rounds=1)
+    halt(run)
+    steering.add_design(run, {"x1": 0.25, "x2": 0.5})
+    assert (count_calls(run), run.state) == (1, state)
+    failures = steering.retry_failures(run)
+    assert (count_calls(run), run.state, failures > 0) == (failures, state, True)
+
+
+def test_a_design_added_to_a_used_up_budget_raises_it_by_one(finished):
+    steering.add_design(finished, {"x1": 0.25, "x2": 0.5})
+    assert (count_calls(finished), finished.problem.run.budget) == (1, 21)
+    assert (finished.state, finished.message) == ("finished", "The budget is used up.")
+
+
+def test_cancelled_retries_are_the_failures_that_they_were(make_project):
+    run = drive(lifecycle.start(make_project(), None), fail_to_the_right)
+    before, slots = results.load(run), FakeSlots()
+    steering.retry_failures(run)
+    [job] = slots.claim(1)
+    lifecycle.cancel(run)
+    after = results.load(run)
+    assert (after.statuses.tolist(), after.reasons) == (before.statuses.tolist(), before.reasons)
+    slots.report(job, {"f": 7.0})
+    assert results.load(run, [job.number]).values.tolist() == [[7.0]]
+
+
+def test_a_stopping_rule_that_is_met_ends_no_retry(make_project):
+    run = lifecycle.start(make_project(), None, {"stop_at_value": 1})
+    steering.add_earlier(run, [EarlierResult({"x1": k / 20, "x2": 0}, None if k else {"f": 0}) for k in range(14)])
+    assert (steering.retry_failures(run), count_calls(run), run.message) == (13, 13, "Stopped, as f reached 1.")
+
+
+def test_a_pause_holds_the_requests_made_before_it(make_project):
+    run = drive(lifecycle.start(make_project(), None), fail_to_the_right, rounds=1)
+    steering.retry_failures(run)
+    lifecycle.pause(run)
+    steering.add_design(run, {"x1": 0.25, "x2": 0.5})
+    assert count_calls(run) == 1
+    lifecycle.resume(run)
+    assert results.load(drive(run)).ok.all()
+
+
+def test_an_evaluation_that_is_stopped_frees_its_slot_and_stays_stopped(make_project):
+    run, slots = lifecycle.start(make_project(), None), FakeSlots()
+    Coordinator().tick()
+    [job] = slots.claim(1)
+    steering.cancel_evaluation(run, job.number)
+    assert leases.heartbeat(slots.token, Heartbeat(worker=slots.info, leases=[job.lease])) == [job.lease]
+    lifecycle.cancel(run)
+    lifecycle.resume(run)
+    found = results.load(drive(run))
+    assert (run.message, found.reasons[0]) == ("The budget is used up.", "stopped by hand")
+    assert (found.ok.sum(), found.calls.sum()) == (19, 20)
+
+
+def test_a_trial_can_be_stopped_and_tried_again(make_project):
+    run = steering.try_design(make_project(), {"x1": 0.5, "x2": 1}, None).run
+    FakeSlots().claim()
+    steering.cancel_evaluation(run, 1)
+    assert (count_calls(run), run.state) == (0, "cancelled")
+    steering.retry_failures(run, [1])
+    assert (count_calls(run), run.state) == (1, "finished")
+
+
+def test_after_a_script_is_mended_a_retry_says_that_it_runs_the_old_one(make_project, client, owner):
+    project = projects.change_files(make_project(solver={"command": "sh go"}), {"go": files.store([b"exit 1"])}, None)
+    run = drive(lifecycle.start(project, None), lambda design: None)
+    assert steering.describe_solver_changes(run) == ""
+    projects.change_files(project, {"go": files.store([b"mended"])}, None)
+    client.force_login(owner)
+    address = run.get_absolute_url()
+    assert "go changed in the project" in client.get(f"{address}evaluations/2/").text
+    assert "go changed" in client.post(f"{address}steer/retry", {"evaluation": 2}).json()["remark"]
+    client.post(f"{address}steer/try-again", {"evaluation": 2})
+    trial = project.runs.get(is_trial=True)
+    assert (trial.files, results.load(trial).points.tolist()) == (project.files, results.load(run, [2]).points.tolist())

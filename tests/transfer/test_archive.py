@@ -13,7 +13,7 @@ from optserver.coordinator import studies
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.formats import archive
-from optserver.runs import lifecycle, notes, projects, steering
+from optserver.runs import continuing, lifecycle, notes, projects, steering
 from optserver.runs.models import Attempt, Checkpoint, Evaluation, Generation, Note, Project, Run, Shortlisted, Study
 from optserver.storage import files
 from optserver.transfer import exports
@@ -96,7 +96,7 @@ def project(team, owner):
     Attempt.objects.filter(evaluation__number=1).update(
         kept=files.as_stored({"flow.vtk": files.store([b"flow"])}), log="log"
     )
-    lifecycle.cancel(steering.continue_as_new(first, first.problem, None))
+    lifecycle.cancel(continuing.continue_as_new(first, first.problem, None))
     return project
 
 
@@ -160,7 +160,7 @@ def drop_an_evaluation(members):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (replacing(archive.INDEX, b'"format":1', b'"format":2'), "newer version"),
+        (replacing(archive.INDEX, b'"format":2', b'"format":3'), "newer version"),
         (replacing(archive.INDEX, b'"solve.sh"', b'"../solve.sh"'), "inside the problem's folder"),
         (replacing(RUN, b'"solve.sh"', b'"/tmp/solve.sh"'), "inside the problem's folder"),
         (replacing(EVALUATIONS, b'"flow.vtk"', b'"../flow.vtk"'), "inside the problem's folder"),

@@ -53,6 +53,10 @@ def fail_the_first(world):
     world.run.evaluations.filter(number=1).update(status="failed", reason="Diverged")
 
 
+def queue_a_design(world):
+    return {"evaluation": steering.add_design(world.run, {"x1": 0.123, "x2": 0.5}).number}
+
+
 def pack_archive(world):
     return {"archive": b"".join(archive_export.download(world.project))}
 
@@ -72,6 +76,9 @@ SENDS = {
     "run-steer pause": Send(prepare=start_running),
     "run-steer resume": Send(prepare=pause),
     "run-steer cancel": Send(prepare=start_running),
+    "run-steer stop": Send(prepare=start_running),
+    "run-steer cancel-evaluation": Send(prepare=queue_a_design),
+    "run-steer try-again": Send(FIRST),
     "run-steer extend": Send({"budget": "30"}),
     "run-steer adjust": Send({"budget": "30"}),
     "run-steer add-design": Send({"design.x1": "0.123", "design.x2": "0.5"}, prepare=start_running),

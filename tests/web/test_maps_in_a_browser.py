@@ -114,11 +114,11 @@ def test_two_maps_move_through_their_generations_together(page, run):
 
 def test_a_continued_runs_map_shows_designs_outside_its_new_bounds(page, server, run):
     path = server.python(f"""
-        from optserver.runs import steering
+        from optserver.runs import continuing
         from optserver.runs.models import Run
         run = Run.objects.get(pk="{run.id}")
         narrower = run.problem.replace(variables=[{{"name": name, "lower": 0, "upper": 0.3}} for name in ("x1", "x2")])
-        print(steering.continue_as_new(run, narrower, None).get_absolute_url())
+        print(continuing.continue_as_new(run, narrower, None).get_absolute_url())
     """)
     page.goto(f"{path}map/")
     view(page, "view.frame")

@@ -20,13 +20,29 @@ def unpack(stored: bytes | memoryview) -> Floats:
     return np.frombuffer(stored, "<f8")
 
 
+class EvaluationQuerySet(models.QuerySet["Evaluation"]):
+    def wanted(self) -> "EvaluationQuerySet":
+        """Those that are being solved, or may start now: all of a running run's, and requests that no pause holds."""
+        may_start = models.Q(run__state=Run.State.RUNNING) | models.Q(requested=True, held=False)
+        is_running = models.Q(status=Evaluation.Status.RUNNING)
+        return self.filter(may_start | is_running, status__in=Evaluation.OPEN)
+
+    def own(self) -> "EvaluationQuerySet":
+        """Those that cost budget."""
+        return self.exclude(origin=Evaluation.Origin.EARLIER)
+
+    def resumable(self) -> "EvaluationQuerySet":
+        """Cancelled with their run. One that a user stopped by itself has a reason, and stays stopped."""
+        return self.filter(status=Evaluation.Status.CANCELLED, reason="")
+
+
 class EvaluationManager(models.Manager["Evaluation"]):
-    def get_queryset(self) -> models.QuerySet["Evaluation"]:
-        return super().get_queryset().defer("outputs")
+    def get_queryset(self) -> EvaluationQuerySet:
+        return EvaluationQuerySet(self.model, using=self._db).defer("outputs")
 
 
 class Evaluation(models.Model):
-    """One design given to the solver."""
+    """One design given to the solver. During a retry it keeps the `reason` and `finished_at` of its failure."""
 
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -49,6 +65,8 @@ class Evaluation(models.Model):
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.SEARCH)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     excluded = models.BooleanField(default=False, help_text="By a user: on no front, and not learned from")
+    requested = models.BooleanField(default=False, help_text="By a user, so it is solved even if the search is over")
+    held = models.BooleanField(default=False, help_text="A request that was open when its run was paused")
     failures = models.PositiveSmallIntegerField(default=0, help_text="Failed attempts, against the solver's retries")
     expiries = models.PositiveSmallIntegerField(default=0, help_text="Leases that ran out")
     seconds = models.FloatField(null=True)
@@ -59,7 +77,7 @@ class Evaluation(models.Model):
     point = models.BinaryField(help_text="Packed, as Problem.point")
     outputs = models.JSONField(null=True, help_text="All that the solver returned")
 
-    objects = EvaluationManager()
+    objects = EvaluationManager.from_queryset(EvaluationQuerySet)()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="evaluation_number")]
@@ -73,6 +91,12 @@ class Evaluation(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("evaluation", args=[self.run_id, self.number])
+
+    def status_without_attempt(self, run: Run) -> "Evaluation.Status":
+        """What an open evaluation becomes when its attempt brings no result."""
+        if not run.has_ended or (self.requested and not self.held):
+            return self.Status.QUEUED
+        return self.Status.FAILED if self.finished_at else self.Status.CANCELLED
 
 
 class Attempt(models.Model):

@@ -29,6 +29,7 @@ class Project(models.Model):
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)
+    last_run_number = models.PositiveIntegerField(default=0, help_text="So that an erased run's is not used again")
     definition = models.JSONField(help_text="The problem's keys; targets may still be paths")
     files = models.JSONField(default=dict, help_text="Path to digest, size and run bit")
 

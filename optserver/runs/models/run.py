@@ -58,8 +58,7 @@ class Run(models.Model):
     message = models.TextField(blank=True, help_text="Why it is in this state")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
-    running_since = models.DateTimeField(null=True)
-    earlier_seconds = models.FloatField(default=0, help_text="Running time before `running_since`")
+    seconds = models.FloatField(default=0, help_text="Running time, without pauses and downtime")
     deleted_at = models.DateTimeField(null=True)
     revision = models.PositiveIntegerField(default=0, help_text="Rises when a user changes settings or history")
     forgiven = models.PositiveIntegerField(default=0, help_text="Failures before the last resume")
@@ -101,12 +100,6 @@ class Run(models.Model):
     def scope(self) -> uuid.UUID:
         """What a command owns when it advances the run: its study, or else the run itself."""
         return self.study_id or self.pk
-
-    @property
-    def seconds(self) -> float:
-        """Running time, without pauses."""
-        since = self.running_since
-        return self.earlier_seconds + ((timezone.now() - since).total_seconds() if since else 0)
 
     @property
     def has_ended(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from optserver.core.stopping import StoppingRules
 from optserver.formats.variable_table import read_choices
 from optserver.web.forms import cells
 from optserver_worker.solvers import BUILTINS
@@ -141,9 +142,10 @@ START = (
     Field("seed", "Seed", NUMBER, placeholder="Random"),
 )
 MORE_RUN = (
-    Field("stop_after", "Stop after seconds", NUMBER, "Of running time.", placeholder="Never"),
-    Field("stop_at_value", "Stop at a value", NUMBER, "Of the only objective.", placeholder="Never"),
-    Field("stop_when_stalled", "Stop when stalled", NUMBER, "Evaluations without a gain.", placeholder="Never"),
+    *(
+        Field(key, str(rule.title), NUMBER, str(rule.description), placeholder=str(rule.default or "Never"))
+        for key, rule in StoppingRules.model_fields.items()
+    ),
     Field(
         "steady",
         "Refill a free slot",

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from pydantic_core import to_json
 
-from optserver.findings import analysis, failure_causes
+from optserver.findings import analysis, failure_causes, stall
 from optserver.runs import events
 from optserver.runs.models import Run
 
@@ -19,6 +19,7 @@ Analysis = Callable[[Run], Any]
 FOR_MEMBERS: dict[str, Analysis] = {
     "failures": failure_causes.failures,
     "importance": analysis.importance,
+    "stall": stall.describe_stall,
     "accuracy": analysis.accuracy,
 }
 FOR_GUESTS = FOR_MEMBERS | {"failures": partial(failure_causes.failures, with_logs=False)}

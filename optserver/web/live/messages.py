@@ -16,8 +16,7 @@ from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.dispatch import eligibility
 from optserver.findings import pace
-from optserver.runs import events, results
-from optserver.runs.lifecycle import ADJUSTABLE
+from optserver.runs import events, lifecycle, results
 from optserver.runs.models import Evaluation, Run
 
 Message = dict[str, Any]
@@ -44,15 +43,16 @@ def columns(problem: Problem) -> list[dict[str, Any]]:
 
 def state_of(run: Run) -> Message:
     running = run.state == Run.State.RUNNING
-    slots = eligibility.slots_for(run, eligibility.available()) if running else 0
+    is_busy = lifecycle.is_busy(run)
+    slots = eligibility.slots_for(run, eligibility.available()) if is_busy else 0
     return {
         "name": str(run),
         "state": run.state,
         "message": run.message,
         "seconds": run.seconds,
-        "settings": run.problem.run.model_dump(include={"algorithm", "seed", *ADJUSTABLE}),
+        "settings": run.problem.run.model_dump(include={"algorithm", "seed", *lifecycle.ADJUSTABLE}),
         "slots": slots,
-        "remark": eligibility.remark(run, slots, public=True) if running else "",
+        "remark": eligibility.remark(run, slots, public=True) if is_busy else "",
         "pace": pace.seconds_per_result(run, slots) if running else None,
     }
 

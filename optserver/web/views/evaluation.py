@@ -10,7 +10,7 @@ from optserver.access import lookups
 from optserver.core.curves import Curve
 from optserver.dispatch import eligibility
 from optserver.findings import details, value_sheet
-from optserver.runs import results
+from optserver.runs import results, steering
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.teams.models import Role
 from optserver.transfer import exports
@@ -30,6 +30,7 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
         baseline = None
     attempts = list(evaluation.attempts.reverse().defer("late_outputs")[:MOST_ATTEMPTS])
     found = results.load(run, [number])
+    may_be_solved_again = granted.can_edit and evaluation.status != Evaluation.Status.OK
     data = {
         "number": number,
         "status": evaluation.status,
@@ -48,7 +49,8 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
         "baseline": baseline,
         "others": list(returned.others.items()),
         "is_listed": run.shortlist.filter(evaluation=number).exists(),
-        "waiting": _waiting(run) if evaluation.status == Evaluation.Status.QUEUED else "",
+        "solver_changes": steering.describe_solver_changes(run) if may_be_solved_again else "",
+        "waiting": _waiting(run, evaluation) if evaluation.status == Evaluation.Status.QUEUED else "",
         "has_curves": bool(returned.curves),
         "has_airfoil": returned.airfoil is not None,
         "attempts": [(attempt, sorted(attempt.kept.items())) for attempt in attempts],
@@ -92,8 +94,8 @@ def _find(run: Run, number: int) -> Evaluation:
     return get_object_or_404(run.evaluations.all(), number=number)
 
 
-def _waiting(run: Run) -> str:
-    if run.state == Run.State.PAUSED:
+def _waiting(run: Run, evaluation: Evaluation) -> str:
+    if not run.evaluations.wanted().filter(pk=evaluation.pk).exists():
         return "The run is paused."
     return "" if eligibility.slots_for(run, eligibility.available()) else eligibility.remark(run, 0, public=True)
 

@@ -14,7 +14,7 @@ from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.formats.variable_table import read_variables
-from optserver.runs import projects, steering
+from optserver.runs import continuing, projects
 from optserver.teams.models import Role
 from optserver.web.forms import answers, problem_showing, uploaded_problem, uploads
 from optserver.web.forms.problem_reading import read_problem
@@ -56,7 +56,8 @@ def continue_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = lookups.run(request, run_id, Role.EDITOR).run
     if request.method != "POST":
         return _form(request, run.problem, f"Continue {run} as a new run", "Start", project=run.project, continued=run)
-    continued = steering.continue_as_new(run, read_problem(request.POST, run.problem), lookups.user(request))
+    problem, user = read_problem(request.POST, run.problem), lookups.user(request)
+    continued = continuing.continue_as_new(run, problem, user, "all" if request.POST.get("leave_behind") else "none")
     return answers.go_to(request, continued.get_absolute_url())
 
 

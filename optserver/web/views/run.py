@@ -13,8 +13,10 @@ from django.views.decorators.gzip import gzip_page
 
 from optserver.access import lookups
 from optserver.core import limits
+from optserver.core.stopping import StoppingRules
 from optserver.findings import details, report
-from optserver.runs import notes
+from optserver.runs import notes, steering
+from optserver.runs.models import Run
 from optserver.teams.models import Role
 from optserver.transfer.downloads import Download, file_name
 from optserver.web.live import findings, messages
@@ -31,7 +33,19 @@ def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run, problem = granted.run, granted.run.problem
     if run.is_trial and run.evaluations.count() == 1:
         return redirect("evaluation", run.pk, 1)
-    context = {"run": run, "access": granted, "problem": problem, "page": script_data(request, granted)}
+    context = {
+        "run": run,
+        "access": granted,
+        "problem": problem,
+        "parent": Run.objects.visible_to(request.user).filter(pk=run.parent_id).first() if run.parent_id else None,
+        "stopping_fields": [
+            (key, field)
+            for key, field in StoppingRules.model_fields.items()
+            if key != "stop_at_value" or len(problem.objectives) == 1
+        ],
+        "solver_changes": steering.describe_solver_changes(run) if granted.can_edit else "",
+        "page": script_data(request, granted),
+    }
     return render(request, "run/page.html", context)
 
 

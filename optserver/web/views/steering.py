@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from optserver.access import lookups
 from optserver.core.errors import InputError, Mistake
 from optserver.core.schema import refusal
+from optserver.core.stopping import StoppingRules
 from optserver.runs import lifecycle, notes, steering
 from optserver.runs.models import Run
 from optserver.teams.models import Role
@@ -37,7 +38,8 @@ def _whole(form: QueryDict, name: str) -> int:
 def _adjust(run: Run, form: QueryDict, user: User) -> None:
     """An empty field clears its rule."""
     typed = {key: form.get(key, "").strip() for key in lifecycle.ADJUSTABLE if key in form}
-    lifecycle.adjust(run, {key: _number(key, text) if text else None for key, text in typed.items()}, user)
+    cleared = dict(StoppingRules.from_dict({}))
+    lifecycle.adjust(run, {key: _number(key, text) if text else cleared.get(key) for key, text in typed.items()}, user)
 
 
 def _add_design(run: Run, form: QueryDict, user: User) -> int:
@@ -46,6 +48,10 @@ def _add_design(run: Run, form: QueryDict, user: User) -> int:
 
 def _retry(run: Run, form: QueryDict, user: User) -> int:
     return steering.retry_failures(run, [_whole(form, "evaluation")] if "evaluation" in form else None, user)
+
+
+def _try_again(run: Run, form: QueryDict, user: User) -> str:
+    return steering.try_with_present_solver(run, _whole(form, "evaluation"), user).get_absolute_url()
 
 
 def _add_note(run: Run, form: QueryDict, user: User) -> int:
@@ -58,10 +64,12 @@ def _remove_note(run: Run, form: QueryDict, user: User) -> None:
         notes.remove(note, user)
 
 
-ACTIONS: dict[str, Callable[[Run, QueryDict, User], int | None]] = {
+ACTIONS: dict[str, Callable[[Run, QueryDict, User], int | str | None]] = {
     "pause": lambda run, form, user: lifecycle.pause(run, user=user),
     "resume": lambda run, form, user: lifecycle.resume(run, user),
     "cancel": lambda run, form, user: lifecycle.cancel(run, user),
+    "stop": lambda run, form, user: lifecycle.stop(run, user),
+    "cancel-evaluation": lambda run, form, user: steering.cancel_evaluation(run, _whole(form, "evaluation"), user),
     "extend": lambda run, form, user: lifecycle.extend(run, _whole(form, "budget"), user),
     "exclude": lambda run, form, user: steering.set_excluded(run, _whole(form, "evaluation"), True, user),
     "include": lambda run, form, user: steering.set_excluded(run, _whole(form, "evaluation"), False, user),
@@ -70,6 +78,7 @@ ACTIONS: dict[str, Callable[[Run, QueryDict, User], int | None]] = {
     "adjust": _adjust,
     "add-design": _add_design,
     "retry": _retry,
+    "try-again": _try_again,
     "add-note": _add_note,
     "remove-note": _remove_note,
 }
@@ -81,6 +90,9 @@ def steer(request: HttpRequest, run_id: UUID, action: str) -> JsonResponse:
     if action not in ACTIONS:
         raise Http404
     try:
-        return JsonResponse({"result": ACTIONS[action](run, request.POST, lookups.user(request))})
+        result = ACTIONS[action](run, request.POST, lookups.user(request))
     except InputError as error:
         return JsonResponse({"error": answers.describe(error)}, status=400)
+    if action == "retry" and (remark := steering.describe_solver_changes(run)):
+        return JsonResponse({"result": result, "remark": remark})
+    return JsonResponse({"result": result})

@@ -58,12 +58,13 @@ RULES = {
     **{f"GET {RUN}/{part}": VIEWER for part in OF_A_RUN},
     **{
         f"POST {RUN}/{verb}": Rule(EDITOR, body={})
-        for verb in ("pause", "resume", "cancel", "retry", "earlier-results")
+        for verb in ("pause", "resume", "stop", "cancel", "retry", "earlier-results")
     },
     f"POST {RUN}/continue": Rule(CODER, body=CODE),
     f"POST {RUN}/evaluations": Rule(EDITOR, body=DESIGN),
     f"GET {EVALUATION}": VIEWER,
     f"PATCH {EVALUATION}": Rule(EDITOR, body={"excluded": True}),
+    f"POST {EVALUATION}/cancel": EDITOR,
     f"GET {EVALUATION}/input": VIEWER,
     f"GET {EVALUATION}/airfoil": VIEWER,
     f"GET {EVALUATION}/kept/{{path}}": Rule(VIEWER, arguments={"number": 2}),

@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from benchmarks.dashboard.ours import filled_run
 from optserver.access import sharing
 from optserver.coordinator.loop import Coordinator
-from optserver.runs import lifecycle, notes, results, steering
+from optserver.runs import continuing, lifecycle, notes, results, steering
 from optserver.web.live import messages
 from tests.making import FakeSlots, drive
 
@@ -38,7 +38,7 @@ def test_no_query_count_grows_with_the_run(team, owner, client):
 @pytest.mark.parametrize(
     ("action", "form", "complaint"),
     [
-        ("extend", {"budget": "2"}, "budget: the run has already used 10"),
+        ("extend", {"budget": "2"}, "above the present 20"),
         ("extend", {"budget": "1e9"}, "Budget"),
         ("adjust", {"stop_after": "soon"}, "Stop after seconds: should be a number"),
         ("adjust", {"stop_after": "0"}, "Stop after seconds: should be greater than 0"),
@@ -104,7 +104,7 @@ def test_a_continued_run_still_compares_with_the_baseline(make_project, owner, c
     variables = [{"name": name, "lower": 0, "upper": 1, "baseline": 1} for name in ("x1", "x2")]
     first = drive(lifecycle.start(make_project(variables=variables), None))
     steering.add_earlier(first, [steering.EarlierResult({"x1": 0.0, "x2": 0.0}, {"f": 0.5})])
-    run = steering.continue_as_new(first, first.problem, None)
+    run = continuing.continue_as_new(first, first.problem, None)
     assert "-75%" in client.get(f"{run.get_absolute_url()}evaluations/21/").text
     assert messages.evaluations_of(results.load(run))["baseline"].tolist() == [1]
 

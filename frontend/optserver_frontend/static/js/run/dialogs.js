@@ -10,7 +10,9 @@ function variableField(variable, value) {
     ? h(
         "select",
         { name },
-        choices.map((choice, k) => h("option", { value: JSON.stringify(choice), selected: k === value }, String(choice))),
+        choices.map((choice, k) =>
+          h("option", { value: JSON.stringify(choice), selected: k === value }, String(choice)),
+        ),
       )
     : h("input", { name, value: String(value ?? ""), required: true, autocomplete: "off" });
   const bounds = !choices && h("span", { class: "hint" }, `${formatNumber(lower, 6)} to ${formatNumber(upper, 6)}`);
@@ -19,8 +21,10 @@ function variableField(variable, value) {
 
 export function mountDialogs(store) {
   const fillers = {
-    "extend-dialog": (form) =>
-      (form.elements.budget.value = Math.min(2 * store.run.settings.budget, store.mostEvaluations)),
+    "extend-dialog": (form) => {
+      const { budget } = store.run.settings;
+      Object.assign(form.elements.budget, { value: Math.min(2 * budget, store.mostEvaluations), min: budget + 1 });
+    },
     "rules-dialog": (form) => {
       for (const input of form.querySelectorAll("input")) input.value = store.run.settings[input.name] ?? "";
     },
@@ -34,7 +38,8 @@ export function mountDialogs(store) {
       fill(
         part(form, "source"),
         number > 0 && `Starting from evaluation ${number}. `,
-        "It costs one evaluation of the budget, and the algorithm learns from it.",
+        "It costs one evaluation, and the algorithm learns from it. A budget that is used up grows by one.",
+        store.run.state !== "running" && ` Only this design is solved: the run stays ${store.run.state}.`,
       );
     },
   };

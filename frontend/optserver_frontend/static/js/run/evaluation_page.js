@@ -47,6 +47,8 @@ for (const log of document.querySelectorAll("#attempts pre")) log.scrollTop = lo
 if (["queued", "running"].includes(page.status)) followLog();
 if (page.isMember) loadNotes();
 if (page.mayEdit) enableSteering(page);
-document.addEventListener("steered", ({ detail }) =>
-  detail.action.endsWith("note") ? loadNotes() : location.reload(),
-);
+document.addEventListener("steered", ({ detail }) => {
+  if (detail.action.endsWith("note")) loadNotes();
+  else if (detail.action === "try-again") location.assign(detail.result);
+  else location.reload();
+});

@@ -14,6 +14,7 @@ import { mountNotes, mountShortlist } from "./notes.js";
 import { mountParallel } from "./parallel.js";
 import { mountPredictions } from "./predictions.js";
 import { mountSideBySide } from "./side_by_side.js";
+import { mountStall } from "./stall.js";
 import { mountStatus } from "./status.js";
 import { enableSteering } from "./steering.js";
 import { mountTable } from "./table.js";
@@ -21,6 +22,7 @@ import { mountTable } from "./table.js";
 /** @param {import("./store.js").Store} store Already loaded. */
 export function mountPanels(store) {
   mountStatus(store);
+  mountStall(store);
   mountFilters(byId("filters"), store);
   mountDesign(byId("design"), store);
   if (store.objectives.length > 1) mountHypervolume(byId("hypervolume"), store);

@@ -4,7 +4,7 @@ import { paced } from "../charts/pacing.js";
 import { byId, h, part, refill } from "../dom.js";
 import { changeElement, featured } from "./designs.js";
 import { dismissButton, notify } from "./notices.js";
-import { EARLIER, FAILED, OK, QUEUED, RUNNING, STATUSES } from "./store.js";
+import { CANCELLED, EARLIER, FAILED, OK, QUEUED, RUNNING, STATUSES } from "./store.js";
 
 const SHOWN_NOTICES = 3;
 const KEEPS_ITS_FILES =
@@ -15,11 +15,17 @@ const plural = (count, word) => `${formatCount(count)} ${word}${count === 1 ? ""
 function tally(store) {
   const counts = Object.assign(
     STATUSES.map(() => 0),
-    { earlier: 0 },
+    { earlier: 0, stopped: 0, open: 0 },
   );
-  const { status, origin } = store.rows;
-  for (let row = 0; row < store.count; row++) counts[origin[row] === EARLIER ? "earlier" : status[row]]++;
-  return Object.assign(counts, { done: counts[OK] + counts[FAILED] });
+  const { status, origin, reason } = store.rows;
+  for (let row = 0; row < store.count; row++) {
+    const isOpen = status[row] === QUEUED || status[row] === RUNNING;
+    if (origin[row] === EARLIER) counts.earlier++;
+    if (origin[row] !== EARLIER || isOpen) counts[status[row]]++;
+    if (origin[row] !== EARLIER && isOpen) counts.open++;
+    if (status[row] === CANCELLED && reason[row]) counts.stopped++; // by hand, which uses up its place in the budget
+  }
+  return Object.assign(counts, { done: counts[OK] + counts[FAILED] + counts.stopped });
 }
 
 function showFigure(name, value, remark) {
@@ -90,8 +96,8 @@ function showState(store) {
   notify("workers", remark, "warning", store.isMember && h("a", { href: store.urls.workers }, "Workers"));
   const offered = {
     pause: state === "running",
-    resume: state === "paused" || (state !== "running" && counts.done < settings.budget),
-    cancel: state === "running" || state === "paused" || counts[RUNNING] > 0,
+    resume: state === "paused" || (state !== "running" && counts.done + counts.open < settings.budget),
+    cancel: state === "running" || state === "paused" || counts[RUNNING] + counts[QUEUED] > 0,
   };
   const hadFocus = document.activeElement.matches('[data-steer="pause"], [data-steer="resume"]');
   for (const button of head.querySelectorAll("button[data-steer]")) button.hidden = !offered[button.dataset.steer];
@@ -124,6 +130,7 @@ export function mountStatus(store) {
   const ask = paced(byId("figures"), showFigures);
   store.on("run evaluations generations", ask);
   store.on("run", () => showState(store));
+  store.on("evaluations", () => store.run.state !== "running" && showState(store));
   setInterval(() => store.run.state === "running" && store.connection === "live" && ask(), 1000);
   showFigures();
   showState(store);

@@ -17,8 +17,10 @@ export function enableSteering({ urls, csrfToken }) {
     const action = source.dataset.steer;
     const options = { headers: { "X-CSRFToken": csrfToken }, body: new URLSearchParams(fields) };
     try {
-      const { result } = await (await request(`${urls.run}steer/${action}`, options, postOnce)).json();
+      const { result, remark } = await (await request(`${urls.run}steer/${action}`, options, postOnce)).json();
       complain("");
+      const close = dismissButton(() => notify("remark", ""));
+      if (remark) notify("remark", remark, "warning", close);
       source.closest("dialog")?.close();
       source.reset?.();
       document.dispatchEvent(new CustomEvent("steered", { detail: { action, result } }));

@@ -1,0 +1,114 @@
+"""Continuing a run as a new one: a changed problem, on the same solver, that starts from the results so far."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from optserver.core.errors import InputError
+from optserver.core.problem import Problem, Solver
+from optserver.core.space import Space
+from optserver.formats.problem_file import with_targets
+from optserver.runs import lifecycle, projects
+from optserver.runs.models import Attempt, Evaluation, Run
+from optserver.runs.models.evaluation import pack, unpack
+from optserver.runs.outcomes import judge
+from optserver.runs.steering import EarlierResult, add_earlier
+from optserver.storage import files
+
+Status = Evaluation.Status
+NAMED_CAUSES = 3
+CHUNK_ROWS = 200  # attempts, each with up to 128 KB of log
+
+
+@dataclass
+class Inheritance:
+    """What a changed problem can take over from a run."""
+
+    results: list[EarlierResult] = field(default_factory=list)
+    failures: dict[bytes, int] = field(default_factory=dict)
+    """For the packed point of each failure among them: the key of the evaluation that it comes from."""
+    losses: Counter[str] = field(default_factory=Counter)
+    """How many results are left behind, by cause."""
+
+    @property
+    def loses_every_success(self) -> bool:
+        return bool(self.losses) and all(result.outputs is None for result in self.results)
+
+    def describe_losses(self) -> str:
+        """Empty if there are none."""
+        if not (lost := self.losses.total()):
+            return ""
+        causes = "; ".join(f"{count:,} × {cause}" for cause, count in self.losses.most_common(NAMED_CAUSES))
+        return f"{lost:,} of {lost + len(self.results):,} results cannot be carried over: {causes}."
+
+
+def continue_as_new(
+    run: Run, problem: Problem, user: User | None, may_lose: Literal["none", "some", "all"] = "none"
+) -> Run:
+    """`may_lose` is how many results the user has agreed to leave behind. The new run's `message` names those."""
+    before = run.problem
+    if {v.name for v in problem.variables} != {v.name for v in before.variables}:
+        raise InputError("a continued run needs the same variables; bounds, objectives and constraints may change")
+    projects.require_permission(user, before, problem, files_changed=False)
+    if _what_solves(problem) != _what_solves(before):
+        raise InputError("solver: a continued run keeps it, or the old results would be wrong; start a new run instead")
+    current = files.manifest(run.files) | files.manifest(run.project.files)  # a target is no part of the solver
+    problem = with_targets(problem, lambda name: files.read(current, name))
+    problem, entries = projects.ready(problem, files.manifest(run.files))
+    inherited = _sort_results(run, problem)
+    losses = inherited.describe_losses()
+    if losses and (may_lose == "none" or (may_lose == "some" and inherited.loses_every_success)):
+        raise InputError(f"{losses} Correct the problem, or choose to leave them behind.", ("leave_behind",))
+    with transaction.atomic():
+        continued = lifecycle.start_on(run.project, problem, entries, user, parent=run, message=losses)
+        add_earlier(continued, inherited.results)
+        _copy_failed_attempts(continued, inherited.failures)
+    return continued
+
+
+def _what_solves(problem: Problem) -> object:
+    return problem.solver and problem.solver.model_dump(exclude=set(Solver.FREE_KEYS))
+
+
+def _sort_results(run: Run, problem: Problem) -> Inheritance:
+    before, space, inherited = run.problem, Space(problem), Inheritance()
+    # An imported result has a curve objective's number without the curve, and that holds for its own target only.
+    targets = {objective.name: (objective.curve, objective.target) for objective in before.objectives}
+    stale = {o.name for o in problem.objectives if o.curve and targets.get(o.name) != (o.curve, o.target)}
+    stale -= {objective.curve for objective in problem.objectives}
+    finished = run.evaluations.filter(status__in=(Status.OK, Status.FAILED)).defer(None).order_by("number")
+    for evaluation in finished.iterator():
+        design = before.design(unpack(evaluation.point))
+        try:
+            point = space.point(design)
+        except InputError as error:  # a choice that is gone, or a fraction where there is now an integer
+            inherited.losses[str(error)] += 1
+            continue
+        outputs = {name: value for name, value in (evaluation.outputs or {}).items() if name not in stale}
+        # A failure may pass now, as after a misspelt objective. A result that lacks a newly needed output is no
+        # failure of its design, which may be solved again.
+        verdict = judge(problem, outputs)
+        if verdict.values is not None:
+            inherited.results.append(EarlierResult(design, outputs, "", evaluation.seconds, evaluation.excluded))
+        elif evaluation.status == Status.FAILED:
+            failure = EarlierResult(design, None, evaluation.reason, evaluation.seconds, evaluation.excluded)
+            inherited.results.append(failure)
+            inherited.failures[pack(point)] = evaluation.pk
+        else:
+            inherited.losses[verdict.reason] += 1
+    return inherited
+
+
+def _copy_failed_attempts(run: Run, sources: dict[bytes, int]) -> None:
+    """So that a failure keeps its log, also once the run that it came from is deleted."""
+    failed = run.evaluations.filter(status=Status.FAILED).values_list("point", "pk")
+    pairs = [(sources[bytes(point)], key) for point, key in failed if bytes(point) in sources]
+    for start in range(0, len(pairs), CHUNK_ROWS):
+        copies = dict(pairs[start : start + CHUNK_ROWS])
+        attempts = list(Attempt.objects.filter(evaluation__in=copies, state=Attempt.State.FAILED))
+        for attempt in attempts:
+            attempt.pk, attempt.worker, attempt.evaluation_id = None, None, copies[attempt.evaluation_id]
+        Attempt.objects.bulk_create(attempts)
