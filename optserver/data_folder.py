@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+DATABASE_FILE = "optserver.sqlite3"
+
 
 def data_folder() -> Path:
     return Path(os.environ.get("OPTSERVER_DATA") or platformdirs.user_data_dir("optserver")).expanduser().resolve()

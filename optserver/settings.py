@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 
 from optserver.core import limits
-from optserver.data_folder import data_folder, secret_key
+from optserver.data_folder import DATABASE_FILE, data_folder, secret_key
 
 DATA_FOLDER = data_folder()
 DATA_FOLDER.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -27,11 +27,11 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^api/v1/worker/"]  # local slots and health checks come over loopback
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # includeSubDomains and preload bind others' hosts
 
 DATABASES: dict[str, Any] = {"default": dj_database_url.config(default="sqlite://:memory:")}
 if not os.environ.get("DATABASE_URL"):
-    DATABASES["default"]["NAME"] = str(DATA_FOLDER / "optserver.sqlite3")
+    DATABASES["default"]["NAME"] = str(DATA_FOLDER / DATABASE_FILE)
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",  # a read that turns into a write would fail at once rather than wait
@@ -56,6 +56,7 @@ INSTALLED_APPS = [
     "optserver.web",
 ]
 MIDDLEWARE = [
+    "optserver.storage.connections.ReturnToPool",
     "django.middleware.security.SecurityMiddleware",
     "optserver.web.policy.content_security",
     "optserver.web.send_once.middleware",

@@ -19,7 +19,7 @@ def manage(*arguments, env):
 
 
 def test_djangos_deployment_check_is_clean_in_the_team_set_up(tmp_path):
-    assert "no issues (0 silenced)" in manage("check", "--deploy", env=environment(tmp_path, **TEAM_SET_UP))
+    assert "no issues (2 silenced)" in manage("check", "--deploy", env=environment(tmp_path, **TEAM_SET_UP))
 
 
 def test_every_model_change_has_its_migration(tmp_path):

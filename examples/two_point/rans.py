@@ -1,6 +1,7 @@
 """One steady flow solution by SU2: write its input, run it, and read the surface pressure and the forces."""
 
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 SETTINGS = Path(__file__).with_name("flow.cfg")
+OLDEST_SU2 = (8, 2)  # the first with WRT_RESTART_COMPACT
 ITERATIONS = 300  # most shapes take 80 to 200; a higher limit saves some slow ones, and makes the hopeless dearer
 SMOOTH_FLOW = {"JST_SENSOR_COEFF": (0.5, 0.02), "ENTROPY_FIX_COEFF": 0.1, "CFL_ADAPT_PARAM": (0.5, 1.25, 10, 2000, 0.5)}
 # With less dissipation the pressure zigzags around a shock, and with a larger CFL number the shock keeps moving.
@@ -45,10 +47,22 @@ def find_su2() -> str:
     """SU2_CFD from the folder in SU2_RUN, which is SU2's own convention, or else from the PATH."""
     folders = [os.environ.get("SU2_RUN"), os.environ.get("PATH")]
     if program := shutil.which("SU2_CFD", path=os.pathsep.join(filter(None, folders))):
+        require_version(program)
         return program
     raise FlowError(
         "SU2 is not installed: run `python -m optserver_examples.two_point.install_su2`, or put SU2_CFD on the PATH"
     )
+
+
+def require_version(program: str) -> None:
+    """An older SU2 stops at an option of flow.cfg that it does not know."""
+    usage = subprocess.run([program, "--help"], env=os.environ | SERIAL, capture_output=True, text=True).stdout
+    found = re.search(r"SU2 v(\d+)\.(\d+)", usage)
+    if found and (int(found[1]), int(found[2])) < OLDEST_SU2:
+        raise FlowError(
+            f"{found[0]} is too old, as flow.cfg needs {OLDEST_SU2[0]}.{OLDEST_SU2[1]}: "
+            "run `python -m optserver_examples.two_point.install_su2`"
+        )
 
 
 def solve_flow(mesh: str, point: OperatingPoint, folder: Path, iterations: int = ITERATIONS) -> Solution:

@@ -29,9 +29,26 @@ class _Commands(TyperGroup):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
-        except InputError as error:
-            typer.echo(f"Error: {error}", err=True)
+        except Exception as error:
+            if not (cause := _explain(error)):
+                raise
+            typer.echo(f"Error: {cause}", err=True)
             raise typer.Exit(2) from None
+
+
+def _explain(error: Exception) -> str:
+    """What the user or the machine did wrong. A fault of the program itself gets no words, and keeps its traceback."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+        return ": ".join(map(str, filter(None, [error.filename, error.strerror or error])))
+    if (db := sys.modules.get("django.db")) and type(error) in (
+        db.DatabaseError,
+        db.OperationalError,
+        db.InterfaceError,
+    ):
+        return f"the database cannot be used: {error}"
+    return ""
 
 
 app = typer.Typer(

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from optserver.core.errors import InputError
+from optserver.data_folder import data_folder
+from optserver.storage.read_only import copy_for_reading
 
 Data = Annotated[
     Path | None,
@@ -17,10 +19,14 @@ Data = Annotated[
 DEFAULT_SLOTS = min(os.cpu_count() or 1, 8)
 
 
-def set_up_django(data: Path | None) -> None:
+def set_up_django(data: Path | None, only_reads: bool = False) -> None:
     """Loads Django on a data folder, for this process and its children. Import models only after it."""
     if data is not None:
         os.environ["OPTSERVER_DATA"] = str(data.expanduser().resolve())
+    if (folder := data_folder()).is_dir() and not os.access(folder, os.W_OK):
+        if not only_reads:
+            raise InputError(f"the data folder {folder} is read-only, so only `backup` and `export` can use it")
+        os.environ["OPTSERVER_DATA"] = str(copy_for_reading(folder))
     os.environ["DJANGO_SETTINGS_MODULE"] = "optserver.settings"
     import django
     from django.core.exceptions import ImproperlyConfigured
@@ -33,9 +39,9 @@ def set_up_django(data: Path | None) -> None:
         raise InputError(f"{error} Check DATABASE_URL; PostgreSQL needs the extra optserver[postgres].") from None
 
 
-def open_data(data: Path | None) -> None:
+def open_data(data: Path | None, only_reads: bool = False) -> None:
     """`set_up_django`, and then a database that is ready for this version."""
-    set_up_django(data)
+    set_up_django(data, only_reads)
     from optserver.storage.database import open_database
 
     open_database()

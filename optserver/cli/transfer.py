@@ -2,8 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -30,7 +29,7 @@ def export(
     """Write a project as an archive that another server imports, or a run's evaluations."""
     if out.suffix.lower() not in (".zip", ".csv", ".json") or (run and out.suffix.lower() == ".zip"):
         raise InputError(f"{out}: name it .zip for the whole project, or .csv or .json for one run")
-    open_data(data)
+    open_data(data, only_reads=True)
     from optserver.transfer import archive_export
 
     found = _project(project)
@@ -62,7 +61,7 @@ def import_project(
 
 def backup(file: ZipPath, data: Data = None) -> None:
     """Copy a server's database, files and secret key into one file, while it runs."""
-    set_up_django(data)
+    set_up_django(data, only_reads=True)
     from optserver.transfer.backup import write_backup
 
     save(file, write_backup(), private=True)
@@ -128,13 +127,11 @@ def save(path: Path, chunks: Iterable[bytes], private: bool = False) -> None:
         raise InputError(f"{path} cannot be written: {error.strerror if is_ours else error}") from None
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[IO[bytes]]:
+def _reading(path: Path) -> IO[bytes]:
     try:
-        with path.open("rb") as file:
-            yield file
+        return path.open("rb")
     except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}") from None
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def _project(given: str) -> "Project":

@@ -11,7 +11,7 @@ from django.utils import timezone
 from optserver.core import gate
 from optserver.dispatch import eligibility
 from optserver.runs import events, lifecycle
-from optserver.runs.models import Attempt, Evaluation, Run, Worker
+from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.outcomes import SETTLED_FIELDS, settle, storable
 from optserver.storage import wakeups
 from optserver.teams.models import WorkerToken
@@ -42,7 +42,7 @@ def heartbeat(token: WorkerToken, beat: Heartbeat) -> list[UUID]:
     for lease, renewed_at in rows.values_list("pk", "renewed_at"):
         if lease in released or (lease not in named and renewed_at < overdue):
             if worker.trouble.startswith(DISK_FULL):
-                _pause_if_alone(worker, _run_of(lease))
+                _pause_if_alone(_run_of(lease))
             take_back(lease, Attempt.State.RELEASED)
     wanted = _renew(token, beat) if named else set()
     return [lease for lease in beat.leases if lease not in wanted]
@@ -69,10 +69,11 @@ def _renew(token: WorkerToken, beat: Heartbeat) -> set[UUID]:
     return wanted
 
 
-def _pause_if_alone(worker: Worker, run_id: UUID) -> None:
+def _pause_if_alone(run_id: UUID) -> None:
+    """A share link shows the message, so it names no worker and no path."""
     run = Run.objects.get(pk=run_id)
     if not eligibility.slots_for(run, eligibility.available()):
-        lifecycle.pause(run, f"On the worker {worker.name}, {worker.trouble}. Make room, then resume.")
+        lifecycle.pause(run, "A worker's disk is full; the Workers page says which. Make room, then resume.")
 
 
 def take_back(lease: UUID, state: Attempt.State) -> None:

@@ -1,5 +1,6 @@
 """Opening a data folder: one host at a time on SQLite, and migrations under a lock."""
 
+import errno
 import os
 import socket
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from optserver.core.errors import InputError
 
 MIGRATION_LOCK = 0x6F707473  # any number that every server of one PostgreSQL database agrees on
+NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 _held: list[BaseFileLock] = []  # until the process ends
 
 
@@ -34,6 +36,13 @@ def opening() -> Iterator[None]:
                 yield
     except OperationalError as error:
         raise InputError(f"the database cannot be opened: {error}") from None
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+        raise InputError(
+            f"{settings.DATA_FOLDER} is on a file system that cannot lock files, so its data would not be safe; "
+            "choose a folder on a local disk with --data"
+        ) from None
 
 
 def _claim_for_this_host() -> None:

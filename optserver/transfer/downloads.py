@@ -1,6 +1,6 @@
 """A download that is sent as it is made, for pages and the API alike."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -10,7 +10,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from optserver.formats.zip_file import file_chunks
-from optserver.storage import files
+from optserver.storage import connections, files
 
 CONTENT_TYPES = {
     ".csv": "text/csv; charset=utf-8",
@@ -27,8 +27,14 @@ class Download(StreamingHttpResponse):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         """Under ASGI, Django would otherwise gather the whole content in memory before it sends any."""
         chunks = iter(self)
-        while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
+        while (chunk := await sync_to_async(_make_next)(chunks)) is not None:
             yield chunk
+
+
+def _make_next(chunks: Iterator[bytes]) -> bytes | None:
+    chunk = next(chunks, None)
+    connections.return_to_pool()  # the client may take any time to read it
+    return chunk
 
 
 def stored_file(listed: Mapping[str, Any], path: str) -> Download:

@@ -182,7 +182,7 @@ def test_a_worker_s_full_disk_pauses_the_run_only_if_no_other_worker_is_left(sta
         run.refresh_from_db()
         states.append(run.state)
     assert states == ["running", "paused"]
-    assert run.message == "On the worker test, the disk is full (/scratch). Make room, then resume."
+    assert run.message == "A worker's disk is full; the Workers page says which. Make room, then resume."
     assert first(run).status == "queued"
 
 

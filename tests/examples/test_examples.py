@@ -99,6 +99,15 @@ def test_an_unconverged_flow_fails_although_su2_exits_with_0(tmp_path, monkeypat
         solve_flow(mesh, OperatingPoint(0.2, 5e6, 10.8), tmp_path, iterations=5)
 
 
+def test_an_old_su2_is_refused_by_its_version(tmp_path):
+    (tmp_path / "SU2_CFD").write_text("""#!/bin/sh\necho 'SU2 v7.5.1 "Blackbird", The Open-Source CFD Code'""")
+    (tmp_path / "SU2_CFD").chmod(0o755)
+    assert (
+        "SU2 v7.5 is too old"
+        in run_script("two_point", baseline("two_point"), tmp_path, SU2_RUN=str(tmp_path))["error"]
+    )
+
+
 def test_without_su2_the_example_says_what_to_install(tmp_path):
     outputs = run_script("two_point", baseline("two_point"), tmp_path, PATH=str(tmp_path), SU2_RUN="")
     assert "python -m optserver_examples.two_point.install_su2" in outputs["error"]

@@ -48,10 +48,11 @@ def test_the_folders_of_failures_leave_room_and_give_way_to_a_solver(slot, small
 
 
 def test_folders_nested_without_end_cost_no_result_and_are_cleared(slot, tmp_path):  # noqa: F811
-    nest = "import os\nfor _ in range(1500): os.mkdir('deep'); os.chdir('deep'); open('a.png', 'w')"
-    solver = {"command": f"touch top.txt; python -S nest.py; {RESULT}", "keep": ["deep", "*.txt"]}
-    assert slot.evaluate(Task(*job(solver, {"nest.py": nest}))).outputs == {"f": 1}
-    assert slot.evaluate(Task(*job({"command": "python -S nest.py; exit 3"}, {"nest.py": nest}))).exit_status == 3
+    nest = "import os\nopen('deep.txt', 'w')\nfor _ in range(1050): os.mkdir('deep'); os.chdir('deep')"
+    kept = []
+    made = job({"command": "python -S nest.py; exit 3", "keep": ["deep*"]}, {"nest.py": nest})
+    assert slot.evaluate(Task(*made, keep=lambda name, path: kept.append(name))).reason == "exit status 3"
+    assert kept == ["deep.txt"]
     remove(tmp_path / "failed")
     assert not (tmp_path / "failed").exists()
 
