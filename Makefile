@@ -6,7 +6,7 @@ BIN := .venv/bin
 run: .venv/installed ## Start the server; ARGS="--port 8080" passes options on
 	$(BIN)/optserver serve $(ARGS)
 
-test: lint ## Set up all that the tests need, then run every check
+test: lint .tools/lowest/installed ## Set up all that the tests need, then run every check
 	-sh scripts/install-test-programs.sh
 	-$(MAKE) su2
 	@$(BIN)/python -m compileall -q optserver workers  # the tests start it hundreds of times
@@ -45,4 +45,12 @@ frontend/node_modules/installed: frontend/package-lock.json
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
 	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	@touch $@
+
+# The lowest versions that pyproject.toml allows, on which tests/test_lowest_versions.py runs the product.
+.tools/lowest/installed: pyproject.toml | .venv/installed-dev
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install -q --python $(@D) --compile-bytecode --resolution lowest-direct \
+		--requirements pyproject.toml --extra celery --extra postgres --extra mpi
+	$(BIN)/uv pip install -q --python $(@D) --no-deps --editable .
 	@touch $@

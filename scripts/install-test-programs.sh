@@ -9,6 +9,7 @@ missing=""
 has redis-server || missing="$missing redis-server"
 has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
 has npm || missing="$missing npm"
+has caddy || missing="$missing caddy"
 has gcc || missing="$missing gcc"
 [ -n "$missing" ] || exit 0
 
