@@ -30,6 +30,10 @@ SLIPS = (
     (r"^\w+\s*:", "Write = between a key and its value."),
 )
 
+# tomllib's time and memory grow with the square of a key's parts, and no key of a problem has more than a few.
+KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+LONG_KEY = re.compile(rf"(?:^|[{{\[,]){KEY_PART}(?:\.{KEY_PART}){{12}}", re.MULTILINE)
+
 AnyProblem = TypeVar("AnyProblem", bound=core.Problem)
 
 
@@ -61,6 +65,9 @@ def parse_toml(content: bytes) -> dict[str, Any]:
     if len(content) > limits.PROBLEM_BYTES:
         raise InputError(f"is past the limit of {limits.PROBLEM_BYTES >> 20} MB for a problem file")
     text = decode(content)
+    if found := LONG_KEY.search(text):
+        line = len(text[: found.end()].splitlines())
+        raise InputError(f"is not a problem file: the key in line {line} has too many parts")
     try:
         return tomllib.loads(text)
     except RecursionError:

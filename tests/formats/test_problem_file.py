@@ -77,3 +77,10 @@ def test_no_value_makes_the_reader_crash(line, value):
     text = WING.replace(line, f"{line.split('=')[0]}= {value}").replace('"cp.csv"', "[1, 2]")
     with contextlib.suppress(InputError):
         assert Problem.from_dict(parse_toml(text.encode())).variables
+
+
+@pytest.mark.parametrize("form", ["{} = 1", "[{}]", "x = {{ {} = 1 }}"])
+@pytest.mark.parametrize("part", ["a", ' "b\\"" ', "'c'"])
+def test_a_key_of_thousands_of_parts_is_refused_before_it_is_parsed(form, part):
+    with pytest.raises(InputError, match="the key in line 2 has too many parts"):
+        parse_toml(("name = 'wing'\n" + form.format(".".join([part] * 100_000))).encode())
