@@ -26,6 +26,8 @@ def test_a_study_is_started_in_the_form_and_followed_to_its_end(server, page):
     for label in ("ga", "ipe, exact_share 0.2", "ipe, exact_share 0.5"):
         page.get_by_role("checkbox", name=label, exact=True).uncheck()
     expect(page.locator("#convergence")).to_contain_text("Tick a variant")
-    assert page.request.get(page.url + "curves.csv").text().count("\n") == 1 + 3 * 6
+    assert page.request.get(page.locator("#export").get_attribute("href")).text().count("\n") == 1 + 3 * 6
     page.get_by_role("link", name="Seed 2, finished").first.click()
     expect(page.locator("h1")).to_contain_text("seed 2")
+    page.go_back()
+    expect(page.locator("#convergence")).to_contain_text("Tick a variant")

@@ -1,6 +1,20 @@
 /** Asking the server. */
 
 export class Refused extends Error {}
+export class Unreachable extends Error {}
+
+const PROBE_MS = 2000;
+let probing = null;
+
+/** Waits until the server answers again, so that a page can take back its word that it cannot be reached. */
+export function waitForServer() {
+  const probe = async () => {
+    do await new Promise((resume) => setTimeout(resume, PROBE_MS));
+    while (!(await fetch("/healthz").catch(() => null))?.ok);
+    probing = null;
+  };
+  return (probing ??= probe());
+}
 
 let key = "";
 let isKeySpent = true;
@@ -29,12 +43,13 @@ export async function postOnce(url, { body, headers }) {
  */
 export async function request(url, options = {}, send = fetch) {
   const response = await send(url, options).catch(() => {
-    throw new Error("The server cannot be reached.");
+    throw new Unreachable("The server cannot be reached.");
   });
   if (response.redirected || [403, 404].includes(response.status)) {
     throw new Refused("You no longer have access to this, or your login has ended. Reload the page.");
   }
   if (response.ok) return response;
+  if ([502, 504].includes(response.status)) throw new Unreachable("The server cannot be reached."); // says its proxy
   const said = await response.json().catch(() => ({}));
   throw new Error(said.error ?? `The server answered with error ${response.status}.`);
 }

@@ -1,4 +1,5 @@
 // A study's page: draws the chosen variants, and keeps the page current while the study runs.
+import { followAddress, writeAddress } from "./address.js";
 import { Chart } from "./charts/chart.js";
 import { formatCount, formatNumber } from "./charts/numbers.js";
 import { suitsLog } from "./charts/scales.js";
@@ -11,10 +12,12 @@ const IDLE_MS = 15000; // a study that is not running may still be resumed elsew
 
 const boxes = () => [...document.querySelectorAll("#variants input")];
 const chart = new Chart(byId("convergence"), { label: "Convergence of each variant" });
-let findings;
+const readFindings = () => JSON.parse(byId("findings").textContent);
+let findings = readFindings();
 /** @type {number[] | null} The variants that the reader has ticked. Until then, the leading ones are drawn. */
 let chosen = null;
-let scaleIsChosen = false;
+/** @type {string | null} "log" or "linear", once the reader has chosen. */
+let scale = null;
 
 /** @returns {Record<"band" | "line", import("./charts/marks.js").Series>} */
 function seriesOf(variant, colour) {
@@ -41,7 +44,8 @@ function draw() {
   );
   const medians = drawn.flatMap(({ line }) => Array.from(line.y)).filter(Number.isFinite);
   byId("log").disabled = !medians.every((value) => value > 0);
-  if (!scaleIsChosen) byId("log").checked = findings.measure === "best" && drawn.some(({ line }) => suitsLog(line.y));
+  const suited = findings.measure === "best" && drawn.some(({ line }) => suitsLog(line.y));
+  byId("log").checked = scale ? scale === "log" : suited;
   chart.show({
     x: { title: "Evaluations", min: 0 },
     y: { title: findings.title, log: byId("log").checked && !byId("log").disabled },
@@ -50,25 +54,31 @@ function draw() {
   });
 }
 
-function read() {
-  findings = JSON.parse(byId("findings").textContent);
-  draw();
-}
-
 /** @param {Document} fresh */
 function show(fresh) {
   if (fresh.getElementById("findings").textContent === byId("findings").textContent) return;
   const focused = document.activeElement?.id;
   for (const part of fresh.querySelectorAll("[data-live]")) byId(part.id).replaceWith(part);
   byId(focused)?.focus({ preventScroll: true });
-  read();
+  findings = readFindings();
+  draw();
 }
 
 addEventListener("change", ({ target }) => {
-  if (target === byId("log")) scaleIsChosen = true;
-  else chosen = boxes().flatMap((box) => (box.checked ? [Number(box.value)] : []));
+  if (target === byId("log")) {
+    scale = byId("log").checked ? "log" : "linear";
+    writeAddress("scale", scale);
+  } else {
+    chosen = boxes().flatMap((box) => (box.checked ? [Number(box.value)] : []));
+    writeAddress("variants", chosen.join(",") || "none");
+  }
   draw();
 });
 
-read();
+followAddress((query) => {
+  const indices = query.get("variants")?.split(",").map(Number);
+  chosen = indices?.filter((index) => index in findings.variants) ?? null;
+  scale = query.get("scale");
+  draw();
+});
 poll(location.pathname, show, () => (findings.state === "running" ? REFRESH_MS : IDLE_MS));

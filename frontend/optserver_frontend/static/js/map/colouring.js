@@ -72,11 +72,11 @@ export function byGroup(all, groupOf) {
   return { keys, colourOf: (frame, member) => keys[names.indexOf(groupOf(frame, member))]?.colour ?? colours().faint };
 }
 
-/** @param {import("./feed.js").Frame} shown Whose species the legend lists. @returns {Colouring} */
-export function bySpecies(shown) {
+/** @param {import("./feed.js").Frame} shown Whose clusters the legend lists. @returns {Colouring} */
+export function byCluster(shown) {
   const colour = (number) => colours()[number < 0 ? "faint" : GROUP_COLOURS[number % GROUP_COLOURS.length]];
   const numbers = [...new Set(shown.species)].filter((number) => number >= 0).sort((a, b) => a - b);
-  const keys = numbers.slice(0, 5).map((number) => ({ label: `species ${number + 1}`, colour: colour(number) }));
+  const keys = numbers.slice(0, 5).map((number) => ({ label: `found cluster ${number + 1}`, colour: colour(number) }));
   if (numbers.length > keys.length) keys.at(-1).label += ", …";
   if (shown.species.includes(-1)) keys.push({ label: "alone", colour: colour(-1) });
   return { keys, colourOf: (frame, member) => colour(frame.species[member]) };

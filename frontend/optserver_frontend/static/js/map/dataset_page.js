@@ -1,6 +1,6 @@
 /** The page of an uploaded table, or of an outside algorithm's populations, which it follows as they come. */
 import { formatNumber } from "../charts/numbers.js";
-import { byGroup, byNumber, bySpecies } from "./colouring.js";
+import { byGroup, byNumber, byCluster } from "./colouring.js";
 import { MapView } from "./view.js";
 
 const POLL_MS = 1000;
@@ -12,6 +12,7 @@ const SAMPLED_FRAMES = 40;
 /** @implements {Subject} */
 class DatasetSubject {
   noun = "point";
+  hasBudget = false;
   #selection = [];
 
   get selection() {
@@ -28,20 +29,31 @@ class DatasetSubject {
   isHidden = () => false;
   urlOf = () => "";
 
+  /** A member that was given no id goes by its place. */
+  idsOf(frame) {
+    return frame.ids.map((id, member) => id || `row ${member + 1} of ${frame.generation}`);
+  }
+
+  /** The first column of text in which most rows differ, such as a matrix's names. */
+  namesOf(frame) {
+    const isText = (values) => values.every((value) => value === null || typeof value === "string");
+    const [, names = []] = frame.columns.find(([, values]) => isText(values) && isNaming(values)) ?? [];
+    return names.map((name) => name ?? "");
+  }
+
   /** A column that only names the rows is no use as a colour. */
   colourings(frames) {
-    const varies = ([, values]) =>
-      values.some(Number.isFinite) || isNumeric(values) || new Set(values).size <= values.length / 2;
+    const varies = ([, values]) => values.some(Number.isFinite) || isNumeric(values) || !isNaming(values);
     const columns = frames
       .at(-1)
       .columns.filter(varies)
       .map(([name]) => [`column ${name}`, name]);
-    const own = { species: "Species found", ...(frames.length > 1 && { generation: "Generation" }) };
+    const own = { clusters: "Clusters found", ...(frames.length > 1 && { generation: "Generation" }) };
     return { ...Object.fromEntries(columns), ...own };
   }
 
   colouring(key, frames, shown) {
-    if (key === "species") return bySpecies(shown);
+    if (key === "clusters") return byCluster(shown);
     if (key === "generation")
       return byNumber(
         "Generation",
@@ -62,6 +74,8 @@ class DatasetSubject {
     return [title, ...frame.columns.slice(0, 8).map(([name, values]) => `${name}: ${text(values[member])}`)];
   }
 }
+
+const isNaming = (values) => new Set(values).size > values.length / 2;
 
 /** Whether text from a file holds a scale of numbers. */
 function isNumeric(values) {

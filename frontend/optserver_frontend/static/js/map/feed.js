@@ -6,10 +6,10 @@
  * @property {string} digest Changes with its members.
  * @property {string[]} ids Of each member; "" is none.
  * @property {number[]} points x, y, x, y, …
- * @property {number[]} species −1 stands alone.
+ * @property {number[]} species The cluster that each member was found in; −1 stands alone.
  * @property {Array<[string, Array<number | string | null>]>} columns A name, and a value for each member.
  * @property {number} diversity
- * @property {number} [speciesCount] Kept here once it is counted.
+ * @property {number} [clusterCount] Kept here once it is counted.
  * @property {number} largest The greatest distance between two members.
  * @property {number} trustworthiness
  * @property {number | null} rank_correlation

@@ -4,9 +4,12 @@ import { MapView } from "./view.js";
 
 const RESTYLE_MS = 250; // results may come a hundred a second
 
-/** @param {HTMLElement} element Holds maps/panel.html. @param {import("../run/store.js").Store} store */
-export function mountMap(element, store) {
-  const view = new MapView(element, new RunSubject(store));
+/**
+ * @param {HTMLElement} element Holds maps/panel.html. @param {import("../run/store.js").Store} store
+ * @param {string} [prefix] Of its keys in the address.
+ */
+export function mountMap(element, store, prefix = "") {
+  const view = new MapView(element, new RunSubject(store), prefix);
   let isDue = false;
   const restyleSoon = () => {
     if (isDue) return;

@@ -8,12 +8,14 @@
  * @property {boolean[]} chosen
  * @property {boolean[]} hidden By a filter: drawn faintly.
  * @property {Float32Array | null} intensities
+ * @property {string[]} names Empty if the members have none.
  * @property {(member: number) => string[]} describe
  */
 import { marker } from "../charts/marks.js";
 import { Surface, colours } from "../charts/surface.js";
 import { paintLegend } from "./colouring.js";
 import { listenForGestures } from "./gestures.js";
+import { paintNames } from "./names.js";
 
 const MARGIN = 16;
 const REACH = 12; // pixels from which the pointer finds a member
@@ -121,6 +123,7 @@ export class MapPlot extends Surface {
       if (look.chosen[i]) marker(context, "ring", pixels[2 * i], pixels[2 * i + 1], radius + gap);
     }
     context.stroke();
+    paintNames(context, look, pixels, { width, height, radius });
     const box = this.#box;
     context.setLineDash([4, 3]);
     if (box) context.strokeRect(box[0], box[1], box[2] - box[0], box[3] - box[1]);

@@ -1,7 +1,7 @@
 /** A run's designs as the members of a map: how they stand comes from the run's store. An id is an evaluation's number. */
 import { formatNumber } from "../charts/numbers.js";
 import { colours } from "../charts/surface.js";
-import { byNumber, bySpecies } from "./colouring.js";
+import { byNumber, byCluster } from "./colouring.js";
 
 const UNDER_WAY = { label: "under way", shape: "ring", colour: "green" };
 const SET_ASIDE = { label: "set aside", shape: "cross", colour: "faint" };
@@ -25,6 +25,9 @@ const MARKS = {
 /** @implements {Subject} */
 export class RunSubject {
   noun = "design";
+  hasBudget = true;
+  idsOf = (frame) => frame.ids;
+  namesOf = () => [];
 
   /** @param {import("../run/store.js").Store} store */
   constructor(store) {
@@ -53,14 +56,14 @@ export class RunSubject {
       front: "Front",
       status: "Status",
       generation: "Generation",
-      species: "Species",
+      clusters: "Clusters found",
     };
   }
 
-  /** Only a member with a result takes the colour chosen; but any has a species. */
+  /** Only a member with a result takes the colour chosen; but any is in a cluster. */
   colouring(key, frames, shown) {
     const own = this.#ownColouring(key, frames, shown);
-    const takesOwn = ({ shape }) => own && (key === "species" || shape === "dot" || shape === "diamond");
+    const takesOwn = ({ shape }) => own && (key === "clusters" || shape === "dot" || shape === "diamond");
     const colourOf = (frame, member) => {
       const mark = MARKS[this.#standing(frame.ids[member])];
       return takesOwn(mark) ? own.colourOf(frame, member) : colours()[mark.colour];
@@ -104,7 +107,7 @@ export class RunSubject {
       return byNumber(label, all, (frame, member) => values[Number(frame.ids[member]) - 1]);
     };
     if (key === "status") return null;
-    if (key === "species") return bySpecies(shown);
+    if (key === "clusters") return byCluster(shown);
     if (key === "generation") return byRow("From generation", store.rows.generation);
     if (key !== "front")
       return byRow(key.slice("objective ".length), store.column(key.slice("objective ".length)).values);

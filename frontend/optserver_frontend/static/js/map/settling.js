@@ -1,6 +1,7 @@
 /** Plays the settling of a frame. A change of energy, constant or minimizer takes the points on from where they are. */
 import { formatCount, formatNumber } from "../charts/numbers.js";
 import { h } from "../dom.js";
+import { Unreachable, waitForServer } from "../requests.js";
 
 const STEP_MS = 70;
 const STEADY_MS = 120; // a slider is asked about once it has rested this long
@@ -37,6 +38,7 @@ export class Settling {
     const path = await feed.request(`${frame.generation}/settling/`, { body, token }).catch((error) => error);
     const say = (text) => (this.part("progress").textContent = text);
     if (turn !== this.#turn) return;
+    if (path instanceof Unreachable) waitForServer().then(() => turn === this.#turn && this.play(afresh));
     if (path instanceof Error) return say(path.message);
     if (path.steps[0].length !== frame.points.length) return say("This generation has changed. Open Settle again.");
     for (const [k, points] of path.steps.entries()) {

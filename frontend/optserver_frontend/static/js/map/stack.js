@@ -13,7 +13,8 @@ const TURN = 0.009; // radians for a pixel dragged
 export class Stack extends Surface {
   /**
    * @type {null | {frames: import("./feed.js").Frame[], shown: import("./feed.js").Frame,
-   *   colouring: import("./colouring.js").Colouring, shapeOf: Function, describe: Function}}
+   *   colouring: import("./colouring.js").Colouring, shapeOf: Function, describe: Function,
+   *   shareOf: (frame: import("./feed.js").Frame) => number}}
    */
   scene = null;
   empty = "";
@@ -42,7 +43,7 @@ export class Stack extends Surface {
   paint(context, width, height) {
     [this.#members, this.#pixels] = [[], []];
     if (!this.scene) return this.empty;
-    const { frames, shown, colouring } = this.scene;
+    const { frames, shown, colouring, shareOf } = this.scene;
     const top = paintLegend(context, colouring, width);
     context.beginPath();
     context.rect(0, top, width, height - top);
@@ -52,14 +53,13 @@ export class Stack extends Surface {
     const tall = HEIGHT * Math.cos(pitch) + 2 * RIM * Math.sin(pitch);
     const scale = zoom * Math.min((width - 100) / (2 * RIM), (height - top - 12) / tall);
     const [first, last] = [frames[0].generation, frames.at(-1).generation];
-    const widest = Math.max(...frames.map((frame) => frame.diversity)) || 1;
     const layers = thinned(frames, shown).map((frame) => ({
       frame,
       x: width / 2,
       y:
         (height + top) / 2 -
         ((frame.generation - first) / (last - first || 1) - 0.5) * HEIGHT * Math.cos(pitch) * scale,
-      scale: scale * Math.max(Math.sqrt(frame.diversity / widest), 0.04),
+      scale: scale * Math.max(Math.sqrt(shareOf(frame)), 0.04),
     }));
     this.#paintAxis(context, layers, width / 2 - Math.min(RIM * scale + 8, width / 2 - 44));
     for (const layer of layers)

@@ -1,4 +1,4 @@
-/** Which generation is shown: the slider and the play button. At the end of the slider it follows the newest. */
+/** Which generation is shown: the slider and the play button. At the newest complete one, it follows the run. */
 
 export const PLAY_MS = 260;
 const FIGURE_SPACE = "\u2007"; // as wide as a digit: pads the label, so that the slider keeps its length under the hand
@@ -8,9 +8,10 @@ export class Timeline {
   wanted = Infinity;
 
   #frames = [];
+  #newest = -1; // the index of the last complete frame
   #timer = 0;
 
-  /** @param {HTMLElement} element `[data-time]` of maps/view.html. @param {(generation: number) => void} onSeek */
+  /** @param {HTMLElement} element `[data-time]` of maps/view.html. @param {() => void} onSeek */
   constructor(element, onSeek) {
     this.button = element.querySelector("button");
     this.slider = element.querySelector("input");
@@ -23,9 +24,13 @@ export class Timeline {
     this.button.addEventListener("click", () => (this.#timer ? this.pause() : this.#play()));
   }
 
-  /** Takes the frames as they stand. @returns {import("./feed.js").Frame | undefined} The one to show. */
-  among(frames) {
+  /**
+   * Takes the frames as they stand, and how many of them are complete.
+   * @returns {import("./feed.js").Frame | undefined} The one to show.
+   */
+  among(frames, complete) {
     this.#frames = frames;
+    this.#newest = complete - 1;
     const index = this.#index;
     const text = frames.length ? `${frames[index].generation} of ${frames.at(-1).generation}` : "";
     Object.assign(this.slider, { max: Math.max(frames.length - 1, 0), value: index, ariaValueText: text });
@@ -35,8 +40,8 @@ export class Timeline {
   }
 
   seek(generation) {
-    this.wanted = generation >= this.#frames.at(-1)?.generation ? Infinity : generation;
-    this.onSeek(generation);
+    this.wanted = generation === this.#frames[this.#newest]?.generation ? Infinity : generation;
+    this.onSeek();
   }
 
   pause() {
@@ -46,6 +51,7 @@ export class Timeline {
   }
 
   get #index() {
+    if (this.wanted === Infinity) return Math.max(this.#newest, 0);
     return Math.max(
       this.#frames.findLastIndex((frame) => frame.generation <= this.wanted),
       0,
@@ -57,7 +63,7 @@ export class Timeline {
   }
 
   #play() {
-    const isAtEnd = () => this.#index >= this.#frames.length - 1;
+    const isAtEnd = () => this.#index >= this.#newest;
     if (isAtEnd()) this.#go(0);
     this.button.ariaPressed = "true";
     this.#timer = setInterval(() => (isAtEnd() ? this.pause() : this.#go(this.#index + 1)), PLAY_MS);

@@ -1,4 +1,4 @@
-/** The network's typical error over the run, beside the error of knowing nothing. */
+/** The model's typical error over the run, beside the error of knowing nothing. */
 import { Chart } from "../charts/chart.js";
 import { formatCount, formatNumber, withUnit } from "../charts/numbers.js";
 import { suitsLog } from "../charts/scales.js";
@@ -21,7 +21,7 @@ function summary(windows) {
 }
 
 export function mountAccuracy(card, store) {
-  const chart = new Chart(card.querySelector(".chart"), { label: "Accuracy of the network" });
+  const chart = new Chart(card.querySelector(".chart"), { label: "Accuracy of the model" });
 
   function show(answer, chosen, trouble) {
     const windows = answer?.[chosen].windows ?? [];

@@ -1,7 +1,7 @@
 /** Analyses that the server makes, asked for again as the run goes on, while their panel is in view. */
 import { paced } from "../charts/pacing.js";
 import { addChooser } from "../charts/tools.js";
-import { Refused, getJson } from "../requests.js";
+import { Refused, Unreachable, getJson, waitForServer } from "../requests.js";
 
 const LEAST_WAIT_S = 1.5;
 const SPREAD_MS = 1000;
@@ -23,7 +23,8 @@ export function followFinding(element, store, name, show) {
     } catch (error) {
       if (cursor < 0) show(null, error.message);
       if (error instanceof Refused) return;
-      wait = WAIT_AFTER_ERROR_S;
+      if (error instanceof Unreachable) await waitForServer();
+      wait = error instanceof Unreachable ? 0 : WAIT_AFTER_ERROR_S;
     }
     await new Promise((rested) => setTimeout(rested, 1000 * wait));
     busy = false;

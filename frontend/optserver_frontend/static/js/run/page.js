@@ -1,6 +1,7 @@
 /** A run's page. The main chart comes first; all other panels load once it is on screen. */
 import { painted } from "../charts/pacing.js";
 import { byId, pageData } from "../dom.js";
+import { keepChoicesInAddress } from "./address.js";
 import { connect } from "./connection.js";
 import { mountConvergence } from "./convergence.js";
 import { mountFront } from "./front.js";
@@ -13,6 +14,7 @@ const TROUBLE = {
 };
 
 const store = new Store(pageData());
+keepChoicesInAddress(store);
 
 let started = false;
 

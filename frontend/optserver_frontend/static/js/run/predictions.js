@@ -1,4 +1,4 @@
-/** What the network expected of each design against what the solver found, as in the first paper's figure 4. */
+/** What the model expected of each design against what the solver found, as in the first paper's figure 4. */
 import { withUnit } from "../charts/numbers.js";
 import { extent } from "../charts/scales.js";
 import { addChooser, addLogSwitch } from "../charts/tools.js";
@@ -6,7 +6,7 @@ import { evaluationSeries, seriesSuitLog, storeChart } from "./points.js";
 
 export function whyNoPredictions(store) {
   if (store.run.settings.algorithm === "ga") return "The plain genetic algorithm makes no predictions.";
-  return "Predictions begin once the network has results to learn from.";
+  return "Predictions begin once the model has results to learn from.";
 }
 
 export function mountPredictions(card, store) {

@@ -3,7 +3,7 @@
  * `data-evaluation` or `data-note`, and ask a `data-question` first. A "steered" event follows success.
  * A button with `data-waits` is disabled until this has loaded.
  */
-import { postOnce, request } from "../requests.js";
+import { Unreachable, postOnce, request, waitForServer } from "../requests.js";
 import { dismissButton, notify } from "./notices.js";
 
 /** @param {{urls: {run: string}, csrfToken: string}} page */
@@ -26,6 +26,7 @@ export function enableSteering({ urls, csrfToken }) {
       document.dispatchEvent(new CustomEvent("steered", { detail: { action, result } }));
     } catch (error) {
       complain(error.message);
+      if (error instanceof Unreachable) waitForServer().then(() => complain(""));
     }
     busy.delete(source);
   }

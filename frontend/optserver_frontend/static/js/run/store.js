@@ -9,7 +9,6 @@
  * its subjects.
  */
 import { formatNumber } from "../charts/numbers.js";
-import { readAddress, writeAddress } from "./address.js";
 
 export const STATUSES = ["queued", "running", "ok", "failed", "cancelled"];
 export const [QUEUED, RUNNING, OK, FAILED, CANCELLED] = STATUSES.keys();
@@ -82,11 +81,10 @@ export class Store {
     this.hypervolume = null;
     /** The baseline design's number, or 0. */
     this.baseline = 0;
-    const { selection, filters } = readAddress(this.columns);
     /** @type {number[]} Numbers, in the order chosen. */
-    this.selection = selection;
+    this.selection = [];
     /** @type {Filters} */
-    this.filters = filters;
+    this.filters = { only: "", ranges: new Map() };
   }
 
   #listeners = new Map();
@@ -162,7 +160,6 @@ export class Store {
   /** Replaces the selection. @param {number[]} numbers */
   select(numbers) {
     this.selection = [...new Set(numbers)];
-    writeAddress(this);
     this.emit("selection");
   }
 
@@ -187,7 +184,6 @@ export class Store {
   filter(changes) {
     this.filters = { ...this.filters, ...changes };
     this.#passing = null;
-    writeAddress(this);
     this.emit("filters");
   }
 

@@ -1,4 +1,5 @@
 /** The table of evaluations. Only the rows in view exist, so it is as quick with 100,000 as with ten. */
+import { followAddress, writeAddress } from "../address.js";
 import { formatDuration, withUnit } from "../charts/numbers.js";
 import { paced } from "../charts/pacing.js";
 import { fill, h, part, refill } from "../dom.js";
@@ -11,11 +12,21 @@ const ROWS_DRAWN = 28;
 const ROWS_ABOVE = 6;
 const MOST_COLUMNS = 80;
 
-/** @returns {{title: string, key?: (row: number) => number, cell: (row: number) => Element, numeric?: boolean}[]} */
+/**
+ * @typedef {object} Heading
+ * @property {string} name In the address. Those that every run has start with an underscore.
+ * @property {string} title
+ * @property {(row: number) => number} key To sort by.
+ * @property {(row: number) => Element} cell
+ * @property {boolean} [numeric]
+ */
+
+/** @returns {Heading[]} */
 function headings(store) {
   const number = (content, bad) =>
     h("td", { class: bad ? "num bad" : "num", title: bad && "Violates its constraint" }, content);
   const ofColumn = (column) => ({
+    name: column.name,
     title: withUnit(column),
     numeric: true,
     key: (row) => column.values[row],
@@ -27,23 +38,27 @@ function headings(store) {
   const link = (row) => h("a", { href: store.evaluationUrl(row + 1) }, `${row + 1}`);
   return [
     {
+      name: "_evaluation",
       title: "Evaluation",
       key: (row) => row,
       cell: (row) => h("th", { scope: "row" }, link(row), store.shortlist.has(row + 1) && " ★"),
     },
     {
+      name: "_status",
       title: "Status",
       key: (row) => (store.front.has(row + 1) ? -2 : store.rows.feasible[row] ? -1 : store.rows.status[row]),
       cell: (row) => h("td", { class: "reason", title: remark(row) }, standingBadge(store, row + 1), ` ${remark(row)}`),
     },
     ...shown.map(ofColumn),
     {
+      name: "_generation",
       title: "Generation",
       numeric: true,
       key: (row) => store.rows.generation[row],
       cell: (row) => number(store.rows.generation[row]),
     },
     {
+      name: "_time",
       title: "Time",
       numeric: true,
       key: (row) => store.rows.seconds[row],
@@ -122,22 +137,23 @@ export function mountTable(card, store) {
     ask();
   }
 
-  function sortBy(column, cell) {
-    direction = column === sortedBy ? -direction : 1;
-    sortedBy = column;
-    head.querySelector("[aria-sort]").ariaSort = null;
-    cell.ariaSort = direction > 0 ? "ascending" : "descending";
-    frame.scrollTop = 0;
+  /** @param {Heading} column @param {number} way 1 is ascending, and −1 descending. */
+  function sortBy(column, way) {
+    if (column !== sortedBy || way !== direction) frame.scrollTop = 0;
+    [sortedBy, direction] = [column, way];
+    for (const [k, cell] of head.querySelectorAll("[scope=col]").entries()) {
+      cell.ariaSort = columns[k] === column ? (way > 0 ? "ascending" : "descending") : null;
+    }
     reorder();
   }
 
   const heading = (column) => {
-    const button = h("button", { type: "button", onclick: () => sortBy(column, button.parentElement) }, column.title);
-    return h(
-      "th",
-      { class: column.numeric && "num", scope: "col", "aria-sort": column === sortedBy && "descending" },
-      button,
-    );
+    const onclick = () => {
+      sortBy(column, column === sortedBy ? -direction : 1);
+      writeAddress("sort", `${column.name}:${direction > 0 ? "up" : "down"}`);
+    };
+    const button = h("button", { type: "button", onclick }, column.title);
+    return h("th", { class: column.numeric && "num", scope: "col" }, button);
   };
   fill(head, h("tr", {}, h("th", {}, h("span", { class: "visually-hidden" }, "Selected")), columns.map(heading)));
   const missing =
@@ -151,5 +167,9 @@ export function mountTable(card, store) {
   });
   store.on("evaluations filters", reorder);
   store.on("selection shortlist", ask);
-  ask();
+  followAddress((query) => {
+    const [, name, way] = query.get("sort")?.match(/^(.*):(up|down)$/) ?? [];
+    const column = columns.find((one) => one.name === name);
+    sortBy(column ?? columns[0], column && way === "up" ? 1 : -1);
+  });
 }
