@@ -13,7 +13,7 @@ from optserver.api.messages import TAKES_FILE, Answer, body_chunks, gives_file
 from optserver.api.projects import ProjectAnswer
 from optserver.formats.earlier_results import read_results
 from optserver.formats.grid import gather
-from optserver.formats.result_columns import Source, find_columns, parse_choices
+from optserver.formats.result_columns import TableSource, find_columns, parse_choices
 from optserver.teams.models import Role
 from optserver.transfer import archive_export, archive_import, exports, imports
 from optserver.transfer.downloads import Download
@@ -22,7 +22,7 @@ router = Router(tags=["import and export"])
 
 
 class Imported(Answer):
-    source: Source
+    source: TableSource
     columns: dict[str, str] = Field(description="The heading that each variable and output was read from")
     results: int = Field(description="Designs with a result, failed ones included")
     failed: int
@@ -46,10 +46,12 @@ def export_json(request: UserRequest, run_id: UUID) -> Download:
 def import_results(
     request: UserRequest,
     run_id: UUID,
-    column: list[str] = Query([], description="NAME=HEADING, for a column that the table names otherwise"),
+    column: list[str] = Query(
+        [], description="NAME=HEADING, for a column that the table names otherwise; also status=HEADING"
+    ),
     preview: bool = False,
 ) -> dict[str, Any]:
-    """Adds a table of results at no cost in budget: our CSV, a spreadsheet's CSV or xlsx, Dakota's or Optuna's."""
+    """Adds results at no cost in budget: our CSV or JSON, a spreadsheet's CSV or xlsx, or another tool's table."""
     run = member_run(request, run_id, Role.EDITOR)
     columns = find_columns(gather(body_chunks(request)), run.problem, parse_choices(column))
     found = read_results(columns, run.problem)

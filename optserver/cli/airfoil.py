@@ -36,7 +36,7 @@ def airfoil(
     figures = "lift {lift:z.4f}, moment {moment:z.4f}, thickness {thickness:.4f}".format(**outputs)
     typer.echo(f"{section.name} at {alpha:g}°: {figures}")
     pressure, contour = (Curve.from_dict(outputs[name]) for name in ("cp", "shape"))
-    for path, text in ((out, write_pressure(pressure)), (shape, write_selig(section.name, contour))):
+    for path, text in ((out, write_pressure(pressure, alpha)), (shape, write_selig(section.name, contour))):
         if path is not None:
             save(path, [text.encode()])
             typer.echo(f"Wrote {path}")

@@ -45,7 +45,7 @@ def _read(path: Path, chosen: dict[str, str], problem: Problem) -> EarlierFile:
     hint = ""
     try:
         columns = find_columns(read_file(path), problem, chosen)
-        hint = ". Choose one with --column NAME=HEADING" if columns.doubts else ""
+        hint = ". Choose one with --column NAME=HEADING" if columns.doubts.keys() - columns.found else ""
         return EarlierFile(path, read_results(columns, problem))
     except InputError as error:
         raise InputError(f"{path}: {error}{hint}") from None

@@ -57,14 +57,14 @@ def map_table(
 
 
 def _read(table: Path, distances: bool, labels: list[str], scale: bool) -> "MapTable":
-    from optserver.formats import map_table
+    from optserver.formats import map_table, matrix_file
     from optserver.formats.problem_file import read_file
 
     with naming(table):
         if not distances:
             return map_table.read_rows(read_file(table), labels, scale)
         is_array = table.suffix.lower() == ".npy"
-        return map_table.open_array(table) if is_array else map_table.read_distances(read_file(table))
+        return matrix_file.open_array(table) if is_array else matrix_file.read_distances(read_file(table), labels)
 
 
 def _groups(read: "MapTable", asked: list[str], species: "Ints") -> list[str]:

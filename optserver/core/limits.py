@@ -15,5 +15,6 @@ PROBLEM_BYTES = 10 * 1024 * 1024  # ten targets of the most points fit
 TABLE_BYTES = 200 * 1024 * 1024  # of a file, and of a workbook unpacked
 TABLE_COLUMNS = 16_384
 TABLE_CELLS = 15_000_000
+WORKBOOK_STYLES = 200_000  # elements that are not cells; Excel itself stops at 65,490 formats of up to three each
 RECORD_BYTES = 256 * 1024 * 1024  # of one evaluation with its attempts, or one run's state, in an archive
 ZIP_RATIO = 300  # of an archive's, a backup's or a workbook's unpacked size to its own

@@ -62,15 +62,35 @@ def sides(points: Floats) -> tuple[Side, Side]:
     distinct = points[np.append(True, np.diff(points, axis=0).any(axis=1))]
     if len(distinct) < 5:
         raise InputError("an airfoil needs at least 5 different points")
+    distinct = _extend_short_side(distinct)
     # Centripetal spacing keeps the spline from overshooting where points are few and uneven.
     knots = np.append(0, np.cumsum(np.linalg.norm(np.diff(distinct, axis=0), axis=1) ** 0.5))
-    dense = CubicSpline(knots, distinct)(np.linspace(0, knots[-1], SAMPLES))
-    nose, tail = int(dense[:, 0].argmin()), (dense[0] + dense[-1]) / 2
-    chord = tail[0] - dense[nose, 0]
-    if not abs(dense[0, 0] - dense[-1, 0]) < CHORD_TOLERANCE * chord:
+    upper, lower = _split_at_nose(CubicSpline(knots, distinct)(np.linspace(0, knots[-1], SAMPLES)))
+    x = np.linspace(0, 1, 1001)
+    gaps = upper(x) - lower(x)
+    if gaps.min() < -OVERLAP:  # the spline may overshoot at a thin tail, and that is no fault of the points
+        given_upper, given_lower = _split_at_nose(distinct)
+        if (given_upper(x) - given_lower(x)).min() < -OVERLAP:
+            raise InputError(f"the sides cross at {x[gaps.argmin()]:.0%} of the chord")
+    if gaps.max() < OVERLAP:
+        raise InputError("the points lie on one line; an airfoil needs an upper and a lower side")
+    return _close_tail(upper, lower, gaps[-1])
+
+
+def _extend_short_side(points: Floats) -> Floats:
+    """Where the gap between the ends runs along the chord, the file lists the trailing edge for one side only."""
+    along, across = points[0] - points[-1]
+    if not abs(along) < CHORD_TOLERANCE * ((points[0, 0] + points[-1, 0]) / 2 - points[:, 0].min()):
         raise InputError("the points should start and end at the trailing edge, on the right")
-    dense = (dense - [dense[nose, 0], tail[1]]) / chord
-    return _closed(_side(dense[nose::-1]), _side(dense[nose:]))
+    if abs(along) <= abs(across):
+        return points
+    return np.vstack([points, points[0]] if along > 0 else [points[-1], points])
+
+
+def _split_at_nose(points: Floats) -> tuple[Side, Side]:
+    nose, tail = int(points[:, 0].argmin()), (points[0] + points[-1]) / 2
+    scaled = (points - [points[nose, 0], tail[1]]) / (tail[0] - points[nose, 0])
+    return _side(scaled[nose::-1]), _side(scaled[nose:])
 
 
 def _side(points: Floats) -> Side:
@@ -81,17 +101,10 @@ def _side(points: Floats) -> Side:
     return lambda stations: np.interp(np.sqrt(stations), roots, points[:, 1])
 
 
-def _closed(upper: Side, lower: Side) -> tuple[Side, Side]:
-    x = np.linspace(0, 1, 1001)
-    gaps = upper(x) - lower(x)
-    if gaps.min() < -OVERLAP:
-        raise InputError(f"the sides cross at {x[gaps.argmin()]:.0%} of the chord")
-    if gaps.max() < OVERLAP:
-        raise InputError("the points lie on one line; an airfoil needs an upper and a lower side")
-
+def _close_tail(upper: Side, lower: Side, gap: float) -> tuple[Side, Side]:
     def side(x: Floats, sign: int) -> Floats:
         above, below = upper(x), lower(x)
-        thickness = np.maximum(above - below - x * gaps[-1], THINNEST_WEDGE * x**4 * (1 - x))
+        thickness = np.maximum(above - below - x * gap, THINNEST_WEDGE * x**4 * (1 - x))
         return (above + below + sign * thickness) / 2
 
     return functools.partial(side, sign=1), functools.partial(side, sign=-1)

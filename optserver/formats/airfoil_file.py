@@ -1,22 +1,27 @@
 """Airfoil coordinates: Selig and Lednicer files in, Selig files out."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise, takewhile
 from pathlib import Path
 
 import numpy as np
 
 from optserver.core import limits
 from optserver.core.arrays import Floats
+from optserver.core.contours import runs_clockwise
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError, naming
 from optserver.core.sections import NACA_CODE, naca, sides
-from optserver.formats.cells import fold, is_number, parse_number, split_unit
-from optserver.formats.grid import Row, read_grids
+from optserver.formats.cells import is_number, parse_number
+from optserver.formats.curve_file import find_role
+from optserver.formats.grid import read_grids
+from optserver.formats.rows import Row
 
 OTHER_ROWS = 1000  # titles, comments and notes that a file may hold beside its points
 NEXT_ELEMENT = 999.0  # XFOIL's mark between the elements of a wing with flaps
+COMMENT_SIGNS = ("#", "!")
 NAME_LENGTH = 48  # what XFOIL keeps
 
 
@@ -44,24 +49,56 @@ def load_section(source: str) -> Section:
 def read_airfoil(content: bytes) -> Section:
     """A Selig or Lednicer file of any chord, in either direction of travel."""
     most = limits.CURVE_POINTS + OTHER_ROWS
-    sheets = [_named_columns(list(islice(grid.rows, most))) for grid in read_grids(content)]
+    sheets = [_named_columns(list(map(_strip_remarks, islice(grid.rows, most)))) for grid in read_grids(content)]
     sheets = [rows for rows in sheets if any(map(_is_point, rows))]
     if len(sheets) != 1:
         raise InputError("has points on several sheets; keep one" if sheets else "holds no rows of x and y")
-    rows = [row for row in sheets[0] if not row.cells[0].startswith("#")]
-    above, body = _split_off_titles(rows)
-    if len(sheets[0]) == most or len(body) > limits.CURVE_POINTS:
+    rows = sheets[0]
+    if len(rows) == most or sum(map(_is_point, rows)) > limits.CURVE_POINTS:
         raise InputError(f"is past the limit of {limits.CURVE_POINTS:,} points")
+    plain = [row for row in rows if not row.cells[0].startswith(COMMENT_SIGNS)]
+    above, body = _split_off_titles(plain)
+    titles = [row for row in above if "x" not in map(find_role, row.cells) and "!" not in row.cells]
+    name = " ".join(filter(None, titles[0].cells)).removeprefix("Name ") if titles else ""
+    try:
+        return Section(name, _read_loop(body))
+    except InputError:
+        if len(loops := _find_loops(rows)) > 1:
+            raise InputError(f"holds {len(loops)} airfoils; keep one in the file") from None
+        if not loops:
+            raise
+    return Section(name, loops[0])
+
+
+def _read_loop(body: list[Row]) -> Floats:
     points = _as_loop(_coordinates(body), body[0].line)
     sides(points)  # refuses what is no airfoil
-    titles = [row for row in above if "x" not in map(_axis, row.cells)]
-    return Section(" ".join(filter(None, titles[0].cells)) if titles else "", points)
+    return points
+
+
+def _find_loops(rows: list[Row]) -> list[Floats]:
+    """The airfoils among the blocks of points between lines of text. Others may be a camber line or a reference."""
+    loops = []
+    for is_block, block in groupby(rows, _is_point):
+        if is_block:
+            with suppress(InputError):
+                loops.append(_read_loop(list(block)))
+    return loops
+
+
+def _strip_remarks(row: Row) -> Row:
+    """Without a comment after a point. NACA's tables put some heights in brackets, and dots where a side has none."""
+    first, *others = row.cells
+    cells = [first, *(cell.strip("()") for cell in takewhile(lambda cell: not cell.startswith(COMMENT_SIGNS), others))]
+    if len(cells) == 2 and is_number(first) and set(cells[1]) == {"."}:
+        return Row(row.line, [COMMENT_SIGNS[0]])
+    return Row(row.line, cells) if all(map(is_number, cells[:2])) and len(cells) > 1 else row
 
 
 def _named_columns(rows: list[Row]) -> list[Row]:
     """Below a header that names just x and y of the three axes, only those two columns."""
     for k, (header, first) in enumerate(pairwise(rows)):
-        axes = [_axis(cell) for cell in header.cells]
+        axes = [find_role(cell) for cell in header.cells]
         if {"x", "y", "z"} & set(axes) == {"x", "y"} and len(first.cells) >= len(axes):
             columns = axes.index("x"), axes.index("y")
             below = [Row(line, [cells[c] for c in columns if c < len(cells)] or cells) for line, cells in rows[k + 1 :]]
@@ -91,10 +128,6 @@ def _split_off_titles(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     return rows[: found[0]], [rows[k] for k in found]
 
 
-def _axis(heading: str) -> str:
-    return fold(split_unit(heading)[0]).removesuffix("/c")
-
-
 def _coordinates(body: list[Row]) -> Floats:
     """(n, 2). Of more columns, those that are constant (the third axis of a CAD export) or count rows are left out."""
     numbers = [[parse_number(cell) or 0.0 for cell in row.cells if cell] for row in body]
@@ -116,7 +149,7 @@ def _coordinates(body: list[Row]) -> Floats:
 def _as_loop(points: Floats, first_line: int) -> Floats:
     """Joins Lednicer's two sides, which each run from nose to tail, and puts the upper side first."""
     counts, rest = points[0], points[1:]
-    if (counts > 1).all() and (counts % 1 == 0).all() and counts[1] > rest[:, 1].max():
+    if (counts > 1).all() and (counts % 1 == 0).all() and len(rest) and counts[1] > rest[:, 1].max():
         if counts.sum() != len(rest):
             raise InputError(f"line {first_line} announces {counts[0]:g} + {counts[1]:g} points; {len(rest)} follow")
         points = rest
@@ -128,8 +161,7 @@ def _as_loop(points: Floats, first_line: int) -> Floats:
 
 
 def _upper_side_first(points: Floats) -> Floats:
-    x, y = points.T
-    return points if np.sum(x * np.roll(y, -1) - y * np.roll(x, -1)) >= 0 else points[::-1]
+    return points[::-1] if runs_clockwise(points) else points
 
 
 def is_airfoil(shape: Curve) -> bool:
@@ -150,6 +182,7 @@ def write_selig(name: str, shape: Curve) -> str:
     return title[:NAME_LENGTH] + "\n" + "".join(f"{x:10.7f} {y:10.7f}\n" for x, y in points)
 
 
-def write_pressure(cp: Curve) -> str:
-    """A pressure curve as a target file."""
-    return "x,cp\n" + "".join(f"{x!r},{y!r}\n" for x, y in zip(cp.x or (), cp.y, strict=True))
+def write_pressure(cp: Curve, alpha: float | None = None) -> str:
+    """A pressure curve as a target file, which states the angle of attack if that is given."""
+    angle = "" if alpha is None else f" (alpha = {alpha:.10g})"
+    return f"x,cp{angle}\n" + "".join(f"{x!r},{y!r}\n" for x, y in zip(cp.x or (), cp.y, strict=True))

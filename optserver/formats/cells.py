@@ -3,7 +3,12 @@
 import re
 import unicodedata
 
-MISSING = frozenset(("", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "none", "null"))
+MISSING = frozenset(("", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "none", "null", "<na>"))
+FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "t", "x", "1", "1.0", "wahr", "ja", "vrai", "oui"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "nein", "faux", "non"), False),
+}
+UNSAVED_FORMULA = "=?"  # stands for a workbook's formula that was saved without its value
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")  # and the escape itself, which makes it reversible
 
 _SPELLINGS = str.maketrans(
@@ -40,7 +45,7 @@ def is_missing(cell: str) -> bool:
 
 
 def reads_two_ways(cell: str) -> bool:
-    """Whether the cell's mark could be a decimal one or part off thousands, as in 1,234."""
+    """Whether the cell's mark could be a decimal one or separate thousands, as in 1,234."""
     return _TWO_WAYS.fullmatch(cell) is not None
 
 

@@ -1,66 +1,88 @@
-"""Target curves: one column of values, stations and values, or XFOIL's table of x, y and Cp."""
+"""Target curves: one column of values, stations and values, or the pressures around an airfoil."""
+
+import re
 
 import numpy as np
 
 from optserver.core import limits
+from optserver.core.contours import order_around
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError
-from optserver.formats.cells import fold, split_unit
-from optserver.formats.table import Table, read_table
+from optserver.formats.cells import fold, parse_number, split_unit
+from optserver.formats.data_table import DataTable
+from optserver.formats.table import read_table
+from optserver.formats.text import decode
 
-STATION_NAMES = ("x", "x/c")
-HEIGHT_NAMES = ("y", "y/c")
-LOOP_GAP = 0.1  # of the chord: how far from the tail a loop may start or end
-PRESSURE_NAMES = ("cp", "pressurecoefficient")
+_CP = r"(cp|pressurecoeff?(icient)?|coefpressure|coefficientofpressure)"
+_ROLES = {
+    **{axis: rf"{axis}(/c|coord(inate)?)?|points:?{k}|coordinates?:?({axis}|{k})" for k, axis in enumerate("xyz")},
+    "cp": _CP,
+    "-cp": rf"([-−–]|minus|neg(ative)?){_CP}",
+    "upper": rf"{_CP},?(u|up|upper|top|suction)|upper{_CP}",
+    "lower": rf"{_CP},?(l|low?|lower|bot(tom)?|pressure)|lower{_CP}",
+}
+_ANGLE = re.compile(r"\bal(?:ph|f)a\s*=\s*([-+]?\d+(?:[.,]\d+)?)", re.IGNORECASE)
 
 
 def read_curve(content: bytes) -> Curve:
-    table = read_table(content, max_rows=limits.CURVE_POINTS)
+    table = read_table(content, limits.CURVE_POINTS, knows=lambda cell: bool(find_role(cell)))
     if not table.rows:
         raise InputError("holds no numbers")
-    x, y = _columns(table)
-    order = slice(None, None, -1 if x is not None and _runs_clockwise(table, x, y) else 1)
-    stations = None if x is None else table.finite_numbers(x)[order].tolist()
-    return Curve.from_dict({"x": stations, "y": table.finite_numbers(y)[order].tolist()})
-
-
-def _runs_clockwise(table: Table, stations: int, values: int) -> bool:
-    """Whether an airfoil's table of x, y and Cp goes along the lower side first, against Selig's order."""
-    heights = [k for k, name in enumerate(_names(table)) if name in HEIGHT_NAMES and k != values]
-    x = table.finite_numbers(stations)
-    if len(heights) != 1 or min(x[0], x[-1]) < x.max() - LOOP_GAP * np.ptp(x):
-        return False
-    y = table.finite_numbers(heights[0])
-    return bool(np.sum(x * np.roll(y, -1) - np.roll(x, -1) * y) < 0)  # twice the signed area
-
-
-def _names(table: Table) -> list[str]:
-    return [fold(split_unit(heading)[0]) for heading in table.header or ()]
-
-
-def _columns(table: Table) -> tuple[int | None, int]:
-    """Which columns hold the stations, if any, and the values."""
-    names = _names(table)
-    columns = [k for k in range(table.width) if not (table.width > 1 and names and _is_row_count(table, k))]
-    x = next((k for k, name in enumerate(names) if name in STATION_NAMES), None)
-    pressures = [k for k, name in enumerate(names) if name in PRESSURE_NAMES]
-    if x is not None and len(pressures) == 1:
-        return x, pressures[0]
-    if any(name.lstrip("-−") in PRESSURE_NAMES for name in names) and not pressures:
+    roles = [find_role(heading) for heading in table.header or ()]
+    if "-cp" in roles and "cp" not in roles:
         raise InputError("has -Cp, not Cp; change the sign of its values, or rename it if the solver returns -Cp too")
-    if columns == [x]:
+    named = {role: column for column, role in enumerate(roles) if roles.count(role) == 1}
+    if {"x", "cp"} <= named.keys():
+        return _read_pressures(table, named)
+    if {"x", "upper", "lower"} <= named.keys():
+        return _join_sides(table, named)
+    stations, values = _choose_by_place(table, roles)
+    x = None if stations is None else table.finite_numbers(stations).tolist()
+    return Curve.from_dict({"x": x, "y": table.finite_numbers(values).tolist()})
+
+
+def find_role(heading: str) -> str:
+    """What a heading names: 'x', 'y', 'z', 'cp', '-cp', the Cp of the 'upper' or 'lower' side, or ''."""
+    name = fold(split_unit(heading)[0])
+    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, name)), "")
+
+
+def read_angle(content: bytes) -> float | None:
+    """The angle of attack that a table of pressures states above its rows, as ours and XFOIL's do."""
+    found = _ANGLE.search(decode(content[:1000]))
+    return parse_number(found[1]) if found else None
+
+
+def _read_pressures(table: DataTable, named: dict[str, int]) -> Curve:
+    """With heights, the rows may come in any order."""
+    x, cp = table.finite_numbers(named["x"]), table.finite_numbers(named["cp"])
+    heights = [table.finite_numbers(named[axis]) for axis in "yz" if axis in named]
+    # Of a wing's three axes, the span is the one with the fewest different values.
+    y = max(heights, key=lambda height: len(np.unique(height.round(9))), default=None)
+    order = slice(None) if y is None or not np.ptp(y) else order_around(np.column_stack([x, y]))
+    return Curve.from_dict({"x": x[order].tolist(), "y": cp[order].tolist()})
+
+
+def _join_sides(table: DataTable, named: dict[str, int]) -> Curve:
+    """A column for each side, as one loop. A side may have no tap at some stations."""
+    x = table.finite_numbers(named["x"])
+    upper, lower = (np.column_stack([x, table.numbers(named[side])])[np.argsort(x)] for side in ("upper", "lower"))
+    loop = np.vstack([upper[::-1], lower])
+    stations, cp = loop[~np.isnan(loop[:, 1])].T.tolist()
+    return Curve.from_dict({"x": stations, "y": cp})
+
+
+def _choose_by_place(table: DataTable, roles: list[str]) -> tuple[int | None, int]:
+    """Which columns hold the stations, if any, and the values. pandas and R add an unnamed one that counts rows."""
+    counts_rows = table.width > 1 and table.header and not table.header[0] and all(map(str.isdecimal, table.cells(0)))
+    columns = list(range(bool(counts_rows), table.width))
+    roles = roles or [""] * table.width
+    if len(columns) == 1 and roles[columns[0]] == "x":
         raise InputError("has a column of x but none of values")
     if len(columns) == 1:
         return None, columns[0]
     if len(columns) == 2:
-        swapped = x == columns[1] or pressures == columns[:1]
-        return (columns[1], columns[0]) if swapped else (columns[0], columns[1])
+        first, second = columns
+        return (second, first) if roles[second] == "x" or roles[first] == "cp" else (first, second)
     found = f" ({', '.join(table.header[:8])})" if table.header else ""
     raise InputError(f"has {table.width} columns{found}; keep the values, or x and the values, or name them x and Cp")
-
-
-def _is_row_count(table: Table, column: int) -> bool:
-    """The unnamed first column that pandas and R add."""
-    if column or not table.header or table.header[0]:
-        return False
-    return bool((np.diff(table.numbers(0, text_is_missing=True)) == 1).all())

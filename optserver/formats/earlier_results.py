@@ -1,4 +1,4 @@
-"""Results from before a run: our own export, a spreadsheet, Dakota's table or Optuna's trials."""
+"""Results from before a run: our own export, a spreadsheet, or another optimizer's table."""
 
 import re
 from collections import defaultdict
@@ -9,23 +9,18 @@ import numpy as np
 from optserver.core import gate
 from optserver.core.arrays import Bools, Floats
 from optserver.core.errors import InputError
-from optserver.core.problem import Problem
+from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.schema import SHOWN_ERRORS
+from optserver.core.space import Space
 from optserver.core.variables import Variable
-from optserver.formats.cells import fold, is_missing, is_number, unescape
-from optserver.formats.result_columns import Columns, Source
+from optserver.formats.cells import is_missing, is_number, unescape
+from optserver.formats.data_table import DataTable
+from optserver.formats.result_columns import Columns, TableSource
 from optserver.formats.result_table import EXCLUDED
-from optserver.formats.table import Table
+from optserver.formats.stand_ins import find_stand_ins
+from optserver.formats.table_notes import count_summaries
 
-SUCCEEDED = ("", "ok", "complete", "completed", "done", "finished", "success", "successful", "converged", "passed")
-FAILED = ("fail", "failed", "failure", "error", "crashed", "diverged", "notconverged", "timeout")
-_SUMMARY = re.compile(
-    r"((grand|sub)?totals?|sum|count|mean|average|avg|median|min(imum)?|max(imum)?|range|var(iance)?"
-    r"|sd|std|(std?|standard)\.?dev(iation)?)[.:]*"
-)
 _TYPO = re.compile(r"(?!#|err|fail|exit).*\d", re.IGNORECASE)
-DAKOTA_PRECISION = 1e-9  # it writes 10 digits, so a design on a bound can land just outside
-STAND_IN_GAP = 100  # how many times larger than every other result a 999 or 1e10 must be to count as a stand-in
 
 
 @dataclass(frozen=True)
@@ -51,35 +46,32 @@ class EarlierResults:
 
 def read_results(columns: Columns, problem: Problem) -> EarlierResults:
     if columns.doubts:
-        spare = ", ".join(filter(None, (columns.headings[column] for column in columns.unused[:20])))
-        causes = list(columns.doubts.values())[:SHOWN_ERRORS]
+        causes, spare = list(columns.doubts.values())[:SHOWN_ERRORS], _name_unused(columns)
         raise InputError("; ".join(causes) + (f". Unused columns: {spare}" if spare else ""))
-    left_out = _Omissions(columns.table)
-    states = [fold(cell) for cell in _extra(columns, "status", "state")]
-    failed = np.array([state in FAILED for state in states], dtype=bool)
-    _drop_unfinished(columns, problem, states, left_out)
-    points = _points(columns, problem, failed, left_out)
-    values, reasons = _outputs(columns, problem, failed)
-    notes = []
-    if columns.source is Source.DAKOTA:
-        points = _onto_bounds(points, problem)
-        notes = _fail_stand_ins(values, reasons)
-    _drop_repeats(points, reasons, left_out)
+    table, space = columns.table, Space(problem)
+    left_out = _Omissions(table)
+    reasons = _read_statuses(columns, problem, left_out)
+    points = _read_points(columns, problem, reasons, left_out)
+    values = _read_outputs(columns, problem, reasons, left_out.kept)
+    notes = _fail_stand_ins(columns, problem, points, values, reasons, left_out.kept)
+    _drop_repeats(space.canonical(points), reasons, left_out)
     kept = np.flatnonzero(left_out.kept)
-    notes += left_out.notes()
+    notes += [*left_out.notes(), *table.notes]
     if not len(kept):
         raise InputError(" ".join(["holds no finished result.", *notes]))
     timing = columns.extra("seconds")
-    seconds = np.full(len(states), np.nan) if timing is None else columns.table.numbers(timing, text_is_missing=True)
+    seconds = np.full(len(reasons), np.nan) if timing is None else table.numbers(timing, text_is_missing=True)
     seconds[~np.isfinite(seconds)] = np.nan
-    notes += _outside(points[kept], problem)
+    notes += _describe_disallowed(space.canonical(points[kept]), problem, space)
+    if spare := _name_unused(columns):
+        notes.append(f"Unused columns: {spare}.")
     return EarlierResults(points[kept], values[kept], [reasons[row] for row in kept], seconds[kept], notes)
 
 
 class _Omissions:
     """The rows that are not imported, by cause."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: DataTable) -> None:
         self.kept: Bools = np.ones(len(table.rows), dtype=bool)
         self._table = table
         self._lines: dict[str, list[int]] = defaultdict(list)
@@ -100,30 +92,42 @@ def _count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
-def _extra(columns: Columns, *names: str) -> list[str]:
-    column = columns.extra(*names)
-    return [""] * len(columns.table.rows) if column is None else columns.table.cells(column)
+def _name_unused(columns: Columns) -> str:
+    ours = EXPORT_COLUMNS if columns.source is TableSource.OURS else ()
+    headings = [heading for column in columns.unused if (heading := columns.headings[column]) and heading not in ours]
+    return ", ".join(headings[:20]) + (f" and {len(headings) - 20:,} more" if len(headings) > 20 else "")
 
 
-def _drop_unfinished(columns: Columns, problem: Problem, states: list[str], left_out: _Omissions) -> None:
-    rows = columns.table.rows
-    outputs = [columns.found[name] for name in problem.output_names]
-    for row, (state, reason) in enumerate(zip(states, _extra(columns, "reason"), strict=True)):
-        if reason.startswith(EXCLUDED):
-            left_out.drop(row, "that a user had excluded")
-        elif state not in SUCCEEDED and state not in FAILED:  # a pruned trial has a value, but not a final one
-            left_out.drop(row, f"with the status '{state[:40]}'")
-        elif not state and not any(rows[row][column] for column in outputs):
-            left_out.drop(row, "without a result")
+def _read_statuses(columns: Columns, problem: Problem, left_out: _Omissions) -> list[str]:
+    """Why each row failed, or '', by what the table says of it. Rows that are no finished evaluation are left out."""
+    table, reason_column = columns.table, columns.extra("reason")
+    count = len(table.rows)
     choices = {columns.found.get(variable.name) for variable in problem.variables if variable.type == "choice"}
-    for row in reversed(range(len(rows))):
-        first = next(column for column, cell in enumerate(rows[row]) if cell)
-        if first in choices or not _SUMMARY.fullmatch(fold(rows[row][first])):
-            break
+    for row in range(count - count_summaries(table.rows, choices), count):
         left_out.drop(row, "summing up the others")
+    given = [""] * count if reason_column is None else table.texts(reason_column)
+    reasons, is_stated = [""] * count, [False] * count
+    for status in columns.statuses or ():
+        cells = table.cells(status.column)
+        endings = {cell: status.read_cell(cell) for cell in set(cells)}
+        for row, cell in enumerate(cells):
+            is_stated[row] |= endings[cell] != "unstated"
+            if endings[cell] == "failed":
+                reasons[row] = given[row].strip() or f"imported with '{cell}' under {status.heading}"
+            elif endings[cell] == "unfinished":
+                left_out.drop(row, f"with the {status.heading} '{cell[:40]}'")
+            elif endings[cell] == "unknown":
+                left_out.drop(row, f"with the {status.heading} '{cell[:40]}'; if that means success, choose it as such")
+    outputs = [columns.found[name] for name in problem.output_names]
+    for row, cells in enumerate(table.rows):
+        if given[row].startswith(EXCLUDED):
+            left_out.drop(row, "that a user had excluded")
+        elif not is_stated[row] and not any(cells[column] for column in outputs):
+            left_out.drop(row, "without a result")
+    return [reason[: gate.REASON_LENGTH] for reason in reasons]
 
 
-def _points(columns: Columns, problem: Problem, failed: Bools, left_out: _Omissions) -> Floats:
+def _read_points(columns: Columns, problem: Problem, reasons: list[str], left_out: _Omissions) -> Floats:
     table = columns.table
     points = np.empty((len(table.rows), len(problem.variables)))
     for index, variable in enumerate(problem.variables):
@@ -131,35 +135,50 @@ def _points(columns: Columns, problem: Problem, failed: Bools, left_out: _Omissi
             points[:, index] = variable.bounds[0]
             continue
         if variable.type == "choice":
-            numbers = _choices(table, column, variable)
+            numbers = _read_choices(table, column, variable)
+            # A failed trial may have ended before this variable was drawn.
+            numbers[[bool(reason) and not cell for reason, cell in zip(reasons, table.cells(column), strict=True)]] = (
+                np.nan
+            )
         else:
-            numbers = table.numbers(column, text_is_missing=True) + 0.0
+            numbers = _read_numbers(table, column, left_out.kept)
         wrong = ~np.isfinite(numbers) | ((variable.type == "integer") & (numbers != np.floor(numbers)))
         for row in np.flatnonzero(wrong & left_out.kept).tolist():
             cell = table.rows[row][column]
-            if not (failed[row] and is_missing(cell)):
-                raise InputError(f"{table.place(row, column)}: {_misfit(cell, variable)}")
-            left_out.drop(row, "that failed before every variable had a value")
-        points[:, index] = numbers
+            if not is_missing(cell) and cell.lower() != "nan":
+                raise InputError(f"{table.place(row, column)}: {_describe_misfit(cell, variable)}")
+            left_out.drop(row, f"with no value for {variable.name}")
+        points[:, index] = np.where(wrong, variable.bounds[0], numbers)
     return points
 
 
-def _misfit(cell: str, variable: Variable) -> str:
-    if not cell:
-        return "is empty"
+def _read_numbers(table: DataTable, column: int, wanted: Bools) -> Floats:
+    """(rows,): NaN for text. What stands in the rows that are not wanted, such as a total's formula, does no harm."""
+    try:
+        return table.numbers(column, text_is_missing=True)
+    except InputError:
+        return np.array(
+            [table.number(row, column, True) if is_wanted else np.nan for row, is_wanted in enumerate(wanted)]
+        )
+
+
+def _describe_misfit(cell: str, variable: Variable) -> str:
     wanted = {"real": "a finite number", "integer": "a whole number", "choice": f"one of {list(variable.choices)}"}
     return f"{cell[:40]!r} is not {wanted[variable.type]}"
 
 
-def _choices(table: Table, column: int, variable: Variable) -> Floats:
-    """Each cell's index among the choices: by its text, else by its number, else in any letter case."""
+def _read_choices(table: DataTable, column: int, variable: Variable) -> Floats:
+    """Each cell's index among the choices: by its text, else by its number, else in any letter case.
+
+    An empty cell is the choice None, which pandas and Optuna write so.
+    """
     texts = [str(c).lower() if isinstance(c, bool) else str(c).strip() for c in variable.choices]
     folded = [text.casefold() for text in texts]
     indices: dict[str, float] = {}
     for row, cell in enumerate(table.cells(column)):
         if cell in indices:
             continue
-        text = unescape(cell).strip()
+        text = unescape(cell).strip() or ("" if "" in texts else "None")
         if texts.count(text) > 1:
             alike = " or ".join(repr(c) for c, own in zip(variable.choices, texts, strict=True) if own == text)
             raise InputError(f"{table.place(row, column)}: could be the choice {alike}, which look alike in a table")
@@ -172,53 +191,53 @@ def _choices(table: Table, column: int, variable: Variable) -> Floats:
     return np.array([indices[cell] for cell in table.cells(column)], dtype=float)
 
 
-def _outputs(columns: Columns, problem: Problem, failed: Bools) -> tuple[Floats, list[str]]:
-    table, names = columns.table, problem.output_names
-    values = np.column_stack([table.numbers(columns.found[name], text_is_missing=True) for name in names])
-    given = _extra(columns, "reason")
-    reasons = [""] * len(values)
-    for row in np.flatnonzero(failed | ~np.isfinite(values).all(axis=1)).tolist():
-        if failed[row]:
-            reasons[row] = unescape(given[row]).strip()[: gate.REASON_LENGTH] or "failed before it was imported"
-        else:
-            reasons[row] = gate.judge(
-                problem, _returned(table, row, {name: columns.found[name] for name in names})
-            ).reason
-        values[row] = np.nan
-    return values, reasons
+def _read_outputs(columns: Columns, problem: Problem, reasons: list[str], kept: Bools) -> Floats:
+    """Adds to `reasons` for the rows that lack a finite number."""
+    table, outputs = columns.table, {name: columns.found[name] for name in problem.output_names}
+    wanted = kept & np.array([not reason for reason in reasons], dtype=bool)
+    values = np.empty((len(reasons), len(outputs)))
+    for index, column in enumerate(outputs.values()):
+        values[:, index] = _read_numbers(table, column, wanted)
+    is_finite = np.isfinite(values).all(axis=1)
+    for row in np.flatnonzero(wanted & ~is_finite).tolist():
+        # A word such as 'diverged' is a failure, as if a solver had returned it, but '1.2.3' is a typing mistake.
+        returned = {
+            name: table.number(row, column) if is_number(cell) or _TYPO.match(cell) else cell
+            for name, column in outputs.items()
+            if not is_missing(cell := table.rows[row][column])
+        }
+        reasons[row] = gate.judge(problem, returned).reason or "has no finite result"
+    values[~(wanted & is_finite)] = np.nan
+    return values
 
 
-def _returned(table: Table, row: int, outputs: dict[str, int]) -> dict[str, float | str]:
-    """A row as a solver would have returned it. A word such as 'diverged' is a failure, but '1.2.3' is a typo."""
-    return {
-        name: table.number(row, column) if is_number(cell) or _TYPO.match(cell) else cell
-        for name, column in outputs.items()
-        if not is_missing(cell := table.rows[row][column])
-    }
-
-
-def _onto_bounds(points: Floats, problem: Problem) -> Floats:
-    inside = np.clip(points, *np.array([variable.bounds for variable in problem.variables]).T)
-    return np.where(np.isclose(points, inside, rtol=DAKOTA_PRECISION, atol=0), inside, points)
-
-
-def _fail_stand_ins(values: Floats, reasons: list[str]) -> list[str]:
-    """Dakota's table has no status: `failure_capture recover` leaves fixed values that look like results."""
-    count = 0
-    for sizes in np.abs(values).T:
-        largest = np.nanmax(sizes, initial=0)
-        others = sizes[sizes < largest]
-        is_round = largest >= 999 and re.fullmatch(
-            r"9+|10*", f"{largest:.9e}".split("e")[0].replace(".", "").rstrip("0")
-        )
-        if is_round and len(others) and largest >= STAND_IN_GAP * others.max():
-            for row in np.flatnonzero((sizes == largest) & ~np.isnan(values[:, 0])):
-                count += 1
-                values[row], reasons[row] = np.nan, f"{largest:g} stands in for a failure in Dakota's table"
-    found = f"Took {_count(count, 'row')} with a stand-in value such as 999 as failed. " if count else ""
-    return [
-        f"{found}Dakota's table marks no failures: delete any {'other ' * bool(count)}row that holds 'recover' values."
-    ]
+def _fail_stand_ins(
+    columns: Columns, problem: Problem, points: Floats, values: Floats, reasons: list[str], kept: Bools
+) -> list[str]:
+    """Turns rows of stand-in values into failures, and says so."""
+    if columns.source is TableSource.OURS or columns.statuses is None:
+        return []
+    table, is_dakota = columns.table, columns.source is TableSource.DAKOTA
+    rows = np.flatnonzero(kept & np.isfinite(values).all(axis=1))
+    responses = values
+    if is_dakota and problem.output_names:  # its other responses, which stand last, are evidence too
+        first_output = min(columns.found[name] for name in problem.output_names)
+        spare = [table.numbers(k, True) for k in columns.unused if k > first_output and table.is_numeric(k)]
+        responses = np.nan_to_num(np.column_stack([values, *spare]), posinf=0, neginf=0)
+    _, first, inverse = np.unique(np.hstack([points, responses])[rows], axis=0, return_index=True, return_inverse=True)
+    certain, possible = (rows[found[inverse]] for found in find_stand_ins(responses[rows[first]], is_dakota))
+    notes = []
+    for found, verdict in ((certain, "Took {} as failed"), (possible, "Kept {} that may be failures")):
+        if len(found):
+            numbers = ", ".join(f"{value:g}" for value in responses[found[0], :5])
+            cause = f"for likely stand-in values such as {numbers} (first at line {table.lines[found[0]]})"
+            notes.append(f"{verdict.format(_count(len(found), 'row'))}, {cause}.")
+    if len(certain):
+        notes[0] += " To keep them as results, choose no status column."
+    for row in certain:
+        reasons[row] = f"{values[row, np.abs(values[row]).argmax()]:g} stands in for a failure in the imported table"
+    values[certain] = np.nan
+    return notes
 
 
 def _drop_repeats(points: Floats, reasons: list[str], left_out: _Omissions) -> None:
@@ -230,11 +249,16 @@ def _drop_repeats(points: Floats, reasons: list[str], left_out: _Omissions) -> N
         seen.add(key)
 
 
-def _outside(points: Floats, problem: Problem) -> list[str]:
+def _describe_disallowed(points: Floats, problem: Problem, space: Space) -> list[str]:
     lower, upper = np.array([variable.bounds for variable in problem.variables]).T
     outside = (points < lower) | (points > upper)
-    if not outside.any():
-        return []
     names = ", ".join(problem.variables[index].name for index in np.flatnonzero(outside.any(axis=0))[:5])
-    designs = _count(int(outside.any(axis=1).sum()), "design")
-    return [f"Outside the bounds of {names}: {designs}, kept for the search to learn from, but never on the front."]
+    causes = {
+        f"Outside the bounds of {names}": outside.any(axis=1),
+        "Between steps, or otherwise not allowed": ~space.allows(points) & ~outside.any(axis=1),
+    }
+    return [
+        f"{cause}: {_count(int(rows.sum()), 'design')}, kept for the search to learn from, but never on the front."
+        for cause, rows in causes.items()
+        if rows.any()
+    ]

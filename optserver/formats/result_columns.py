@@ -11,13 +11,21 @@ from optserver.core.errors import InputError
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.schema import suggestion
 from optserver.formats.cells import fold, split_unit
-from optserver.formats.table import Table, read_table
+from optserver.formats.data_table import DataTable
+from optserver.formats.json_results import is_json, read_json_export
+from optserver.formats.row_status import StatusColumn, find_status_columns
+from optserver.formats.table import read_table
+from optserver.formats.units import find_unit, units_differ
 
-_OPTUNA_PREFIX = re.compile(r"^(params_|values?_|user_attrs_|Param |UserAttribute )", re.IGNORECASE)
-_NO_UNIT = ("", "-", "1")
+STATUS = "status"  # no variable or output has this name, so it can be chosen beside them
+
+# What Optuna, Workbench, scikit-learn, MLflow and Ray Tune put before a name.
+_PREFIX = re.compile(
+    r"^(params?_|values?_|user_attrs_|Param |UserAttribute |P\d+ - |(params|metrics)\.|config/)", re.IGNORECASE
+)
 
 
-class Source(StrEnum):
+class TableSource(StrEnum):
     OURS = "an export of optserver"
     DAKOTA = "Dakota's table"
     OPTUNA = "Optuna's trials"
@@ -26,50 +34,62 @@ class Source(StrEnum):
 
 @dataclass(frozen=True)
 class Columns:
-    table: Table
-    source: Source
+    table: DataTable
+    source: TableSource
     headings: list[str]
     found: dict[str, int]
     """The column of each variable and output that has one."""
+    statuses: list[StatusColumn] | None
+    """The columns that say how a row ended. None if the user said that every row is to be taken as it is."""
     doubts: dict[str, str]
-    """For each name that needs a column and has none: why."""
+    """For each name whose column is missing or cannot be used: why."""
 
     @property
     def unused(self) -> list[int]:
-        taken = set(self.found.values())
+        taken = {*self.found.values(), *(status.column for status in self.statuses or ())}
         return [column for column in range(len(self.headings)) if column not in taken]
 
-    def extra(self, *names: str) -> int | None:
-        """An unused column with one of these headings, such as the status."""
-        return next((column for column in self.unused if fold(self.headings[column]) in names), None)
+    def extra(self, name: str) -> int | None:
+        """An unused column with this heading, such as the reason."""
+        return next((column for column in self.unused if fold(self.headings[column]) == name), None)
 
 
 def find_columns(content: bytes, problem: Problem, chosen: Mapping[str, str] | None = None) -> Columns:
-    """Matches by name, never by place. `chosen` gives the heading for names that the table spells otherwise."""
-    chosen = chosen or {}
+    """Matches by name, never by place.
+
+    `chosen` gives the heading for names that the table spells otherwise. Under "status" it may give a heading,
+    HEADING:CELL with the cell that means success, or '' for none.
+    """
+    chosen = dict(chosen or {})
     names = [variable.name for variable in problem.variables] + problem.output_names
-    expected = {_loose(name) for name in (*names, *chosen.values(), "status", "state")}
-    table = read_table(content, knows=lambda cell: _loose(cell) in expected)
-    if table.header is None:
-        raise InputError(f"has no header; add a first row that names the columns: {', '.join(names[:12])}")
-    source = _source(table.header)
-    found, doubts = _match(table.header, names, chosen)
-    if source is Source.OPTUNA:
-        found = _unnamed_objectives(table.header, problem, set(found.values())) | found
-    units = {c.name: c.unit for c in problem.constraints} | {o.name: o.unit for o in problem.objectives if o.unit}
-    for name, unit in (units | {v.name: v.unit for v in problem.variables}).items():
-        if name in found and name not in chosen:
-            heading, unit = table.header[found[name]], unit or split_unit(name)[1]
-            in_heading = split_unit(heading)[1] if heading != name else ""
-            if _units_differ(in_heading or (table.units[found[name]] if table.units else ""), unit):
-                doubts[name] = f"column '{heading}' is not in {unit}, the unit of {name}"
-                del found[name]
-    fixed = {variable.name for variable in problem.variables if variable.bounds[0] == variable.bounds[1]}
-    spare = [heading for column, heading in enumerate(table.header) if column not in found.values()]
-    missing = [name for name in names if name not in found and (name in doubts or name not in fixed)]
-    return Columns(
-        table, source, table.header, found, {name: doubts.get(name) or _absent(name, spare) for name in missing}
+    for name in chosen.keys() - {*names, STATUS}:
+        raise InputError(f"the problem has no variable or output '{name}'; {suggestion(name, [*names, STATUS])}")
+    expected = {_loosen(name) for name in (*names, *chosen.values(), STATUS, "state")} - {""}
+    table = (
+        read_json_export(content) if is_json(content) else read_table(content, knows=lambda c: _loosen(c) in expected)
     )
+    if (headings := table.header) is None:
+        raise InputError(f"has no header; add a first row that names the columns: {', '.join(names[:12])}")
+    source, success = _recognize_source(headings), ""
+    if ":" in (status := chosen.get(STATUS, "")) and status not in headings:
+        chosen[STATUS], _, success = status.rpartition(":")
+    found, doubts = _find_chosen(headings, {name: heading for name, heading in chosen.items() if heading})
+    _match_names(headings, names, found, doubts)
+    if source is TableSource.OPTUNA:
+        found = _unnamed_objectives(headings, problem, set(found.values())) | found
+    spare = [column for column in range(len(headings)) if column not in found.values()]
+    statuses: list[StatusColumn] | None = None
+    if (column := found.pop(STATUS, None)) is not None:
+        statuses = [StatusColumn(column, headings[column], success)]
+    elif STATUS not in chosen:
+        statuses = find_status_columns(
+            table, [k for k in spare if source is not TableSource.OURS or headings[k] == STATUS]
+        )
+    fixed = {variable.name for variable in problem.variables if variable.bounds[0] == variable.bounds[1]}
+    for name in names:
+        if name not in found and name not in fixed:
+            doubts.setdefault(name, _describe_absence(name, [headings[column] for column in spare[:50]]))
+    return Columns(table, source, headings, found, statuses, _check_units(table, problem, found) | doubts)
 
 
 def parse_choices(pairs: Iterable[str]) -> dict[str, str]:
@@ -82,44 +102,55 @@ def parse_choices(pairs: Iterable[str]) -> dict[str, str]:
     return chosen
 
 
-def _source(headings: list[str]) -> Source:
+def _recognize_source(headings: list[str]) -> TableSource:
     folded = [fold(heading) for heading in headings]
     if set(EXPORT_COLUMNS) <= set(folded):
-        return Source.OURS
+        return TableSource.OURS
     if folded[0].lstrip("%") == "evalid":
-        return Source.DAKOTA
+        return TableSource.DAKOTA
     if "state" in folded and any(heading.startswith("param") for heading in folded):
-        return Source.OPTUNA
-    return Source.SPREADSHEET
+        return TableSource.OPTUNA
+    return TableSource.SPREADSHEET
 
 
-def _bare(heading: str) -> str:
-    return _OPTUNA_PREFIX.sub("", heading)
+def _strip_prefix(heading: str) -> str:
+    return _PREFIX.sub("", heading)
 
 
-def _loose(heading: str) -> str:
-    return fold(split_unit(_bare(heading))[0])
+def _loosen(heading: str) -> str:
+    return fold(split_unit(_strip_prefix(heading))[0])
 
 
-def _match(headings: list[str], names: list[str], chosen: Mapping[str, str]) -> tuple[dict[str, int], dict[str, str]]:
-    """The strictest spelling first, so that `T` and `t` each keep their own column."""
+def _find_chosen(headings: list[str], chosen: Mapping[str, str]) -> tuple[dict[str, int], dict[str, str]]:
+    """A heading may be given without its unit, and Workbench's 'P1 - span [mm]' as P1."""
     found: dict[str, int] = {}
     doubts: dict[str, str] = {}
-    for name, heading in chosen.items():
-        if name not in names:
-            raise InputError(f"the problem has no variable or output '{name}'; {suggestion(name, names)}")
-        if headings.count(heading) != 1:
-            cause = "is there twice" if heading in headings else f"is not there; {suggestion(heading, headings)}"
-            raise InputError(f"column '{heading}' {cause}")
-        found[name] = headings.index(heading)
+    for name, given in chosen.items():
+        columns = [column for column, heading in enumerate(headings) if heading == given] or [
+            column
+            for column, heading in enumerate(headings)
+            if fold(given) in (fold(heading), _loosen(heading), fold(heading.partition(" - ")[0]))
+        ]
+        if len(columns) == 1:
+            found[name] = columns[0]
+        else:
+            cause = "is there twice" if columns else f"is not there; {suggestion(given, headings)}"
+            doubts[name] = f"column '{given}' {cause}"
+    return found, doubts
+
+
+def _match_names(headings: list[str], names: list[str], found: dict[str, int], doubts: dict[str, str]) -> None:
+    """Adds to `found` and `doubts`. The strictest spelling comes first, so that `T` and `t` keep their own columns."""
     # Optuna's own columns are called `number` and `duration`, and so may a parameter be.
-    prefixed = _source(headings) is Source.OPTUNA
+    prefixed = _recognize_source(headings) is TableSource.OPTUNA
     spellings: list[Callable[[str], str]] = [str, fold, lambda text: fold(split_unit(text)[0])]
     for spell in spellings:
         columns, rivals, taken = defaultdict(list), defaultdict(list), set(found.values())
         for column, heading in enumerate(headings):
-            if column not in taken and (not prefixed or _bare(heading) != heading or not _is_optunas_own(heading)):
-                columns[spell(_bare(heading) if prefixed or spell is not str else heading)].append(column)
+            if column not in taken and (
+                not prefixed or _strip_prefix(heading) != heading or not _is_optunas_own(heading)
+            ):
+                columns[spell(_strip_prefix(heading) if prefixed or spell is not str else heading)].append(column)
         for name in names:
             if name not in found and name not in doubts:
                 rivals[spell(name)].append(name)
@@ -129,7 +160,6 @@ def _match(headings: list[str], names: list[str], chosen: Mapping[str, str]) -> 
             else:
                 candidates = " or ".join(f"'{headings[column]}'" for column in columns[key])
                 doubts |= {name: f"cannot tell whether {name} is column {candidates}" for name in rivals[key]}
-    return found, doubts
 
 
 def _is_optunas_own(heading: str) -> bool:
@@ -149,15 +179,21 @@ def _unnamed_objectives(headings: list[str], problem: Problem, taken: set[int]) 
     return {objective.name: column for objective, column in zip(problem.objectives, columns, strict=True)}
 
 
-def _units_differ(theirs: str, ours: str) -> bool:
-    if {theirs[:1], ours[:1]} == {"m", "M"} and theirs[1:] == ours[1:] and ours[1:2].isupper():  # as mW and MW
-        return True
-    same = {"°": "deg", "degrees": "deg"}
-    return (
-        theirs not in _NO_UNIT and ours not in _NO_UNIT and fold(same.get(theirs, theirs)) != fold(same.get(ours, ours))
-    )
+def _check_units(table: DataTable, problem: Problem, found: dict[str, int]) -> dict[str, str]:
+    """A doubt for each name whose column states another unit, in its heading or under it."""
+    declared = {
+        each.name: each.unit for each in (*problem.constraints, *problem.objectives, *problem.variables) if each.unit
+    }
+    doubts = {}
+    for name, column in found.items():
+        heading, ours = (table.header or [])[column], declared.get(name) or split_unit(name)[1]
+        stated = ["" if heading == name else find_unit(heading, ours), table.units[column] if table.units else ""]
+        for theirs in stated:
+            if units_differ(theirs, ours):
+                doubts[name] = f"column '{heading}' is not in {ours}, the unit of {name}, but in {theirs}; convert it"
+    return doubts
 
 
-def _absent(name: str, spare: list[str]) -> str:
-    close = difflib.get_close_matches(name, spare[:50], n=1)
+def _describe_absence(name: str, spare: list[str]) -> str:
+    close = difflib.get_close_matches(name, spare, n=1)
     return f"has no column for {name}" + (f" (is it '{close[0]}'?)" if close else "")

@@ -9,8 +9,9 @@ from typing import Any
 from optserver.core import limits
 from optserver.core.errors import InputError, naming
 from optserver.core.variables import Value, Variable
-from optserver.formats.cells import MISSING, fold, is_number, parse_number, split_unit, unescape
-from optserver.formats.table import Table, read_table
+from optserver.formats.cells import FLAGS, MISSING, fold, is_number, parse_number, split_unit, unescape
+from optserver.formats.data_table import DataTable
+from optserver.formats.table import read_table
 
 HEADINGS = {
     "name": ("name", "variable", "variablename", "designvariable", "parameter", "descriptor"),
@@ -25,17 +26,6 @@ HEADINGS = {
     "baseline": ("baseline", "initial", "initialvalue", "initialpoint", "nominal", "default"),
 }
 TYPES = {"float": "real", "double": "real", "continuous": "real", "int": "integer", "categorical": "choice"}
-FLAGS = {
-    "true": True,
-    "yes": True,
-    "y": True,
-    "x": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "n": False,
-    "0": False,
-}
 _KEYS = {heading: key for key, headings in HEADINGS.items() for heading in headings}
 
 
@@ -82,7 +72,7 @@ def _key(heading: str) -> str | None:
     return _KEYS.get(fold(split_unit(heading)[0]).rstrip(".:"))
 
 
-def _columns(table: Table) -> dict[str, int]:
+def _columns(table: DataTable) -> dict[str, int]:
     if table.header is None and table.width == 3:
         return {"name": 0, "lower": 1, "upper": 2}
     columns: dict[str, int] = {}
@@ -95,7 +85,7 @@ def _columns(table: Table) -> dict[str, int]:
     return columns
 
 
-def _entry(table: Table, row: int, columns: dict[str, int]) -> dict[str, Any]:
+def _entry(table: DataTable, row: int, columns: dict[str, int]) -> dict[str, Any]:
     cells = {key: unescape(table.rows[row][column]) for key, column in columns.items()}
     is_choice = cells.get("choices", "").lower() not in MISSING
     texts = ("name", "baseline") if is_choice else ("name",)  # where 'none' or 'NA' is meant as written

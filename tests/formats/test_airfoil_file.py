@@ -3,6 +3,7 @@ import pytest
 
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError
+from optserver.core.sections import sides
 from optserver.formats.airfoil_file import is_airfoil, load_section, read_airfoil, write_selig
 
 UPPER = [(0, 0), (0.05, 0.035), (0.3, 0.07), (0.7, 0.045), (1, 0.001)]
@@ -28,6 +29,9 @@ FORMS = {
     "semicolons and decimal commas": "Toy;\nx/c;y/c\n" + rows(LOOP, "{};{}").replace(".", ","),
     "y before x": "Y,X\n" + rows(LOOP, "{1},{0}"),
     "a column of labels": "side,x,y\n" + rows(LOOP, "top,{},{}"),
+    "with a camber line": f"Name,Toy\nChord,1\nSurface,\n{rows(LOOP, '{},{}')},\nCamber line,\n0,0\n0.5,0.01\n1,0\n",
+    "openfast": f"10 NumCoords ! with the reference\n! x/c y/c\n0.25 0\n! shape\n! x/c y/c\n{rows(LOOP)}",
+    "a naca report": "Toy\n1 ......\n1 (0.001)\n" + rows(LOOP[1:], "{} {} ! measured"),
     "cad export": rows(LOOP, "{}\t0\t{}"),
     "row numbers": ",x,y\n" + rows([(k, *point) for k, point in enumerate(LOOP)], "{},{},{}"),
 }
@@ -55,6 +59,8 @@ def test_a_selig_file_in_percent_is_not_taken_for_lednicer(offset):
         (rows(LOOP).replace("0.07", "O.07"), "line 3: expected two numbers"),
         (rows(LOOP).replace("0.07", "nan"), "line 3: a coordinate is not finite"),
         ("Toy\nn/a" + rows(LOOP)[1:], "line 2: expected two numbers"),
+        (f"main\n{rows(LOOP)}flap\n{rows(LOOP)}", "holds 2 airfoils"),
+        (rows(LOOP).replace("0.7 -0.02", "0.7 0.06"), "the sides cross"),
         (rows(LOOP) + rows(LOOP), "doubles back"),
         (rows([(x, 0) for x, _ in LOOP]), "on one line"),
         (rows(LOOP * 1300), "past the limit of 10,000 points"),
@@ -84,3 +90,17 @@ def test_a_file_named_like_a_code_is_read_as_a_file(tmp_path, monkeypatch):
     assert load_section("naca 4412").name == "NACA 4412"
     (tmp_path / "4412").write_text(FORMS["selig"])
     assert load_section("4412").name == "Toy"
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [(1, 0), (0.98, 0.008), (0.5, 0.1), (0.1, 0.06), (0, 0), (0.1, 0), (0.5, 0.05), (0.98, 0.007)],
+        [(1, 0), (0.99, 0.0001), (0.9, 0.02), (0.4, 0.07), (0, 0), (0.4, -0.05), (0.9, -0.02), (0.99, -0.0001), (1, 0)],
+    ],
+    ids=["one side stops short", "a spline would cross"],
+)
+def test_a_thin_tail_is_no_crossing(points):
+    upper, lower = sides(read_airfoil(rows(points).encode()).points)
+    x = np.linspace(0.01, 0.999, 500)
+    assert (upper(x) > lower(x)).all()

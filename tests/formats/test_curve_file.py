@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 from optserver.core.errors import InputError
+from optserver.core.sections import naca
 from optserver.formats.curve_file import read_curve
 
 X, CP = (1.0, 0.5, 0.0), (0.23, -10.5, 1.0)
@@ -15,6 +17,10 @@ X, CP = (1.0, 0.5, 0.0), (0.23, -10.5, 1.0)
         "1,0 0,23\n0,5 -10,5\n0,0 1,0\n",
         "Wing 3, tunnel run\nMach,0.2\n\nx,cp\n[m],[-]\n1,0.23\n0.5,−10.5\n0,1\nMeasured in March\n",
         ",x,value\n0,1,0.23\n1,0.5,-10.5\n2,0,1\n",
+        "0,1\n1.0,0.23\n0.5,-10.5\n0.0,1.0\n",
+        '"Pressure_Coefficient","Points:0","Points:1","Points:2"\n0.23,1,0,0\n-10.5,0.5,0.1,0\n1,0,0,0\n',
+        'TITLE = "run 3"\nVARIABLES = "Cp"\n"x/c"\nZONE T="wall", I=3\nDATAPACKING=POINT\n0.23, 1\n-10.5, 0.5\n1, 0\n',
+        '(labels "Position" "Cp")\n\n((xy/key/label "a")\n1\t0.23\n)\n((xy/key/label "b")\n0.5\t-10.5\n0\t1\n)',
         "NACA 2412\n1 0.23\n0.5 -1.05D+01\n0 1\n",
         "#      x          Cp  \n     1.00000    0.23000\n     0.50000  -10.50000\n     0.00000    1.00000\n",
         "#x,Cp\n1.00000,0.23000\n0.50000,-10.50000\n0.00000,1.00000\n",
@@ -63,7 +69,29 @@ def test_pressures_around_an_airfoil_start_on_its_upper_side_whichever_way_the_t
     assert read_curve("\n".join(["x,y,Cp", *rows[::step]]).encode()).y == (0.2, -1, 1, 0.3, 0.25)
 
 
-@pytest.mark.parametrize("text", ["x,-Cp\n1,-0.23\n0,-1\n", "x y -Cp\n1 0 -0.23\n0 0 -1\n", "− Cp\n-0.23\n-1\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,-Cp\n1,-0.23\n0,-1\n",
+        "x y -Cp\n1 0 -0.23\n0 0 -1\n",
+        "− Cp\n-0.23\n-1\n",
+        'variables="x/c","-cp"\nzone t="a"\n1 -0.23\n0 -1\n',
+    ],
+)
 def test_pressure_as_it_is_plotted_is_not_read_with_the_wrong_sign(text):
     with pytest.raises(InputError, match="has -Cp, not Cp"):
         read_curve(text.encode())
+
+
+@pytest.mark.parametrize("code", ["0006", "4412", "9406", "23018"])
+def test_pressures_with_heights_may_come_in_any_order(code):
+    x, y = naca(code)[1:-1].T
+    rows = np.column_stack([x, y, np.arange(len(x))])
+    for order in (np.random.default_rng(0).permutation(len(x)), np.argsort(x), np.r_[99:-1:-1, 100:199]):
+        text = "x,y,Cp\n" + "".join(f"{a},{b},{cp}\n" for a, b, cp in rows[order])
+        assert read_curve(text.encode()).y == tuple(range(len(x)))
+
+
+def test_a_column_for_each_side_makes_one_loop():
+    curve = read_curve(b"x/c,Cp_lower,Cp_upper\n0.1,0.5,-2\n0.5,,-1\n0.9,0.2,0.1\n")
+    assert (curve.x, curve.y) == ((0.9, 0.5, 0.1, 0.1, 0.9), (0.1, -1, -2, 0.5, 0.2))

@@ -1,5 +1,7 @@
 import io
 import math
+import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.formats.earlier_results import read_results
-from optserver.formats.result_columns import Source, find_columns
+from optserver.formats.result_columns import TableSource, find_columns
 from optserver.formats.result_table import ResultRow, write_csv
 
 WING = Problem.from_dict(
@@ -45,22 +47,22 @@ def workbook(**sheets):
 
 SAME_RESULTS = {
     "ours": (
-        Source.OURS,
+        TableSource.OURS,
         "id,generation,status,reason,feasible,front,seconds,camber,ribs,mat,drag,lift\n"
         "1,0,ok,,true,true,1.5,0.1,3,alu,0.012,1.1\n2,0,failed,mesh,false,false,,0.25,4,cfrp,,\n"
         "3,1,running,,false,false,,0.5,4,cfrp,,\n",
     ),
     "dakota": (
-        Source.DAKOTA,
+        TableSource.DAKOTA,
         "%eval_id interface camber   ribs  mat   drag    lift  \n1        NO_ID     0.1      3     alu   0.012  1.1  \n"
         "2        NO_ID     0.25     4     cfrp  999  999 \n3        NO_ID     0.1      3     alu   0.012  1.1  \n",
     ),
     "dakota 6.0": (
-        Source.DAKOTA,
+        TableSource.DAKOTA,
         "%eval_id camber ribs mat drag lift\n1 0.1 3 alu 0.012 1.1\n2 0.25 4 cfrp nan -inf\n",
     ),
     "optuna": (
-        Source.OPTUNA,
+        TableSource.OPTUNA,
         ",number,values_drag,values_lift,datetime_start,duration,params_camber,params_mat,params_ribs,state\n"
         "0,0,0.012,1.1,2027-01-02 07:10:47.861829,0 days 00:00:00.000067,0.1,alu,3.0,COMPLETE\n"
         "1,1,,,2027-01-02 07:10:47.861940,0 days 00:00:00.000063,0.25,cfrp,4.0,FAIL\n"
@@ -68,17 +70,43 @@ SAME_RESULTS = {
         "3,3,0.5,0.5,2027-01-02 07:10:47.861940,0 days 00:00:00.000063,0.4,alu,4.0,PRUNED\n",
     ),
     "optuna's dashboard": (
-        Source.OPTUNA,
+        TableSource.OPTUNA,
         "Number,State,Objective 0,Objective 1,Param camber,Param mat,Param ribs,UserAttribute why\n"
         "0,COMPLETE,0.012,1.1,0.1,alu,3,ok\n1,COMPLETE,inf,1,0.25,cfrp,4,\n2,RUNNING,,,0.3,alu,4,\n",
     ),
     "German spreadsheet": (
-        Source.SPREADSHEET,
+        TableSource.SPREADSHEET,
         "\ufeffFlügel, März;;;;;\r\n;;;;;\r\nFall;LIFT;Drag;Camber (m);Ribs;Mat\r\nA;1,1;0,012;0,1;3;Alu\r\n"
         "B;diverged;#DIV/0!;0,25;4;CFRP\r\nC;;;0,3;4;alu\r\nMean;1,1;0,012;0,2;3,7;\r\n",
     ),
+    "ax": (
+        TableSource.SPREADSHEET,
+        ",trial_index,arm_name,trial_status,drag,lift,camber,ribs,mat\n0,0,0_0,COMPLETED,0.012,1.1,0.1,3,alu\n"
+        "1,1,1_0,FAILED,0.0,9,0.25,4,cfrp\n2,2,2_0,ABANDONED,0,9,0.3,4,alu\n3,3,3_0,EARLY_STOPPED,0.0,9,0.4,4,alu\n",
+    ),
+    "workbench": (
+        TableSource.SPREADSHEET,
+        "# \n# 01/02/2027 10:00:00\n# ,P1 - camber [m],P2 - ribs,P12 - mat,P4 - drag,P5 - lift [N]\n# \n"
+        "Name,P1,P2,P12,P4,P5\nDP 0,0.1,3,alu,0.012,1.1\nDP 1,0.25,4,cfrp,Error,\n",
+    ),
+    "r": (
+        TableSource.SPREADSHEET,
+        '"camber" "ribs" "mat" "drag" "lift"\n"1" 0.1 3 "alu" 0.012 1.1\n"4" 0.25 4 "cfrp" NaN NA\n',
+    ),
+    "excel's plain csv": (
+        TableSource.SPREADSHEET,
+        'T [°C];"Camber\n(m)";ribs;mat;drag;lift;Converged\n20;0,1;3;alu;0,012;1,1;Yes\n21;0,25;4;cfrp;0;9;No\n'.encode(
+            "cp1252"
+        ),
+    ),
+    "excel's unicode text": (
+        TableSource.SPREADSHEET,
+        "camber\tribs\tmat\tdrag\tlift\texit code\n0.1\t3\talu\t0.012\t1.1\t0\n0.25\t4\tcfrp\t0\t9\t139\n".encode(
+            "utf-16"
+        ),
+    ),
     "xlsx": (
-        Source.SPREADSHEET,
+        TableSource.SPREADSHEET,
         workbook(
             notes=[["Mach", 0.2], ["Re", 5e6]],
             runs=[
@@ -135,11 +163,13 @@ def test_a_column_with_another_name_can_be_chosen():
         (CLEAN.replace("camber", "chamber"), r"no column for camber \(is it 'chamber'\?\)"),
         (CLEAN.replace("camber", "camber [mm]"), "is not in m"),
         (CLEAN.replace("lift\n", "lift\nmm,-,,N,N\n"), "column 'camber' is not in m"),
+        (CLEAN.replace("lift\n", "lift\nfurlong,,,counts,\n"), "column 'camber' is not in m"),
+        ('{"trials": []}', "is JSON, but not"),
         (CLEAN.replace("lift\n", "lift\n[mm]\n"), "column 'camber' is not in m"),
         (CLEAN.replace("lift", "lift,lift").replace("1.1", "1.1,1.2"), "cannot tell whether lift"),
         (CLEAN.replace(",3,", ",3.5,"), "line 2, column 'ribs': '3.5' is not a whole number"),
         (CLEAN.replace("alu", "wood"), "'wood' is not one of"),
-        (CLEAN.replace("0.1,", ","), "column 'camber': is empty"),
+        (CLEAN.replace("0.1,", ","), r"Left out 1 row with no value for camber \(first at line 2\)"),
         (CLEAN.replace("1.1", "(1.1)"), "is not a number"),
         (CLEAN.replace("1.1", "1.1.1"), "'1.1.1' is not a number"),
         (CLEAN.replace("0.012,1.1", ","), "holds no finished result"),
@@ -199,7 +229,9 @@ def test_an_export_is_imported_with_every_bit(data, names, choices):
     assert [value.hex() for value in results.values[:, 0]] == [(row.values or [math.nan])[0].hex() for row in rows]
 
 
-@pytest.mark.parametrize("units", ["m,-,,kN/m^2,N·m", "(m),,,[counts]", "m,,,kg/m³,1/s", "-,-,,$,°C"])
+@pytest.mark.parametrize(
+    "units", ["m,-,,kN/m^2,N·m", "(m),,,[counts]", "m,,,kg/m³,1/s", "-,-,,$,°C", "metre,pcs,,counts,kgf"]
+)
 def test_a_row_of_units_under_the_header_changes_nothing(units):
     found = read(CLEAN.replace("lift\n", f"lift\n{units}\n"))
     assert (found.points.tolist(), found.values.tolist(), found.notes) == ([[0.1, 3, 0]], [[0.012, 1.1]], [])
@@ -233,3 +265,54 @@ def test_a_column_of_another_sign_or_prefix_is_not_taken(heading, cause):
     assert read("camber,ribs,mat,POWER (mw)\n0.1,3,alu,2\n", problem).values.tolist() == [[2]]
     with pytest.raises(InputError, match=cause):
         read(f"camber,ribs,mat,{heading}\n0.1,3,alu,2\n", problem)
+
+
+@pytest.mark.parametrize(
+    ("declared", "heading", "fits"),
+    [
+        *(("kg", f"Weight{unit}", False) for unit in (" (g)", " [lb]", " in g", " / g", "_g", ", g")),
+        *(("kg", f"Weight{unit}", True) for unit in ("", " (KG)", "_kg", "_total", " in service")),
+        ("kg/m³", "Rho [kg m^-3]", True),
+        ("kg/m³", "Rho [kg m^-2]", False),
+        ("MPa", "Stress (N/mm²)", True),
+        ("MPa", "Stress_Pa", False),
+        ("°", "Angle [degree]", True),
+        ("N·m", "Torque (Nm)", True),
+        ("kg", "Weight (1000 kg)", False),
+    ],
+)
+def test_a_chosen_column_must_be_in_the_declared_unit(declared, heading, fits):
+    problem = WING.replace(objectives=[{"name": "f", "unit": declared}])
+    columns = find_columns(f"camber;ribs;mat;{heading}\n0.1;3;alu;2\n".encode(), problem, {"f": heading})
+    assert (not columns.doubts) is fits
+
+
+def test_workbench_s_units_hold_for_a_column_chosen_by_its_number():
+    with pytest.raises(InputError, match="is not in m, the unit of camber, but in mm"):
+        read("# ,P1 - rise [mm]\nP1,ribs,mat,drag,lift\n0.1,3,alu,1,2\n", chosen={"camber": "P1"})
+
+
+def test_a_mistyped_heading_leaves_the_other_columns_matched():
+    columns = find_columns(CLEAN.replace("drag", "Cd").encode(), WING, {"drag": "Cx"})
+    assert (list(columns.doubts), len(columns.found)) == (["drag"], 4)
+
+
+def test_an_empty_choice_is_none_and_any_other_gap_costs_only_its_row():
+    problem = WING.replace(variables=[WING.variables[0], {"name": "mat", "type": "choice", "choices": ["alu", "None"]}])
+    found = read("camber,mat,drag,lift,owner\n0.1,,1,2,Ada\n,alu,3,4,Ada\n", problem)
+    assert found.points.tolist() == [[0.1, 1]]
+    assert found.notes == ["Left out 1 row with no value for camber (first at line 3).", "Unused columns: owner."]
+
+
+@pytest.mark.parametrize(("saved", "value"), [("", None), ("0", None), ("2.2", 2.2)])
+def test_a_formula_counts_only_with_a_saved_value(saved, value):
+    rows = [line.split(",") for line in CLEAN.split()]
+    written = zipfile.ZipFile(io.BytesIO(workbook(runs=[rows[0], [*rows[1][:4], "=2*1.1"]])))
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as changed:
+        for name in written.namelist():
+            changed.writestr(name, re.sub("<v ?/>|<v></v>", f"<v>{saved}</v>", written.read(name).decode()))
+    if value:
+        assert read(file.getvalue()).values.tolist() == [[0.012, value]]
+    else:
+        with pytest.raises(InputError, match="row 2, column 'lift': is a formula with no saved value"):
+            read(file.getvalue())

@@ -39,7 +39,7 @@ def test_a_table_keeps_its_numbers_however_it_was_saved(rows, style, title, newl
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("a;b\n1,234;2\n", 1.234),
+        ("a;b\n1,234;0,5\n", 1.234),
         ("a\tb\n1,234\t0,5\n", 1.234),
         ("a;b\n1.234,5;2\n", 1234.5),
         ("a;b\n1\xa0234,5;2\n", 1234.5),
@@ -56,6 +56,9 @@ def test_thousands_are_told_from_decimals_by_the_rest_of_the_table(text, expecte
     ("content", "cause"),
     [
         (b"a\tb\n1,234\t2\n", "could be 1.234 or 1234"),
+        (b"a;b\n1,234;1\n2,500;2\n950;3\n", "could be 1.234 or 1234"),
+        (b"a;b\n1.234;1\n950;3\n", "could be 1.234 or 1234"),
+        (b"0,1\n0.25,0.5\n0.5,0.75\n", "could be data, or number the columns"),
         (b"a;b\n1.234;0,5\n", "could be 1.234 or 1234"),
         (b"a,b\n1_0,2\n", "not a number"),
         (b'a,b\n1.5,2\n3,"4\n5,6\n7,8\n', "line 3: a quote is never closed"),
@@ -100,3 +103,21 @@ def test_no_text_makes_a_reader_crash(start, pieces):
     for reader in (read_table, read_curve, read_variables, read):
         with contextlib.suppress(InputError):
             assert reader((start + "".join(pieces)).encode()) is not None
+
+
+def test_a_workbook_with_more_styles_than_excel_allows_is_refused_unopened():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        book.writestr("xl/styles.xml", "<xf/>" * 300_000)
+    with pytest.raises(InputError, match="200,000 styles"):
+        read_table(file.getvalue())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_the_smallest_table_keeps_its_degree_sign(encoding):
+    assert read_table("°\n1".encode(encoding)).header == ["°"]
+
+
+def test_what_is_passed_over_under_the_header_is_reported():
+    table = read_table(b"x,y\nm,kg\n1,2\n# 3,4\nlower side\n5,6\n")
+    assert (table.header, table.units, table.cells(0)) == (["x", "y"], ["m", "kg"], ["1", "5"])
+    assert table.notes == ["Passed over as a note: line 4, '# 3 4', and 1 more."]

@@ -1,6 +1,8 @@
 import csv
 import json
 
+import pytest
+
 from optserver.formats.earlier_results import read_results
 from optserver.formats.result_columns import find_columns
 from optserver.runs import lifecycle, results, steering
@@ -30,11 +32,12 @@ def test_an_empty_run_exports_no_rows(make_project):
     assert "".join(exports.as_csv(run)) == "id,generation,status,reason,feasible,front,seconds,x1,x2,f\n"
 
 
-def test_a_run_started_from_an_export_has_its_results_but_not_the_excluded_ones(make_project):
+@pytest.mark.parametrize("export", [exports.as_csv, exports.as_json])
+def test_a_run_started_from_an_export_has_its_results_but_not_the_excluded_ones(make_project, export):
     project = make_project()
     first = drive(lifecycle.start(project, None), solve)
     steering.set_excluded(first, 1, True)
-    earlier = read_results(find_columns("".join(exports.as_csv(first)).encode(), project.problem), project.problem)
+    earlier = read_results(find_columns("".join(export(first)).encode(), project.problem), project.problem)
     second = imports.start_from(project, earlier, None, {"seed": 2, "budget": 5})
     before, after = results.load(first), results.load(second)
     assert (after.points.tobytes(), after.values.tobytes()) == (

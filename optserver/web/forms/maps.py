@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from optserver.core import limits
 from optserver.core.errors import naming
-from optserver.formats import map_table
+from optserver.formats import map_table, matrix_file
 from optserver.maps import children
 from optserver.teams.models import Team
 
@@ -36,7 +36,7 @@ class UploadForm(forms.Form):
         given = self.cleaned_data
         content = given["file"].read(limits.TABLE_BYTES + 1)
         with naming(given["file"].name):
-            if given["distances"]:
-                return children.compute(map_table.read_distances, content)
             labels = [name.strip() for name in given["labels"].split(",") if name.strip()]
+            if given["distances"]:
+                return children.compute(matrix_file.read_distances, content, labels)
             return children.compute(map_table.read_rows, content, labels, given["scale"])

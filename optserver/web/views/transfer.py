@@ -13,7 +13,7 @@ from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.formats.earlier_results import EarlierResults, read_results
-from optserver.formats.result_columns import Columns, find_columns
+from optserver.formats.result_columns import STATUS, Columns, find_columns
 from optserver.runs.models import Project, Run
 from optserver.teams.models import Role
 from optserver.transfer import archive_export, archive_import, exports, imports, uploads
@@ -79,16 +79,27 @@ def _read(request: HttpRequest, problem: Problem, context: dict[str, Any]) -> No
     context["upload"] = (
         uploads.hold(file.chunks()) if isinstance(file, UploadedFile) else request.POST.get("upload", "")
     )
-    headings = [] if is_new else request.POST.getlist("column")
-    chosen = {name: heading for name, heading in zip(_names(problem), headings, strict=False) if heading}
+    chosen = {} if is_new else _read_choices(request, problem)
     columns = find_columns(uploads.held(context["upload"]), problem, chosen)
     context |= {
         "columns": columns,
-        "matches": _matches(columns, problem),
+        "matches": _matches(columns, problem, chosen),
+        "status": "" if is_new else request.POST.get("status", ""),
+        "success": "" if is_new else request.POST.get("success", ""),
         "headings": sorted(set(columns.headings) - {""}),
     }
     context["results"] = results = read_results(columns, problem)
     context["rows"] = _first_rows(results, problem)
+
+
+def _read_choices(request: HttpRequest, problem: Problem) -> dict[str, str]:
+    """The form's fields, as `find_columns` takes them. The status is "", "none" or "column:HEADING"."""
+    typed = zip(_names(problem), request.POST.getlist("column"), strict=False)
+    chosen = {name: heading.strip() for name, heading in typed if heading.strip()}
+    if status := request.POST.get("status"):
+        heading, success = status.partition(":")[2], request.POST.get("success", "").strip()
+        chosen[STATUS] = f"{heading}:{success}" if heading and success else heading
+    return chosen
 
 
 def _save(request: HttpRequest, project: Project, run: Run | None, results: EarlierResults) -> HttpResponse:
@@ -106,11 +117,11 @@ def _names(problem: Problem) -> list[str]:
     return [variable.name for variable in problem.variables] + problem.output_names
 
 
-def _matches(columns: Columns, problem: Problem) -> list[dict[str, Any]]:
+def _matches(columns: Columns, problem: Problem, chosen: dict[str, str]) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
-            "heading": columns.headings[columns.found[name]] if name in columns.found else "",
+            "heading": columns.headings[columns.found[name]] if name in columns.found else chosen.get(name, ""),
             "doubt": columns.doubts.get(name),
         }
         for name in _names(problem)

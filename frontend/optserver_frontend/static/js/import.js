@@ -2,3 +2,8 @@
 document
   .querySelector("#preview .fields")
   ?.addEventListener("input", () => document.getElementById("results")?.remove());
+
+const statusColumn = document.getElementById("status");
+statusColumn?.addEventListener("change", () => {
+  document.getElementById("success-field").hidden = !statusColumn.value.startsWith("column:");
+});

@@ -1,0 +1,54 @@
+"""Our own JSON export of a run, as the table that its CSV export is."""
+
+import json
+import re
+from typing import Any
+
+from optserver.core import limits
+from optserver.core.errors import InputError
+from optserver.core.problem import EXPORT_COLUMNS
+from optserver.formats.cells import escape
+from optserver.formats.data_table import DataTable
+from optserver.formats.result_table import EXCLUDED
+from optserver.formats.text import decode
+
+FORMAT = 1
+
+
+def is_json(content: bytes) -> bool:
+    return re.match(r'\s*(\[\s*)?\{\s*"', decode(content[:100])) is not None
+
+
+def read_json_export(content: bytes) -> DataTable:
+    """A row's line is the place of its evaluation in the list, from 1."""
+    try:
+        export = json.loads(decode(content))
+        if export["format"] > FORMAT:
+            raise InputError("was exported by a later version of optserver")
+        entries = [_flatten(entry) for entry in export["evaluations"]]
+        declared = [
+            entry for key in ("constraints", "objectives", "variables") for entry in export["problem"].get(key, ())
+        ]
+        units = {entry["name"]: str(entry["unit"]) for entry in declared if entry.get("unit")}
+    except InputError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise InputError("is JSON, but not a whole export of a run of optserver; save the results as CSV") from None
+    header = list(dict.fromkeys([*EXPORT_COLUMNS, *(name for entry in entries for name in entry)]))
+    if len(entries) > 2 * limits.EVALUATIONS or len(entries) * len(header) > limits.TABLE_CELLS:
+        raise InputError(f"is past the limit of {limits.EVALUATIONS:,} rows or {limits.TABLE_CELLS:,} cells")
+    rows = [[_format_value(entry.get(name)) for name in header] for entry in entries]
+    return DataTable(header, rows, list(range(1, len(rows) + 1)), units=[units.get(name, "") for name in header])
+
+
+def _flatten(entry: dict[str, Any]) -> dict[str, Any]:
+    outputs = entry["outputs"] if isinstance(entry.get("outputs"), dict) else {}
+    numbers = {name: value for name, value in outputs.items() if type(value) in (int, float)}
+    record = {name: entry.get(name) for name in EXPORT_COLUMNS}
+    if entry.get("excluded"):
+        record["reason"] = EXCLUDED
+    return numbers | entry["design"] | (entry["values"] or {}) | record
+
+
+def _format_value(value: Any) -> str:
+    return "" if value is None else escape(value) if isinstance(value, str) else json.dumps(value)
