@@ -255,7 +255,7 @@ _STORED_CALLS = """
     print(json.dumps({
         str(run.pk): [
             calls(run.evaluations.values_list("outputs", flat=True)),
-            calls(Attempt.objects.filter(evaluation__run=run).values_list("late_outputs", flat=True)),
+            calls(sum(Attempt.objects.filter(evaluation__run=run).values_list("late_outputs", "doubted_outputs"), ())),
         ]
         for run in Run.objects.all()
     }))

@@ -15,7 +15,7 @@ from optserver.core.errors import InputError
 from optserver.dispatch.own_workers import OwnWorkers
 from optserver.runs import lifecycle
 from optserver.runs.models import Evaluation, Run, Study
-from optserver.storage import wakeups
+from optserver.storage import connections, wakeups
 from optserver_worker.job import Backend
 
 LOOK_SECONDS = 0.1
@@ -41,12 +41,20 @@ def run_to_the_end(run: Run | Study, backend: Backend, slots: int) -> bool:
         stack.callback(done.set)
         progress = stack.enter_context(RunProgress(run) if isinstance(run, Run) else StudyProgress(run))
         restarts: list[int] = []
-        while _is_busy(run.pk) and not interrupted.wait(LOOK_SECONDS):
+
+        def supervise() -> bool:
+            """Returns whether there is more to do."""
+            if not _is_busy(run.pk):
+                return False
             progress.update()
             if workers.restart_if_dead():
                 restarts.append(progress.finished)
                 if restarts.count(progress.finished) > MOST_IDLE_RESTARTS:
                     raise InputError(f"the {backend} workers keep stopping; their messages are above")
+            return True
+
+        while connections.retry_through_outage(supervise, interrupted) and not interrupted.wait(LOOK_SECONDS):
+            pass
         if interrupted.is_set():
             message = "Interrupted. The same command resumes it."
             if isinstance(run, Run):

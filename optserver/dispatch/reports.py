@@ -57,15 +57,16 @@ def _store(run: Run, report: Report, verdict: Verdict) -> list[int]:
     is_late = evaluation.status == Status.OK or (evaluation.status == Status.FAILED and not is_withdrawn_retry)
     is_open_failure = verdict.values is None and evaluation.status in Evaluation.OPEN
     is_doubted = is_open_failure and not worker_health.note_failure(run, attempt)
-    attempt.late_outputs = storable(report.outputs) if is_late or is_doubted else None
-    attempt.save(update_fields=["state", "reason", "log", "seconds", "exit_status", "late_outputs"])
+    attempt.late_outputs = storable(report.outputs) if is_late else None
+    attempt.doubted_outputs = storable(report.outputs) if is_doubted else None
+    attempt.save(update_fields=["state", "reason", "log", "seconds", "exit_status", "late_outputs", "doubted_outputs"])
     if is_doubted:
         leases.requeue(run, evaluation)
     elif is_open_failure:
         _count_failure(run, attempt, report.outputs)
     elif verdict.values is not None and not is_late:
         _count_success(run, attempt, verdict, report.outputs)
-        return [evaluation.number, *_believe(run, worker_health.note_success(run, attempt))]
+        return [evaluation.number, *_count_doubted_failures(run, worker_health.note_success(run, attempt))]
     return [evaluation.number]
 
 
@@ -88,12 +89,12 @@ def _count_failure(run: Run, attempt: Attempt, outputs: dict | None) -> None:
         evaluation.save(update_fields=SETTLED_FIELDS)
 
 
-def _believe(run: Run, doubted: list[str]) -> list[int]:
+def _count_doubted_failures(run: Run, doubted: list[str]) -> list[int]:
     """Counts failures that were doubted, unless a second opinion is already under way."""
     if not doubted:
         return []
     attempts = Attempt.objects.filter(pk__in=doubted, evaluation__status=Status.QUEUED).select_related("evaluation")
     for attempt in attempts:
-        _count_failure(run, attempt, attempt.late_outputs)
-        Attempt.objects.filter(pk=attempt.pk).update(late_outputs=None)
+        _count_failure(run, attempt, attempt.doubted_outputs)
+        Attempt.objects.filter(pk=attempt.pk).update(doubted_outputs=None)
     return [attempt.evaluation.number for attempt in attempts]

@@ -15,7 +15,7 @@ from django.db.models import Q, QuerySet
 
 from optserver.dispatch import eligibility
 from optserver.runs import events
-from optserver.runs.models import Attempt, Run, Standing, Worker
+from optserver.runs.models import Attempt, Run, Worker, WorkerHealth
 from optserver.storage import wakeups
 
 LONG_STREAK = 5  # from which a proven worker is doubted; each failure before it costs budget if the worker broke
@@ -29,37 +29,37 @@ def applies_to(run: Run) -> bool:
     return not run.is_trial
 
 
-def _is_trusted(standing: Standing) -> bool:
-    return standing.streak < (LONG_STREAK if standing.proven else 1)
+def _is_trusted(health: WorkerHealth) -> bool:
+    return health.streak < (LONG_STREAK if health.proven else 1)
 
 
-def _may_do_better(reason: str, standing: Standing) -> bool:
+def _may_do_better(reason: str, health: WorkerHealth) -> bool:
     """A sound worker's first designs may well fail, but hardly for the reason that a broken one gives."""
-    return _is_trusted(standing) or (standing.streak < LONG_STREAK and standing.reason != reason)
+    return _is_trusted(health) or (health.streak < LONG_STREAK and health.reason != reason)
 
 
-def _has_other_worker(run: Run, worker_id: UUID, that: Callable[[Standing], bool]) -> bool:
-    unfit = {standing.worker_id for standing in run.standings.filter(streak__gt=0) if not that(standing)}
+def _has_other_worker(run: Run, worker_id: UUID, that: Callable[[WorkerHealth], bool]) -> bool:
+    unfit = {health.worker_id for health in run.worker_health.filter(streak__gt=0) if not that(health)}
     others = (worker for worker in eligibility.available() if worker.pk != worker_id and worker.pk not in unfit)
     return eligibility.slots_for(run, others) > 0
 
 
 def restrictions(run: Run, worker: Worker) -> tuple[list[int], list[int]]:
     """The evaluations that the worker should leave to a better one, and those that it should take last."""
-    standings = [s for s in _own_and_failing(run.pk, worker.pk) if s.streak] if applies_to(run) else []
-    doubted = [int(number) for standing in standings for number in standing.doubts]
-    own = next((standing for standing in standings if standing.worker_id == worker.pk), None)
+    failing = [s for s in _own_and_failing(run.pk, worker.pk) if s.streak] if applies_to(run) else []
+    doubted = [int(number) for health in failing for number in health.doubts]
+    own = next((health for health in failing if health.worker_id == worker.pk), None)
     if doubted and own and not _is_trusted(own) and _has_other_worker(run, worker.pk, _is_trusted):
         return doubted, []
-    return [], [int(number) for s in standings if len(s.doubts) < PATIENT_DOUBTS for number in s.doubts]
+    return [], [int(number) for s in failing if len(s.doubts) < PATIENT_DOUBTS for number in s.doubts]
 
 
 def note_success(run: Run, attempt: Attempt) -> list[str]:
     """Returns the leases of the worker's doubted failures, which count from now on."""
-    own, doubters = _standings(run, attempt)
-    for standing in doubters:
-        standing.overturned += 1
-        _save(standing)
+    own, doubters = _load_health(run, attempt)
+    for health in doubters:
+        health.overturned += 1
+        _save(health)
     if own is None or (own.proven and not own.streak):
         return []
     believed = list(own.doubts.values())
@@ -70,19 +70,19 @@ def note_success(run: Run, attempt: Attempt) -> list[str]:
 
 def note_failure(run: Run, attempt: Attempt) -> bool:
     """Returns whether the failure counts now."""
-    own, doubters = _standings(run, attempt)
+    own, doubters = _load_health(run, attempt)
     if own is None:
         return True
     if doubters and own.proven and _is_trusted(own):
-        for standing in doubters:
-            standing.streak -= 1
-            _save(standing)
+        for health in doubters:
+            health.streak -= 1
+            _save(health)
         return True
     own.streak, own.reason = own.streak + 1, attempt.reason
     counts = _is_trusted(own) or not _has_other_worker(run, own.worker_id, partial(_may_do_better, own.reason))
     if counts:
-        for standing in doubters:
-            _save(standing)
+        for health in doubters:
+            _save(health)
     else:
         own.doubts[str(attempt.evaluation.number)] = str(attempt.pk)
     _save(own)
@@ -92,37 +92,37 @@ def note_failure(run: Run, attempt: Attempt) -> bool:
 def let_back(worker: Worker, run: Run) -> None:
     """Forgets all that spoke against a worker on a run."""
     with events.locked(run.pk):
-        worker.standings.filter(run=run).delete()
-        _save(Standing(run=run, worker=worker))
+        worker.health.filter(run=run).delete()
+        _save(WorkerHealth(run=run, worker=worker))
 
 
-def _standings(run: Run, attempt: Attempt) -> tuple[Standing | None, list[Standing]]:
+def _load_health(run: Run, attempt: Attempt) -> tuple[WorkerHealth | None, list[WorkerHealth]]:
     """The attempt's worker's, and the others that had a doubt on its evaluation; that doubt is taken out, unsaved."""
     if attempt.worker_id is None or not applies_to(run):
         return None, []
     found = {s.worker_id: s for s in _own_and_failing(run.pk, attempt.worker_id)}
-    own = found.pop(attempt.worker_id, None) or Standing(run=run, worker_id=attempt.worker_id)
+    own = found.pop(attempt.worker_id, None) or WorkerHealth(run=run, worker_id=attempt.worker_id)
     number = str(attempt.evaluation.number)
     own.doubts.pop(number, None)
-    return own, [standing for standing in found.values() if standing.doubts.pop(number, None)]
+    return own, [health for health in found.values() if health.doubts.pop(number, None)]
 
 
-def _own_and_failing(run_id: UUID, worker_id: UUID) -> QuerySet[Standing]:
-    return Standing.objects.filter(Q(streak__gt=0) | Q(worker=worker_id), run=run_id)
+def _own_and_failing(run_id: UUID, worker_id: UUID) -> QuerySet[WorkerHealth]:
+    return WorkerHealth.objects.filter(Q(streak__gt=0) | Q(worker=worker_id), run=run_id)
 
 
-def _save(standing: Standing) -> None:
-    standing.save()
-    run, workers = str(standing.run_id), Worker.objects.only("set_aside")
-    if (broken := _is_broken(standing)) != (run in workers.get(pk=standing.worker_id).set_aside):
-        worker = workers.select_for_update(no_key=True).get(pk=standing.worker_id)  # other runs write here too
+def _save(health: WorkerHealth) -> None:
+    health.save()
+    run, workers = str(health.run_id), Worker.objects.only("set_aside")
+    if (broken := _is_broken(health)) != (run in workers.get(pk=health.worker_id).set_aside):
+        worker = workers.select_for_update(no_key=True).get(pk=health.worker_id)  # other runs write here too
         worker.set_aside.pop(run, None)
-        worker.set_aside |= {run: standing.reason} if broken else {}
+        worker.set_aside |= {run: health.reason} if broken else {}
         worker.save(update_fields=["set_aside"])
         wakeups.notify(wakeups.COORDINATOR, wakeups.WORK)
 
 
-def _is_broken(standing: Standing) -> bool:
-    hopeless = not standing.proven and standing.streak >= HOPELESS_STREAK
-    others_succeed = Standing.objects.filter(run=standing.run_id, proven=True)
-    return standing.overturned >= MOST_OVERTURNED or (hopeless and others_succeed.exists())
+def _is_broken(health: WorkerHealth) -> bool:
+    hopeless = not health.proven and health.streak >= HOPELESS_STREAK
+    others_succeed = WorkerHealth.objects.filter(run=health.run_id, proven=True)
+    return health.overturned >= MOST_OVERTURNED or (hopeless and others_succeed.exists())

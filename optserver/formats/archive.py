@@ -108,6 +108,7 @@ class AttemptRecord(Record):
     kept: Files = {}
     log: LongText = ""
     late_outputs: Any = None
+    doubted_outputs: Any = None
 
 
 class EvaluationRecord(Record):

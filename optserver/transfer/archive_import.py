@@ -161,7 +161,8 @@ def _evaluation(run: Run, record: archive.EvaluationRecord) -> Evaluation:
 def _attempt(reader: _Reader, evaluation_id: int, record: archive.AttemptRecord) -> Attempt:
     kept = files.as_stored(reader.store(record.kept))
     state = Attempt.State.RELEASED if record.state == Attempt.State.LEASED else record.state
-    fields = vars(record) | {"kept": kept, "state": state, "late_outputs": storable(record.late_outputs)}
+    fields = vars(record) | {"kept": kept, "state": state}
+    fields |= {name: storable(fields[name]) for name in ("late_outputs", "doubted_outputs")}
     return Attempt(evaluation_id=evaluation_id, **fields)
 
 

@@ -4,7 +4,7 @@ from optserver.runs.models.project import Project
 from optserver.runs.models.run import Checkpoint, Event, Generation, Run
 from optserver.runs.models.sharing import Note, ShareLink, Shortlisted
 from optserver.runs.models.study import Study
-from optserver.runs.models.worker import Standing, Worker
+from optserver.runs.models.worker import Worker, WorkerHealth
 
 __all__ = [
     "Attempt",
@@ -20,7 +20,7 @@ __all__ = [
     "Run",
     "ShareLink",
     "Shortlisted",
-    "Standing",
     "Study",
     "Worker",
+    "WorkerHealth",
 ]

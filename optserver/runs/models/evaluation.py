@@ -115,13 +115,16 @@ class Attempt(models.Model):
     worker_name = models.CharField(max_length=200, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.LEASED, db_index=True)
     started_at = models.DateTimeField(default=timezone.now)
-    renewed_at = models.DateTimeField(default=timezone.now)
+    renewed_at = models.DateTimeField(default=timezone.now, db_index=True)
     seconds = models.FloatField(null=True)
     exit_status = models.IntegerField(null=True)
     reason = models.TextField(blank=True)
     kept = models.JSONField(default=dict, help_text="Files that the project keeps: path to digest and size")
     log = models.TextField(blank=True)
     late_outputs = models.JSONField(null=True, help_text="Outputs that came after another attempt's had won")
+    doubted_outputs = models.JSONField(
+        null=True, help_text="Of a failure that may be its worker's fault, until it counts"
+    )
 
     class Meta:
         ordering = ["started_at"]

@@ -35,11 +35,11 @@ class Worker(models.Model):
         return self.name
 
 
-class Standing(models.Model):
-    """How far a worker's failures on a run are believed. See runs/workers/trust.py."""
+class WorkerHealth(models.Model):
+    """How far a worker's failures on a run are believed. See dispatch/worker_health.py."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="standings", db_index=False)
-    worker = models.ForeignKey(Worker, models.CASCADE, related_name="standings")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="worker_health", db_index=False)
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="health")
     proven = models.BooleanField(default=False, help_text="It has succeeded on the run")
     streak = models.PositiveIntegerField(default=0, help_text="Unconfirmed failures since its last success")
     overturned = models.PositiveIntegerField(default=0, help_text="Of those, designs that another worker solved")
