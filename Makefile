@@ -50,7 +50,7 @@ frontend/node_modules/installed: frontend/package-lock.json
 # The lowest versions that pyproject.toml allows, on which tests/test_lowest_versions.py runs the product.
 .tools/lowest/installed: pyproject.toml | .venv/installed-dev
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install -q --python $(@D) --compile-bytecode --resolution lowest-direct \
+	$(BIN)/uv pip install -q --python $(@D) --compile-bytecode --only-binary :all: --resolution lowest-direct \
 		--requirements pyproject.toml --extra celery --extra postgres --extra mpi
 	$(BIN)/uv pip install -q --python $(@D) --no-deps --editable .
 	@touch $@
