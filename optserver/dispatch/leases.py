@@ -105,7 +105,7 @@ def retire(tokens: QuerySet[WorkerToken], fate_of_leases: Attempt.State) -> None
 def requeue(run: Run, evaluation: Evaluation, **counts: int) -> None:
     """Call it inside `events.locked`. The evaluation stays running while another attempt is under way."""
     if not _is_leased(evaluation):
-        evaluation.status = Status.CANCELLED if run.has_ended else Status.QUEUED
+        evaluation.status = evaluation.status_without_attempt(run)
     Evaluation.objects.filter(pk=evaluation.pk).update(status=evaluation.status, **counts)
     wakeups.notify(wakeups.WORK)
 
@@ -123,8 +123,8 @@ def _revive(lease: UUID) -> None:
 
 
 def attempt_with_evaluation(lease: UUID) -> Attempt:
-    fields = ("state", "worker", *(f"evaluation__{name}" for name in ("number", "status", "failures", "expiries")))
-    return Attempt.objects.select_related("evaluation").only(*fields).get(pk=lease)
+    large = ("log", "kept", "late_outputs", "evaluation__outputs", "evaluation__point")
+    return Attempt.objects.select_related("evaluation").defer(*large).get(pk=lease)
 
 
 def storable_log(text: str) -> str:

@@ -1,12 +1,9 @@
 """How runs stand, in the few figures that a list of them shows."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
-from django.db.models import OuterRef, QuerySet, Subquery
-
-from optserver.runs import results
-from optserver.runs.models import Event, Run
+from optserver.runs import events, results
+from optserver.runs.models import Run
 
 
 @dataclass(frozen=True)
@@ -23,18 +20,8 @@ class Standing:
     has_objective: bool
 
 
-def with_cursors(runs: QuerySet[Run]) -> QuerySet[Run]:
-    latest = Event.objects.filter(run=OuterRef("pk")).order_by("-number").values("number")[:1]
-    return runs.annotate(cursor=Subquery(latest))
-
-
+@events.cached_until_changed(maxsize=4096)
 def of(run: Run) -> Standing:
-    """For a run of `with_cursors`. Its evaluations are read only if an event has come since the last call."""
-    return _standing(run, vars(run)["cursor"])
-
-
-@lru_cache(maxsize=4096)
-def _standing(run: Run, cursor: int | None) -> Standing:
     found = results.load(run)
     front, problem = found.objectives[found.front], found.problem
     values = (front.min(axis=0) * problem.signs).tolist() if len(front) else []

@@ -5,7 +5,6 @@ import io
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Literal
 from uuid import UUID
@@ -21,7 +20,7 @@ from optserver.core.front import merged_front
 from optserver.dispatch import eligibility
 from optserver.findings import run_summaries
 from optserver.findings.analysis import progress_of
-from optserver.runs import results
+from optserver.runs import events, results
 from optserver.runs.models import Run, Study
 
 
@@ -92,9 +91,9 @@ class _Digest:
 
 
 def findings(study: Study) -> Findings:
-    runs = list(run_summaries.with_cursors(studies.runs_of(study)))
+    runs = list(events.with_cursors(studies.runs_of(study)))
     counts = _choose_counts(study, runs)
-    digests = [_digest(run, vars(run)["cursor"], counts[run.place % len(counts)]) for run in runs]
+    digests = [_digest(run, counts[run.place % len(counts)]) for run in runs]
     problem = digests[0].advances.problem if runs else study.project.problem
     single = len(problem.objectives) == 1
     sign = problem.signs[0] if single else -1.0
@@ -171,9 +170,9 @@ def _finite(values: Iterable[float]) -> list[float | None]:
     return [value if math.isfinite(value) else None for value in values]
 
 
-@lru_cache(maxsize=2 * limits.STUDY_RUNS)
-def _digest(run: Run, cursor: int, most_calls: int) -> _Digest:
-    """Kept for each event cursor, so that a page which follows a study reads only the runs that have changed."""
+@events.cached_until_changed(maxsize=2 * limits.STUDY_RUNS)
+def _digest(run: Run, most_calls: int) -> _Digest:
+    """Kept, so that a page which follows a study reads only the runs that have changed."""
     found = results.load(run)
     spent = np.cumsum(found.own)
     rows = _advances(found, np.flatnonzero(found.feasible & ~found.excluded & (spent <= most_calls)))

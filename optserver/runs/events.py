@@ -1,7 +1,7 @@
 """A run's events: numbered under the run's row lock, so that a reader who follows the numbers misses none."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, wraps
@@ -39,17 +39,17 @@ def cursor(run_id: UUID) -> int:
     return Event.objects.filter(run=run_id).order_by("-number").values_list("number", flat=True).first() or 0
 
 
-def cached_until_changed(maxsize: int) -> Callable[[Callable[[Run], Found]], Callable[[Run], Found]]:
+def cached_until_changed(maxsize: int) -> Callable[[Callable[..., Found]], Callable[..., Found]]:
     """Keeps what a function of a run has found until the run's next event, for the latest `maxsize` answers."""
 
-    def decorate(find: Callable[[Run], Found]) -> Callable[[Run], Found]:
+    def decorate(find: Callable[..., Found]) -> Callable[..., Found]:
         @lru_cache(maxsize)
-        def find_at(run_id: UUID, cursor: int) -> Found:
-            return find(Run.objects.get(pk=run_id))  # read after the cursor, as all that it stands for must be
+        def find_at(run_id: UUID, cursor: int, *arguments: Hashable) -> Found:
+            return find(Run.objects.get(pk=run_id), *arguments)  # read after the cursor that stands for it
 
         @wraps(find)
-        def find_now(run: Run) -> Found:
-            return find_at(run.pk, run.cursor if hasattr(run, "cursor") else cursor(run.pk))
+        def find_now(run: Run, *arguments: Hashable) -> Found:
+            return find_at(run.pk, run.cursor if hasattr(run, "cursor") else cursor(run.pk), *arguments)
 
         return find_now
 

@@ -3,9 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
-from uuid import UUID
 
 from optserver.formats.result_table import CHUNK_ROWS, EXCLUDED, ResultRow, write_csv
 from optserver.runs import events, results
@@ -69,14 +67,10 @@ def described(found: results.Results, front: frozenset[int] | set[int]) -> Itera
         }
 
 
+@events.cached_until_changed(maxsize=64)
 def front_numbers(run: Run) -> tuple[int, ...]:
     """By the first objective. Kept until the run changes, so that paging does not load the whole run for each page."""
-    return _front_at(run.pk, events.cursor(run.pk))
-
-
-@lru_cache(maxsize=64)
-def _front_at(run_id: UUID, cursor: int) -> tuple[int, ...]:
-    found = results.load(Run.objects.get(pk=run_id))
+    found = results.load(run)
     return tuple(found.numbers[found.best_rows()].tolist()) if found.front.any() else ()
 
 

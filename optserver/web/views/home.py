@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from optserver.access import lookups
-from optserver.findings import run_summaries
+from optserver.runs import events
 from optserver.runs.models import Project, Run
 from optserver.teams.models import Role, Team
 from optserver.transfer import examples
@@ -27,7 +27,7 @@ def home(request: HttpRequest) -> HttpResponse:
             ),
         )
     )
-    latest = {run.project_id: run for run in run_summaries.with_cursors(listed.filter(pk__in=found.values("latest")))}
+    latest = {run.project_id: run for run in events.with_cursors(listed.filter(pk__in=found.values("latest")))}
     rows = sorted(((p, latest.get(p.pk)) for p in found), key=lambda row: (row[1] or row[0]).created_at, reverse=True)
     editable = set(Team.objects.with_role(user, Role.EDITOR))
     own = set(user.memberships.values_list("team", flat=True))

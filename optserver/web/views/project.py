@@ -11,9 +11,8 @@ from optserver.access import lookups, moving
 from optserver.coordinator import studies
 from optserver.core.errors import InputError
 from optserver.core.space import Space
-from optserver.findings import run_summaries
 from optserver.formats.problem_file import write_toml
-from optserver.runs import lifecycle, projects, steering
+from optserver.runs import events, lifecycle, projects, steering
 from optserver.runs.models import Project, Run
 from optserver.storage import files
 from optserver.teams.models import Role
@@ -28,7 +27,7 @@ FILES_SHOWN = 12
 
 def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = lookups.project(request, project_id)
-    found = run_summaries.with_cursors(project.runs.listed().select_related("created_by"))
+    found = events.with_cursors(project.runs.listed().select_related("created_by"))
     runs = Paginator(found, RUNS_ON_A_PAGE).get_page(request.GET.get("page"))
     context = {
         "project": project,
