@@ -11,7 +11,8 @@ from pydantic import BeforeValidator, Field
 from optserver.access import bin, lookups, moving
 from optserver.api.auth import UserRequest
 from optserver.api.messages import TAKES_FILE, Answer, Page, Paging, body_chunks, gives_file, page_of
-from optserver.core.problem import Problem, inner_path
+from optserver.core.paths import inner_path
+from optserver.core.problem import Problem
 from optserver.core.schema import Table
 from optserver.runs import projects
 from optserver.runs.models import Project

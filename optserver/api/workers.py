@@ -19,7 +19,7 @@ from optserver.api import lease_protocol
 from optserver.api.lease_protocol import WorkerRequest
 from optserver.api.messages import TAKES_FILE, gives_file
 from optserver.core.errors import InputError
-from optserver.core.problem import inner_path
+from optserver.core.paths import inner_path
 from optserver.dispatch import jobs, leases, reports, uploaded_parts
 from optserver.formats.zip_file import file_chunks
 from optserver.storage import files

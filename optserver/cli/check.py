@@ -33,12 +33,16 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
 
     problem, entries = projects.ready(*projects.read_folder(file))
     space = Space(problem)
-    job = jobs.job_for(problem, entries, space.midpoint(), lease=uuid.uuid4(), run=uuid.uuid4(), number=1)
+    job = jobs.job_for(
+        problem, entries, space.midpoint(), lease=uuid.uuid4(), run=uuid.uuid4(), number=1, is_sample=True
+    )
     sizes = {"variables": problem.variables, "objectives": problem.objectives, "constraints": problem.constraints}
     counts = ", ".join(f"{key}: {len(listed)}" for key, listed in (sizes | {"solver files": entries}).items())
     typer.echo(f"{file} is valid ({counts}).")
     for surprise in islice(snapshot.surprises(file.parent, problem), SHOWN_SURPRISES):
         typer.echo(f"Left out: {surprise}.")
+    for remark in islice(projects.review_templates(problem, entries).list_remarks(), SHOWN_SURPRISES):
+        typer.echo(f"Note: {remark}")
     typer.echo(f"\nEvaluating the {'midpoint' if space.baseline() is None else 'baseline'}:")
     show_table([[name, str(value)] for name, value in job.design.items()])
 
@@ -52,11 +56,14 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     feasible = gate.violations(problem, verdict.values[None])[0] == 0
     typer.echo(f"\nOk after {report.seconds:.2f} s{'' if feasible else ', but infeasible'}:")
     values = dict(zip(problem.output_names, verdict.values.tolist(), strict=True))
-    others = {name: value for name, value in (report.outputs or {}).items() if name not in values}
+    others = {name: value for name, value in ((report.outputs or {}) | verdict.computed).items() if name not in values}
     show_table([[name, _brief(value)] for name, value in (values | others).items()])
     return True
 
 
 def _brief(value: object) -> str:
-    points = value.get("y") if isinstance(value, dict) else value
-    return f"a curve of {len(points)} points" if isinstance(points, list) else str(value)[:100]
+    if isinstance(value, dict) and isinstance(value.get("y"), list):
+        return f"a curve of {len(value['y'])} points"
+    if isinstance(value, list):
+        return f"a list of {len(value)}: {', '.join(map(str, value[:3]))[:80]}{', …' if len(value) > 3 else ''}"
+    return str(value)[:100]

@@ -1,11 +1,10 @@
 """The one definition of a problem. Files, forms and the API all validate through it."""
 
 from collections.abc import Mapping
-from pathlib import PurePosixPath
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from optserver.core import limits
 from optserver.core.arrays import Floats
@@ -13,20 +12,15 @@ from optserver.core.curves import Curve
 from optserver.core.errors import InputError, Place
 from optserver.core.formula_checks import find_formula_mistakes
 from optserver.core.formulas import Formulas, FormulaText, link_formulas
+from optserver.core.outputs import MOST_OUTPUTS, DeclaredOutput, PatternText, find_output_mistakes
+from optserver.core.paths import InnerPath, inner_path
 from optserver.core.schema import AnyCase, Table, suggestion
 from optserver.core.settings import RunSettings
 from optserver.core.variables import Choice, Design, Name, Number, Text, Value, Variable
+from optserver_worker.reading.rule import ReadingRule
 
 EXPORT_COLUMNS = ("id", "generation", "status", "reason", "feasible", "front", "seconds")
 EQUALITY_TOLERANCE = 1e-6  # of the value, for a constraint whose min is its max
-
-
-def inner_path(path: str) -> str:
-    """A path, or a pattern of paths, that cannot leave the problem's folder."""
-    parts = PurePosixPath(path)
-    if not parts.parts or parts.is_absolute() or ".." in parts.parts or "\\" in path or not path.isprintable():
-        raise InputError(f"{path!r} must be a path inside the problem's folder, with / between its parts")
-    return parts.as_posix()
 
 
 def _target(value: Any) -> Any:
@@ -35,7 +29,8 @@ def _target(value: Any) -> Any:
     return value if value is None else Curve.from_dict(value)
 
 
-InnerPath = Annotated[str, AfterValidator(inner_path)]
+Command = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=10_000)]
+Delimiter = Annotated[str, Field(pattern=r"^[^\s\x00]+$", max_length=10)]
 
 
 class Objective(Table):
@@ -94,7 +89,8 @@ class Constraint(Table):
 class Solver(Table):
     FREE_KEYS: ClassVar = ("timeout", "retries", "keep", "tags")  # none of them changes what a design's result is
 
-    command: str | None = Field(None, pattern=r"^[^\x00]+$", max_length=10_000)
+    command: Command | None = None
+    steps: tuple[Command, ...] = Field((), max_length=100)  # commands that run in turn
     python: Text | None = None
     builtin: Name | None = None
     options: dict[Name, Choice] = {}  # of a built-in
@@ -103,15 +99,17 @@ class Solver(Table):
     aprepro: bool = False  # the form of Dakota's parameter file
     timeout: Number | None = Field(None, gt=0, le=1e9)
     retries: int = Field(0, ge=0, le=20)
+    fail_if: tuple[PatternText, ...] = Field((), max_length=100)
     files: tuple[InnerPath, ...] | None = None
     templates: tuple[InnerPath, ...] = ()
+    delimiters: tuple[Delimiter, Delimiter] = ("{", "}")  # of a template's fields
     keep: tuple[InnerPath, ...] = ()  # files that an evaluation's page offers for download
     tags: tuple[Name, ...] = ()  # that a worker must carry
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(kind is not None for kind in (self.command, self.python, self.builtin)) != 1:
-            raise ValueError("give exactly one of command, python and builtin")
+        if sum(kind is not None for kind in (self.command, self.steps or None, self.python, self.builtin)) != 1:
+            raise ValueError("give exactly one of command, steps, python and builtin")
         if self.python is not None:
             module, _, function = self.python.partition(":")
             if not all(part.isidentifier() for part in (*module.split("."), function)):
@@ -120,6 +118,8 @@ class Solver(Table):
             raise ValueError("only a command takes a protocol")
         if self.builtin is None and self.options:
             raise ValueError("only a builtin takes options")
+        if self.builtin is not None and self.fail_if:
+            raise InputError("a builtin prints nothing", ("fail_if",))
         return self
 
     @property
@@ -135,13 +135,15 @@ class Problem(Table):
     variables: tuple[Variable, ...]
     objectives: tuple[Objective, ...] = ()  # a plan of experiments needs none
     constraints: tuple[Constraint, ...] = ()
+    outputs: tuple[DeclaredOutput, ...] = ()
     solver: Solver | None = None
     run: RunSettings = Field(default_factory=lambda: RunSettings.from_dict({}))
 
-    @field_validator("variables", "objectives", "constraints", mode="before")
+    @field_validator("variables", "objectives", "constraints", "outputs", mode="before")
     @classmethod
     def _count(cls, entries: Any, info: ValidationInfo) -> Any:
         most = {"variables": limits.VARIABLES, "objectives": limits.OBJECTIVES, "constraints": limits.CONSTRAINTS}
+        most["outputs"] = MOST_OUTPUTS
         key = info.field_name or ""
         if isinstance(entries, Mapping):
             raise ValueError(f"should be a list: write [[{key}]] above each one")
@@ -154,7 +156,7 @@ class Problem(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for key in ("variables", "objectives", "constraints"):
+        for key in ("variables", "objectives", "constraints", "outputs"):
             names = [entry.name for entry in getattr(self, key)]
             for index, name in enumerate(names):
                 if name in names[:index]:
@@ -163,6 +165,7 @@ class Problem(Table):
                     raise InputError("exports have a column of that name; choose another", (key, index))
         outputs = {name for objective in self.objectives for name in (objective.name, objective.curve)}
         outputs |= {constraint.name for constraint in self.constraints if constraint.formula}
+        outputs |= {output.name for output in self.outputs}
         for name in self.values:
             if name in outputs or any(entry.name == name for entry in (*self.variables, *self.constraints)):
                 raise InputError(f"a variable or an output is also called '{name}'", ("solver", "values"))
@@ -176,7 +179,7 @@ class Problem(Table):
             raise InputError("needs a problem with one objective", ("run", "stop_at_value"))
         if self.run.niching != "none" and len(self.objectives) > 1:
             raise InputError("needs a problem with one objective", ("run", "niching"))
-        if mistakes := list(find_formula_mistakes(self)):
+        if mistakes := [*find_formula_mistakes(self), *find_output_mistakes(self)]:
             raise InputError(mistakes[0].cause, mistakes=mistakes)
         return self
 
@@ -184,7 +187,7 @@ class Problem(Table):
         """The place, the name and the text of each formula that computes an output."""
         return [
             ((key, index, "formula"), entry.name, entry.formula)
-            for key in ("objectives", "constraints")
+            for key in ("objectives", "constraints", "outputs")
             for index, entry in enumerate(getattr(self, key))
             if entry.formula
         ]
@@ -216,6 +219,11 @@ class Problem(Table):
         """What the solver must return, in order. A curve objective stands for its curve."""
         formulas = self.formulas
         return formulas.list_solver_outputs([*self.output_names, *formulas.by_name])
+
+    @property
+    def reading_rules(self) -> list[ReadingRule]:
+        """Of the outputs that are read from the solver's own text."""
+        return [rule for output in self.outputs if (rule := output.rule)]
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name} | super().to_dict()

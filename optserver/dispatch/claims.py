@@ -86,7 +86,7 @@ def _lease(worker: Worker, run_id: UUID, count: int) -> list[Job]:
         # Made before the commit: a database error after it would leave leases that no worker has heard of.
         problem, snapshot = run.problem, jobs.snapshot_of(run_id)
     _last_served[run_id] = time.monotonic()
-    job_for = partial(jobs.job_for, problem, snapshot, run=run_id, study=run.study_id)
+    job_for = partial(jobs.job_for, problem, snapshot, run=run_id, study=run.study_id, is_sample=jobs.keeps_sample(run))
     return [
         job_for(unpack(each.point), lease=attempt.pk, number=each.number)
         for each, attempt in zip(taken, attempts, strict=True)

@@ -7,6 +7,7 @@ from uuid import UUID
 from optserver.core.arrays import Floats
 from optserver.core.problem import Problem
 from optserver.core.variables import Variable
+from optserver.formats import snapshot
 from optserver.runs.models import Run
 from optserver.storage.files import Manifest, manifest
 from optserver_worker.job import Job, SolverSpec
@@ -28,9 +29,11 @@ def job_for(
     run: UUID,
     number: int,
     study: UUID | None = None,
+    is_sample: bool = False,
 ) -> Job:
     objectives, constraints = _list_responses(problem)
     values = {} if problem.solver and problem.solver.builtin else problem.values
+    solver = SolverSpec.model_validate(problem.solver, from_attributes=True)
     return Job(
         lease=lease,
         run=run,
@@ -42,9 +45,17 @@ def job_for(
         choice_types={variable.name: _choice_type(variable) for variable in problem.variables if variable.choices},
         objectives=objectives,
         constraints=constraints,
-        solver=SolverSpec.model_validate(problem.solver, from_attributes=True),
+        outputs=problem.reading_rules,
+        is_sample=is_sample,
+        solver=solver.model_copy(update={"templates": snapshot.list_templates(entries, problem)}),
         files=entries,
     )
+
+
+def keeps_sample(run: Run) -> bool:
+    """A trial of an input deck keeps what the solver wrote, so that its outputs can be pointed at."""
+    problem = run.problem
+    return run.is_trial and bool(problem.outputs or (problem.solver and problem.solver.templates))
 
 
 def _list_responses(problem: Problem) -> tuple[list[str], list[str]]:
@@ -58,7 +69,8 @@ def _list_responses(problem: Problem) -> tuple[list[str], list[str]]:
         for name in formulas.list_solver_outputs([*constrained, *formulas.by_name])
         if name in constrained or name not in objectives
     ]
-    return objectives, constraints
+    read = {output.name for output in problem.outputs}
+    return [name for name in objectives if name not in read], [name for name in constraints if name not in read]
 
 
 def _choice_type(variable: Variable) -> Literal["integer", "string", "real"]:

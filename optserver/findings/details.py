@@ -96,7 +96,10 @@ def solver_input(run: Run, evaluation: Evaluation) -> tuple[str, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         call = PROTOCOLS[job.solver.protocol].prepare(job, job.solver.command or "", Path(folder))
         written = {path.name: path.read_bytes() for path in call.folder.iterdir() if path.name in PROTOCOL_FILES}
-    written |= {path: templates.fill(files.read(entries, path), job.design) for path in job.solver.templates}
+    written |= {
+        path: templates.fill(files.read(entries, path), job.design, job.solver.delimiters)
+        for path in job.solver.templates
+    }
     if len(written) == 1:
         return written.popitem()
     content = io.BytesIO()

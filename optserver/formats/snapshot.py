@@ -29,11 +29,12 @@ def select_files(folder: Path, problem: Problem, leave_out: Collection[Path] = (
     if problem.solver is None or not problem.solver.runs_code:
         return chosen
     size = 0
+    old_results = {output.file for output in problem.outputs}
     for path in _walk(folder, {path.resolve() for path in leave_out}):
         name = path.relative_to(folder).as_posix()
         if not is_for_solver(name, problem):
             continue
-        if path.name != EMPTY_FOLDER and _is_inside(path, folder) and not _is_export(path):
+        if path.name != EMPTY_FOLDER and name not in old_results and _is_inside(path, folder) and not _is_export(path):
             chosen[name], size = path, size + path.stat().st_size
         elif path.parent != folder:  # its folder stays, though all that is in it may be left out
             chosen[PurePosixPath(name).with_name(EMPTY_FOLDER).as_posix()] = Path(os.devnull)
@@ -61,6 +62,12 @@ def is_for_solver(name: str, problem: Problem) -> bool:
     if solver is None or not solver.runs_code or name in PROTOCOL_FILES:
         return False
     return solver.files is None or any(_matches(name, pattern) for pattern in (*solver.files, *solver.templates))
+
+
+def list_templates(names: Collection[str], problem: Problem) -> list[str]:
+    patterns = problem.solver.templates if problem.solver else ()
+    matches = (name for pattern in patterns for name in names if _matches(name, pattern))
+    return [name for name in dict.fromkeys(matches) if not name.endswith(EMPTY_FOLDER) and is_for_solver(name, problem)]
 
 
 def check_named_files(names: Collection[str], problem: Problem) -> None:

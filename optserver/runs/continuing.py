@@ -79,6 +79,8 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
     targets = {objective.name: (objective.curve, objective.target) for objective in before.objectives}
     stale = {o.name for o in problem.objectives if o.curve and targets.get(o.name) != (o.curve, o.target)}
     stale -= {objective.curve for objective in problem.objectives}
+    read_as_before = before.reading_rules
+    stale |= {rule.name for rule in problem.reading_rules if rule not in read_as_before}
     finished = run.evaluations.filter(status__in=(Status.OK, Status.FAILED)).defer(None).order_by("number")
     for evaluation in finished.iterator():
         design = before.design(unpack(evaluation.point))

@@ -10,11 +10,13 @@ from django.db import transaction
 
 from optserver.core import limits
 from optserver.core.errors import InputError, Mistake, naming
-from optserver.core.problem import Problem, inner_path
+from optserver.core.paths import inner_path
+from optserver.core.problem import Problem
 from optserver.core.readiness import check_readiness
 from optserver.core.schema import refusal, suggestion
 from optserver.formats import snapshot
 from optserver.formats.problem_file import read_with_folder, with_targets
+from optserver.formats.template_review import TemplateReview
 from optserver.runs.models import Project
 from optserver.storage import files
 from optserver.teams import audit_log
@@ -85,13 +87,21 @@ def read_folder(path: Path, leave_out: Collection[Path] = ()) -> tuple[Problem, 
 def ready(problem: Problem, entries: files.Manifest) -> tuple[Problem, files.Manifest]:
     """What a new run takes. Says what is wrong, or still missing."""
     check_problem(problem)
-    return read_for_run(problem, entries)
+    problem, entries = read_for_run(problem, entries)
+    review_templates(problem, entries).refuse_mistyped_fields()
+    return problem, entries
+
+
+def review_templates(problem: Problem, entries: files.Manifest) -> TemplateReview:
+    return TemplateReview(
+        problem, {name: files.read(entries, name) for name in snapshot.list_templates(entries, problem)}
+    )
 
 
 def read_for_run(problem: Problem, entries: files.Manifest) -> tuple[Problem, files.Manifest]:
     """The problem with its targets read, and the solver's files."""
     if problem.solver is None:
-        raise InputError("solver: a run needs one, as command, python or builtin")
+        raise InputError("solver: a run needs one, as command, steps, python or builtin")
     snapshot.check_named_files(entries, problem)
     for_solver = {name: entry for name, entry in entries.items() if snapshot.is_for_solver(name, problem)}
     return with_targets(problem, lambda name: files.read(entries, name)), for_solver
@@ -107,14 +117,16 @@ def require_permission(user: User | None, before: Problem | None, after: Problem
         return
     if before is None or files_changed or _what_code_sees(before) != _what_code_sees(after):
         raise PermissionDenied(
-            "Setting up a command or a Python solver, or changing its files, names or choices, takes a permission "
-            "that an administrator grants."
+            "Setting up a command or a Python solver, or changing its files, names, choices or outputs, takes a "
+            "permission that an administrator grants."
         )
 
 
 def _what_code_sees(problem: Problem) -> object:
     solver = problem.solver and problem.solver.model_dump(exclude={"timeout", "retries"})
-    return solver, [(v.name, v.choices) for v in problem.variables], problem.solver_outputs
+    rules = problem.reading_rules
+    returned = [name for name in problem.solver_outputs if all(name != rule.name for rule in rules)]
+    return solver, [(v.name, v.choices) for v in problem.variables], returned, rules
 
 
 def check_problem(problem: Problem) -> None:

@@ -28,3 +28,16 @@ def test_check_names_what_the_solver_will_look_for_in_vain(tmp_path):
     assert "Left out: meshes is a link that leads out" in printed
     assert "Left out: settings/params.json has the name of a protocol's file" in printed
     assert printed.split()[-1] == "3.0"  # the script, its own params.json, and settings
+
+
+def test_check_reads_a_decks_outputs_and_says_what_is_doubtful(tmp_path):
+    solver = {"steps": ["cp deck.inp old.txt", "cat deck.inp"], "templates": ["*.inp"]}
+    outputs = [{"name": "width", "after": "width"}, {"name": "f", "formula": "2 * width"}]
+    file = write_problem(tmp_path / "case", solver=solver, outputs=outputs)
+    (file.parent / "deck.inp").write_text("width = {x1=1.0:.1f}\n")
+    (file.parent / "old.txt").write_text("width = 1.0\n")
+    printed = optserver("check", file, data=tmp_path / "data").stdout
+    assert "No template has a field for x2" in printed
+    assert "is too coarse for x1" in printed
+    assert "the solver overwrote old.txt" in printed
+    assert printed.split()[-4:] == ["f", "1.0", "width", "0.5"]

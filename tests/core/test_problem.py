@@ -86,7 +86,7 @@ def test_a_bad_variable_is_refused_by_name(keys, cause):
         ({"constraints": [{"name": "g", "min": 2, "max": 1}]}, "max (1) is below min (2)"),
         ({"constraints": [{"name": f"g{k}", "max": 0} for k in range(201)]}, "201 is past the limit of 200"),
         ({"constraint": []}, "did you mean 'constraints'?"),
-        ({"solver": {"command": "a", "python": "m:f"}}, "exactly one of command, python and builtin"),
+        ({"solver": {"command": "a", "python": "m:f"}}, "exactly one of command, steps, python and builtin"),
         ({"solver": {"python": "solve.py"}}, "'module:function'"),
         ({"solver": {"command": "a", "files": ["/etc"]}}, "inside the problem's folder"),
         ({"run": {"budget": 100_001}}, "run, budget: should be at most 100000"),

@@ -147,7 +147,6 @@ def test_of_a_gigabyte_of_output_both_ends_are_kept(tmp_path):
     assert report.log.startswith("first\n")
     assert report.log.endswith("last\n")
     assert f"{10**9 + 11 - 2 * LOG_END_BYTES:,} bytes left out" in report.log
-    assert "\0" not in report.log
 
 
 def test_a_solver_sees_no_secret_and_has_our_python(tmp_path, monkeypatch):

@@ -63,6 +63,7 @@ def test_dakota_failures_keep_their_text(text, reason):
     [
         ("1.5", "expected 2 values, found 1"),
         ("1 2 3", "expected 2 values, found 3"),
+        ("1 mass 2 cd 3 cl", "expected 2 values, found 3"),
         ("1,5 2", "found '1,5'"),
         ("1 2,5", "found '2,5'"),
         ("1 ******", r"found '\*{6}'"),
@@ -81,7 +82,11 @@ def test_a_results_file_that_would_abort_dakota_fails_one_evaluation(text, cause
     ("body", "outputs", "reason", "status"),
     [
         ('[ "$1" = "$DAKOTA_PARAMETERS_FILE" ] && awk "NR == 2" $1 > $DAKOTA_RESULTS_FILE', {"f": 0.5}, "", 0),
-        ("echo 1.5 > $2; exit 3", {"f": 1.5}, "", 3),
+        ("echo 1.5 > $2; exit 3", None, "exit status 3", 3),
+        ("echo fail no mesh > $2; exit 1", None, "no mesh", 1),
+        ("echo 1.5 f 42 seconds > $2", {"f": 1.5, "seconds": 42}, "", 0),
+        ("echo 1.5 42 seconds > $2", {"f": 1.5, "seconds": 42}, "", 0),
+        ("echo 1.5 f 42 > $2", {"f": 1.5}, "", 0),
         ("echo -Inf > $2", {"f": "-Infinity"}, "", 0),
         ("echo nan f > $2", {"f": "NaN"}, "", 0),
         ("echo 1.5 > $2; exit 255", None, "exit status 255", 255),
@@ -107,6 +112,11 @@ def test_an_easy_script_finds_its_case_two_levels_up(tmp_path, command):
     fields = {"design": {"a": 0.25, "fixed": 7.0}, "objectives": ["count", "first"], "constraints": ["c"]}
     report = evaluate(tmp_path, {"command": command, "protocol": "easy"}, files, **fields)
     assert report.outputs == {"count": 2, "first": 0.25, "c": -0.004}
+
+
+def test_an_easy_script_that_exits_with_an_error_fails_whatever_it_left(tmp_path):
+    report = evaluate(tmp_path, {"command": "echo 1.5 > task.res; exit 3", "protocol": "easy"})
+    assert (report.outputs, report.reason) == (None, "exit status 3")
 
 
 def test_params_json_keeps_names_types_and_bits(tmp_path):
@@ -135,10 +145,3 @@ def test_results_json_may_come_from_windows(encoding):
 def test_a_bad_results_json_gets_a_clear_reason(content, cause):
     with pytest.raises(SolverFailure, match=cause):
         json_files.parse(content, "results.json")
-
-
-def test_templates_get_declared_names_and_all_else_is_left_alone():
-    rest = b"% \xe4 comment\r\nouter { tol 1e-6; }\n{\n}\n{2*x} {other} ${x} \\{x\\} {}"
-    design = {"x": 1e-07, "翼": 3, "mat": "{x}\\1"}
-    filled = templates.fill("{x} { 翼 } {mat} a { b {x}; }".encode() + rest, design)
-    assert filled == b"1e-07 3 {x}\\1 a { b 1e-07; }" + rest

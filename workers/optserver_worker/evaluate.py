@@ -8,26 +8,36 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from optserver_worker.errors import Interrupted, SolverFailure, Trouble
+from optserver_worker.exits import describe_exit, find_fatal_signal
 from optserver_worker.folders import empty, matching_files
 from optserver_worker.job import DISK_FULL, KEPT_BYTES, KEPT_FILES, Job, Report
+from optserver_worker.plain_values import find_complaint
 from optserver_worker.process.environment import ONE_THREAD, solver_environment
 from optserver_worker.process.output import Output
+from optserver_worker.process.printed import PrintedText
 from optserver_worker.process.solver_process import SolverProcess
 from optserver_worker.protocols import PROTOCOLS, json_files
 from optserver_worker.protocols.exchange import RESULT_BYTES
+from optserver_worker.reading.outputs import read_outputs
+from optserver_worker.sample import WrittenFiles
 from optserver_worker.workspace import Fetch, Workspace
 
 REASON_LENGTH = 300
 # A scheduler that ends a job signals solver and worker alike. Such a death waits this long for the worker's own signal.
 SHUTDOWN_SECONDS = 0.5
 SHUTDOWN_SIGNALS = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP)
-SHELL_SIGNAL_BASE = 128
+SHORTEST_TIMEOUT = 1e-3  # for a step whose time is up, since 0 means that there is none
+OVERWRITTEN = (
+    "the solver overwrote {}, which came with the project's files. Delete old outputs from the project: "
+    "where a solve fails to write one, the old one would pass for its result"
+)
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -94,55 +104,73 @@ class Slot:
         if job.solver.builtin:
             return self._call_function(task)
         self._workspace.lay_out(job, self._folder, task.fetch)
-        try:
-            outputs = self._run_command(task, job.solver.command) if job.solver.command else self._call_function(task)
-        finally:
-            if not task.cancel.is_set():
-                self._keep_files(task)
+        written = WrittenFiles(self._folder) if job.is_sample else None
+        is_read = job.is_sample or any(rule.file is None for rule in job.outputs)
+        task.output.printed = printed = PrintedText(job.solver.fail_if, self._folder.parent if is_read else None)
+        with contextlib.closing(printed):
+            try:
+                outputs = self._call_function(task) if job.solver.python else self._run_commands(task)
+                if not find_complaint(outputs):
+                    with _adding_announced_error(task):
+                        outputs |= read_outputs(
+                            job.outputs, self._find_current_folder(job), self._folder, printed.streams
+                        )
+            finally:
+                if not task.cancel.is_set():
+                    self._keep_files(task, written)
         if _looks_failed(job, outputs):
-            self._handle_failure(task, str(outputs.get("error")))
+            self._handle_failure(task, find_complaint(outputs))
         return outputs
 
     def _call_function(self, task: Task) -> dict[str, Any]:
         request = task.job.solver.model_dump(include={"python", "builtin", "options"})
         reply = self._call(task, request | {"design": task.job.design, "folder": str(self._folder)})
         if "outputs" not in reply:
-            raise SolverFailure(reply.get("reason") or _exit_reason(task))
+            raise SolverFailure(reply.get("reason") or _explain_exit(task))
         if len(reply["outputs"]) > RESULT_BYTES:
             raise SolverFailure(f"the solver's outputs are larger than {RESULT_BYTES >> 20} MB")
+        if reply["outputs"] == "null" and task.job.outputs:
+            return {}
         return json_files.parse(reply["outputs"], "what the solver returns")
 
-    def _run_command(self, task: Task, command: str) -> dict[str, Any]:
-        protocol = PROTOCOLS[task.job.solver.protocol]
-        call = protocol.prepare(task.job, command, self._folder)
-        self._call(task, {"command": call.command, "folder": str(call.folder), "variables": call.variables})
-        try:
-            outputs = protocol.read(task.job, call.folder)
-        except (SolverFailure, PermissionError) as failure:
-            raise SolverFailure(_exit_reason(task) if task.exit_status else str(failure)) from None
-        # A solver that was killed may have been writing its result.
-        if task.exit_status and (protocol.TRUSTS_EXIT_STATUS or _fatal_signal(task) or task.exit_status == 255):
-            raise SolverFailure(str(outputs.get("error") or _exit_reason(task)))
-        return outputs
+    def _run_commands(self, task: Task) -> dict[str, Any]:
+        solver = task.job.solver
+        protocol = PROTOCOLS[solver.protocol]
+        call = protocol.prepare(task.job, solver.command or "", self._folder)
+        for number, command in enumerate(solver.steps or [call.command], 1):
+            task.output.start_step()
+            with _naming_step(number, command) if solver.steps else contextlib.nullcontext():
+                self._call(task, {"command": command, "folder": str(call.folder), "variables": call.variables})
+                if task.exit_status:
+                    raise SolverFailure(_read_complaint(task.job, call.folder) or _explain_exit(task))
+        with _adding_announced_error(task):
+            return protocol.read(task.job, call.folder)
 
     def _call(self, task: Task, request: dict[str, Any]) -> dict[str, Any]:
-        def watch_disk() -> None:
+        """The solver's timeout holds for all its steps together."""
+
+        def watch() -> None:
             task.met_full_disk = task.met_full_disk or self._workspace.is_full()
+            _check_printed(task.output)
 
         process = self._warm_process(task.job)
+        timeout = task.job.solver.timeout and max(task.job.solver.timeout - task.seconds, SHORTEST_TIMEOUT)
         start = time.perf_counter()
         try:
-            reply = process.call(request, task.job.solver.timeout, task.output, task.cancel, watch_disk)
+            reply = process.call(request, timeout, task.output, task.cancel, watch)
         except BaseException:
-            task.seconds = time.perf_counter() - start
+            task.seconds += time.perf_counter() - start
+            task.exit_status = None
             self.close(task.output)
             raise
-        task.seconds = reply.get("seconds", time.perf_counter() - start)
+        task.seconds += reply.get("seconds", time.perf_counter() - start)
         task.exit_status = reply.get("status", reply.get("died"))
         if "died" in reply:
             self.close(task.output)
-        if _fatal_signal(task) in SHUTDOWN_SIGNALS and task.cancel.wait(SHUTDOWN_SECONDS):
+        if find_fatal_signal(task.exit_status) in SHUTDOWN_SIGNALS and task.cancel.wait(SHUTDOWN_SECONDS):
             raise Interrupted
+        task.output.printed.finish_lines()
+        _check_printed(task.output)
         return reply
 
     def _warm_process(self, job: Job) -> SolverProcess:
@@ -152,11 +180,18 @@ class Slot:
             self.process_key = process_key(job)
         return self._process
 
-    def _keep_files(self, task: Task) -> None:
-        inner = self._folder / "wrk" / "0"
-        folder = inner if task.job.solver.protocol == "easy" else self._folder
+    def _find_current_folder(self, job: Job) -> Path:
+        return self._folder / "wrk" / "0" if job.solver.protocol == "easy" else self._folder
+
+    def _keep_files(self, task: Task, written: WrittenFiles | None) -> None:
+        folder = self._find_current_folder(task.job)
+        files = dict(islice(matching_files(folder, task.job.solver.keep), KEPT_FILES + 1))
+        if written:
+            if old := [name for name in written.list_overwritten() if name not in task.job.solver.templates]:
+                task.output.note(OVERWRITTEN.format(", ".join(old[:KEPT_FILES])))
+            files |= written.find_texts(folder, task.output.printed.streams)
         room = KEPT_BYTES
-        for count, (name, path) in enumerate(matching_files(folder, task.job.solver.keep)):
+        for count, (name, path) in enumerate(files.items()):
             if count == KEPT_FILES:
                 task.output.note(f"only the first {KEPT_FILES} files were kept")
                 break
@@ -195,7 +230,7 @@ def _report(task: Task, outputs: dict[str, Any] | None = None, reason: str = "")
     report = Report(
         lease=task.job.lease,
         outputs=outputs,
-        reason=reason[:REASON_LENGTH].encode(errors="replace").decode().replace("\0", ""),
+        reason=reason[:REASON_LENGTH].encode(errors="replace").decode(),
         exit_status=task.exit_status,
         log=task.output.text(),
         seconds=task.seconds,
@@ -210,18 +245,42 @@ def _looks_failed(job: Job, outputs: dict[str, Any]) -> bool:
     """Only a guess at the server's verdict, to decide whether the working folder is worth keeping."""
     has_curve = any(isinstance(value, list | dict) for value in outputs.values())
     values = (outputs.get(name, 0 if has_curve else None) for name in job.objectives + job.constraints)
-    return bool(outputs.get("error")) or not all(isinstance(v, int | float) and abs(v) < math.inf for v in values)
+    return bool(find_complaint(outputs)) or not all(isinstance(v, int | float) and abs(v) < math.inf for v in values)
 
 
-def _fatal_signal(task: Task) -> signal.Signals | None:
-    status = task.exit_status or 0
-    number = -status if status < 0 else status - SHELL_SIGNAL_BASE
-    return signal.Signals(number) if 0 < number <= signal.SIGTERM else None
+def _check_printed(output: Output) -> None:
+    if output.printed.write_error:
+        raise output.printed.write_error
+    if (line := output.fatal_line()) is not None:
+        raise SolverFailure(f"the solver printed an error: {line}")
 
 
-def _exit_reason(task: Task) -> str:
-    fatal = _fatal_signal(task)
-    cause = f"exit status {task.exit_status}"
-    if fatal:
-        cause = f"killed by {fatal.name}" if (task.exit_status or 0) < 0 else f"{cause} ({fatal.name})"
-    return ": ".join(filter(None, [cause, task.output.last_error()]))
+def _read_complaint(job: Job, folder: Path) -> str:
+    """The reason that a solver which exited with an error may have written in its result's place."""
+    try:
+        return find_complaint(PROTOCOLS[job.solver.protocol].read(job, folder))
+    except (SolverFailure, PermissionError):
+        return ""
+
+
+def _explain_exit(task: Task) -> str:
+    return ": ".join(filter(None, [describe_exit(task.exit_status), task.output.last_error()]))
+
+
+@contextlib.contextmanager
+def _naming_step(number: int, command: str) -> Iterator[None]:
+    """The command follows the first colon, up to which a share link shows a reason."""
+    try:
+        yield
+    except SolverFailure as failure:
+        cause, _, detail = str(failure).partition(": ")
+        raise SolverFailure(": ".join(filter(None, [f"{cause} in step {number}", command[:60], detail]))) from None
+
+
+@contextlib.contextmanager
+def _adding_announced_error(task: Task) -> Iterator[None]:
+    """Many solvers print an error, write no result, and exit with 0."""
+    try:
+        yield
+    except (SolverFailure, PermissionError) as failure:
+        raise SolverFailure(": ".join(filter(None, [str(failure), task.output.announced_error()]))) from None

@@ -8,9 +8,13 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from optserver_worker.reading.rule import ReadingRule
+
 LOG_END_BYTES = 64 * 1024  # kept of each end of a solver's output
 KEPT_BYTES = 100 * 1024 * 1024  # of the files kept from one evaluation
 KEPT_FILES = 100
+SAMPLE_BYTES = 16 * 1024 * 1024  # of one file that is kept as a sample
+PRINTED_FILES = ("standard-output.txt", "standard-error.txt")  # in a sample
 FULL_BYTES = 4 * 1024 * 1024  # with less room than this, a disk counts as full
 DISK_FULL = "the disk is full"  # how a worker's trouble begins in that case
 EMPTY_FOLDER = ".empty-folder"  # a snapshot lists only files, so one of this name stands for its folder
@@ -40,13 +44,16 @@ class SolverSpec(Message):
     """The keys of a problem's `[solver]` table that a worker acts on."""
 
     command: str | None = None
+    steps: list[str] = []
     python: str | None = None
     builtin: str | None = None
     options: dict[str, bool | int | float | str] = {}
     protocol: Literal["json", "dakota", "easy"] = "json"
     aprepro: bool = False
     timeout: float | None = None
+    fail_if: list[str] = []
     templates: list[str] = []
+    delimiters: tuple[str, str] = ("{", "}")
     keep: list[str] = []
 
 
@@ -60,8 +67,10 @@ class Job(Message):
     design: dict[str, bool | int | float | str]  # in declared order
     kinds: dict[str, Literal["real", "integer", "stepped", "choice"]]  # of each variable
     choice_types: dict[str, Literal["integer", "string", "real"]] = {}  # what all of a variable's choices are
-    objectives: list[str]
+    objectives: list[str]  # these two name what the protocol's result file must hold
     constraints: list[str]
+    outputs: list[ReadingRule] = []
+    is_sample: bool = False  # whether to keep the text that the solver writes, for a user to point at
     solver: SolverSpec
     files: dict[str, FileEntry] = {}  # by path
 

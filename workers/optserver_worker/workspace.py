@@ -56,17 +56,18 @@ class Workspace:
     def lay_out(self, job: Job, folder: Path, fetch: Fetch) -> None:
         """Makes `folder` a fresh copy of the job's snapshot, with its templates filled in."""
         empty(folder)
+        results = {rule.file for rule in job.outputs}  # an old one would pass for the solver's
         for path, entry in job.files.items():
             target = _inside(folder, path)
             target.parent.mkdir(parents=True, exist_ok=True)
-            if not is_protocol_file(path) and target.name != EMPTY_FOLDER:
+            if not is_protocol_file(path) and path not in results and target.name != EMPTY_FOLDER:
                 shutil.copyfile(self.cached(entry, fetch), target)
                 if entry.executable:
                     target.chmod(0o755)
         for path in job.solver.templates:
             if not (target := _inside(folder, path)).is_file():
                 raise SolverFailure(f"the template {path} is not among the project's files")
-            target.write_bytes(templates.fill(target.read_bytes(), job.design))
+            target.write_bytes(templates.fill(target.read_bytes(), job.design, job.solver.delimiters))
 
     def set_aside(self, job: Job, folder: Path) -> Path | None:
         """Keeps a failed evaluation's files for a look. Returns their new folder, unless they are too large to keep."""

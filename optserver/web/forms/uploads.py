@@ -17,7 +17,8 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from optserver.core import limits
 from optserver.core.errors import InputError
-from optserver.core.problem import Problem, inner_path
+from optserver.core.paths import inner_path
+from optserver.core.problem import Problem
 from optserver.formats import snapshot
 from optserver.runs import projects
 from optserver.runs.models import Project

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 
 from optserver.access import lookups
 from optserver.core.errors import InputError
-from optserver.core.problem import inner_path
+from optserver.core.paths import inner_path
 from optserver.runs import projects
 from optserver.runs.models import Project
 from optserver.storage import files
@@ -90,10 +90,10 @@ def missing_script(project: Project) -> str:
 
 def _starter_script(project: Project) -> str:
     problem = project.problem
-    outputs = [objective.curve or objective.name for objective in problem.objectives]
+    curves = {objective.name: objective.curve for objective in problem.objectives}
     context = {
         "variables": [repr(variable.name) for variable in problem.variables[:10]],
-        "outputs": [repr(name) for name in dict.fromkeys(outputs + [limit.name for limit in problem.constraints])],
+        "outputs": [repr(name) for name in dict.fromkeys(curves.get(name) or name for name in problem.solver_outputs)],
         "function": problem.solver and problem.solver.python and problem.solver.python.partition(":")[2],
     }
     return render_to_string("projects/starter_script.txt", context)

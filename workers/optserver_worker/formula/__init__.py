@@ -32,6 +32,8 @@ class Formula:
         self._instructions = parse_formula(text)
         used = (step.name for step in self._instructions if isinstance(step, Name) and step != PI)
         self.names = tuple(dict.fromkeys(used))  # in order of appearance
+        last = self._instructions[-1]
+        self.is_list = isinstance(last, Apply) and last.operation == "list"  # written as one, such as "x, y"
 
     def __repr__(self) -> str:
         return f"Formula({self.text!r})"

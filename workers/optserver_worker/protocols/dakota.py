@@ -7,11 +7,11 @@ from typing import Any
 from optserver_worker.errors import SolverFailure
 from optserver_worker.job import Job
 from optserver_worker.process.environment import search_path
-from optserver_worker.protocols.exchange import Call, as_text, check_count, not_a_number, number, read_text
+from optserver_worker.protocols.exchange import Call, as_text, check_count, not_a_number, read_text
+from optserver_worker.reading.numbers import parse_number
 
 PARAMETERS, RESULTS = "params.in", "results.out"
 FILES: tuple[str, ...] = (PARAMETERS, RESULTS)
-TRUSTS_EXIT_STATUS = False
 
 # Scripts that read by position rely on Dakota's grouping: ranges first, then sets of integers, strings and reals.
 GROUPS = ("real", "integer", "set of integer", "set of string", "set of real")
@@ -81,6 +81,8 @@ def _functions(job: Job) -> list[str]:
 
 
 def read(job: Job, folder: Path) -> dict[str, Any]:
+    if job.outputs and not _functions(job) and not (folder / RESULTS).exists():
+        return {}
     return parse(read_text(folder / RESULTS), _functions(job))
 
 
@@ -92,20 +94,28 @@ def parse(text: str, names: list[str]) -> dict[str, Any]:
             remaining = " ".join(token for line in (rest, *lines[index + 1 :]) for token in line)
             return {"error": remaining or "the solver reported FAIL"}
     values, labels = _values([token for line in lines for token in line], names)
-    check_count(RESULTS, names, len(values))
     known = {name.casefold(): name for name in names} | {name: name for name in names}
     owners = [known.get(label) or known.get(label.casefold()) for label in labels]
     if repeated := next((name for name in owners if name and owners.count(name) > 1), None):
         raise SolverFailure(f"{RESULTS}: two values have the label {repeated}")
+    # Metadata, such as a solve's cost, follow the functions. Only labels tell them from numbers too many.
+    count = len(names)
+    is_each_labelled = set(names) <= set(owners)
+    are_labels_last = not any(labels[:count]) and all(labels[count:]) and not any(owners)
+    if len(values) < count or not (is_each_labelled or are_labels_last):
+        check_count(RESULTS, names, len(values))
     unclaimed = (name for name in names if name not in owners)
-    return {owner or next(unclaimed): value for owner, value in zip(owners, values, strict=True)}
+    named = (
+        (owner or next(unclaimed, label), value) for owner, label, value in zip(owners, labels, values, strict=True)
+    )
+    return {name: value for name, value in named if name}
 
 
 def _values(tokens: list[str], names: list[str]) -> tuple[list[float], list[str]]:
     values: list[float] = []
     labels: list[str] = []
     for token in tokens:
-        if (value := number(token)) is not None:
+        if (value := parse_number(token)) is not None:
             values.append(value)
             labels.append("")
         elif labels and not labels[-1] and (token in names or token[0] not in "0123456789+-.,[]#*"):

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from optserver_worker.job import Job
-from optserver_worker.protocols.exchange import Call, as_text, check_count, not_a_number, number, read_text
+from optserver_worker.protocols.exchange import Call, as_text, check_count, not_a_number, read_text
+from optserver_worker.reading.numbers import parse_number
 
 PARAMETERS, OBJECTIVES, CONSTRAINTS = "task.dat", "task.res", "task.cns"
 FILES: tuple[str, ...] = (PARAMETERS, OBJECTIVES, CONSTRAINTS)
-TRUSTS_EXIT_STATUS = False
 
 
 def prepare(job: Job, command: str, folder: Path) -> Call:
@@ -25,12 +25,12 @@ def prepare(job: Job, command: str, folder: Path) -> Call:
 
 def read(job: Job, folder: Path) -> dict[str, Any]:
     constraints = _column(folder / CONSTRAINTS, job.constraints) if job.constraints else {}
-    return constraints | _column(folder / OBJECTIVES, job.objectives)
+    return constraints | (_column(folder / OBJECTIVES, job.objectives) if job.objectives else {})
 
 
 def _column(path: Path, names: list[str]) -> dict[str, Any]:
     tokens = read_text(path).split()
-    if wrong := next((token for token in tokens if number(token) is None), None):
+    if wrong := next((token for token in tokens if parse_number(token) is None), None):
         raise not_a_number(path.name, wrong)
     check_count(path.name, names, len(tokens))
-    return dict(zip(names, map(number, tokens), strict=True))
+    return dict(zip(names, map(parse_number, tokens), strict=True))

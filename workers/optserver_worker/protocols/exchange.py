@@ -1,7 +1,6 @@
 """What every protocol provides, and the reading and writing that they share."""
 
 import json
-import re
 import typing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +8,9 @@ from typing import Any
 
 from optserver_worker.errors import SolverFailure
 from optserver_worker.job import Job
+from optserver_worker.reading.numbers import QUOTED_LENGTH
 
 RESULT_BYTES = 16 * 1024 * 1024
-QUOTED_LENGTH = 40
-# Fortran writes 1.5D-03, and drops the letter from an exponent of three digits: 1.5-103.
-NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[ed]([+-]?\d+)|([+-]\d{3}))?", re.IGNORECASE | re.ASCII)
-NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,6 @@ class Call:
 
 class Protocol(typing.Protocol):
     FILES: tuple[str, ...]
-    TRUSTS_EXIT_STATUS: bool  # whether a non-zero status fails an evaluation that has a result
 
     def prepare(self, job: Job, command: str, folder: Path) -> Call:
         """Writes the design into a fresh copy of the snapshot."""
@@ -49,12 +44,6 @@ def read_result(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     return read_result(path).decode("utf-8-sig", errors="replace")
-
-
-def number(token: str) -> float | None:
-    if match := NUMBER.fullmatch(token):
-        return float(f"{match[1]}e{match[2] or match[3] or 0}")
-    return float(token) if NOT_FINITE.fullmatch(token) else None
 
 
 def not_a_number(file: str, token: str) -> SolverFailure:

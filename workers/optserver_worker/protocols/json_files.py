@@ -6,11 +6,11 @@ from typing import Any
 
 from optserver_worker.errors import SolverFailure
 from optserver_worker.job import Job
-from optserver_worker.protocols.exchange import QUOTED_LENGTH, Call, read_result
+from optserver_worker.protocols.exchange import Call, read_result
+from optserver_worker.reading.numbers import QUOTED_LENGTH
 
 PARAMETERS, RESULTS = "params.json", "results.json"
 FILES: tuple[str, ...] = (PARAMETERS, RESULTS)
-TRUSTS_EXIT_STATUS = True
 KINDS = {list: "a list", str: "text", type(None): "nothing", bool: "true or false"}
 
 
@@ -21,6 +21,9 @@ def prepare(job: Job, command: str, folder: Path) -> Call:
 
 
 def read(job: Job, folder: Path) -> dict[str, Any]:
+    is_optional = job.outputs or (job.is_sample and job.solver.templates and not job.objectives + job.constraints)
+    if is_optional and not (folder / RESULTS).exists():
+        return {}
     return parse(read_result(folder / RESULTS), RESULTS)
 
 

@@ -1,0 +1,234 @@
+"""Outputs from text, tables and curves. The samples imitate XFOIL, CalculiX, SU2, ngspice and OpenFOAM."""
+
+import io
+import random
+import tracemalloc
+
+import pytest
+
+from optserver_worker.reading.numbers import Unreadable
+from optserver_worker.reading.outputs import OutputReader
+from optserver_worker.reading.rule import ReadingRule
+
+LOG = """\
+ Max thickness =     0.120032  at x =   0.297
+   a =  3.847      CL =  0.7000
+  Cm = -0.0578     CD =  0.00683   =>   CDf =  0.00459    CDp =  0.00224
+ Max thickness =     0.119997  at x =   0.301
+ mode 1: 12.5 Hz
+ mode 10: 980.0 Hz
+"""
+POLAR = """\
+ 1 1 Reynolds number fixed          Mach number fixed
+
+ Mach =   0.000     Re =     1.000 e 6     Ncrit =   9.000  9.000
+
+   alpha    CL        CD       CDp       CM
+  ------ -------- --------- --------- --------
+"""
+POINTS = "   1.000   0.3000   0.00610   0.00050  -0.0510\n   3.847   0.7000   0.00683   0.00105  -0.0578\n"
+NODES = """
+ displacements (vx,vy,vz) for set NALL and time  0.1000000E+01
+
+         1  2.825875E-01 -1.265042E+00  3.246157E-17
+         2 -3.174125E-01 -1.313192E+00 -9.441766E-18
+
+ forces (fx,fy,fz) for set FIXED and time  0.1000000E+01
+
+         5  3.000000E+05  1.046350E+05  0.000000E+00
+
+ total volume for set EALL and time  0.1000000E+01
+
+        1.258940E+05
+
+ displacements (vx,vy,vz) for set NALL and time  0.2000000E+01
+
+         1  2.651751E-01 -1.240967E+00  1.446558E-17
+         2 -3.348249E-01 -1.337266E+00 -4.408573E-17
+"""
+PAGE = "Index   frequency       vdb(out)\n--------------------------------\n"
+PAGES = (
+    f"Circuit: filter\n{PAGE}0\t5.0e+01\t-1.0e-02\t\n1\t6.0e+01\t-2.0e-02\t\n\f\n{PAGE}2\t7.0e+01\t-3.0e+00\t\ndone\n"
+)
+HISTORY = "iter  drag\n1  0.5\nWriting the restart file\n2  0.4\nWARNING: 3 cells clipped\n3  0.3\nElapsed 12.5\n"
+
+
+def read(text, **keys):
+    content = text.encode() if isinstance(text, str) else text
+    return OutputReader(io.BytesIO(content)).read(ReadingRule(name="out", **keys))
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "value"),
+    [
+        (LOG, {"after": "Max thickness ="}, 0.119997),
+        (LOG, {"after": "Max thickness =", "occurrence": 1}, 0.120032),
+        (LOG, {"after": "Max thickness", "occurrence": -2, "skip": 1}, 0.297),
+        (LOG, {"after": "Max thickness =", "take": "all"}, [0.120032, 0.119997]),
+        (LOG, {"after": "CD"}, 0.00683),
+        (LOG, {"after": "a =", "skip": 3}, 0.00683),
+        (LOG, {"after": "mode 1"}, 12.5),
+        (LOG, {"pattern": r"^ mode \d+: (\S+) Hz$"}, 980),
+        (LOG, {"after": "Max thickness", "occurrence": 1, "pattern": r"x = +(\S+)"}, 0.297),
+        (NODES, {"after": "total volume", "skip": 1}, 125894),
+        ("f= 1.5D-03, g=1.5-103", {"after": "f="}, 0.0015),
+        ("f= 1.5D-03, g=1.5-103", {"after": "g="}, 1.5e-103),
+        ("F -1.250-2.500-103.125\n", {"after": "F", "skip": 2}, -103.125),
+        ("F ****** 2.5\n", {"after": "F", "skip": 1}, 2.5),
+        ("LOAD 1.50\nLOAD12345.67\n", {"after": "LOAD"}, 12345.67),
+        ("Area of x1 [m^2]: 4.5\n", {"after": "Area"}, 4.5),
+        ("Final: lift = 0.5\n", {"after": "Final:"}, 0.5),
+        ("RESULTS\n-------\n drag = 0.5\n", {"after": "RESULTS"}, 0.5),
+        ("mass =\r\n\r\n  12.5\r\n", {"after": "mass ="}, 12.5),
+        ("fc       =  \x1b[1m1.09e+03\x1b[0m", {"after": "fc ="}, 1090),
+        (b"T \xb0C = 21.5\n", {"after": "C ="}, 21.5),
+        (POLAR + POINTS, {"column": "CD"}, 0.00683),
+        (POLAR + POINTS, {"column": 4, "take": "first"}, 0.0005),
+        (POLAR + POINTS, {"column": "CM", "where": {"CL": 0.3}}, -0.051),
+        (POLAR + POINTS, {"x": "CL", "y": 3}, {"x": [0.3, 0.7], "y": [0.0061, 0.00683]}),
+        (POLAR + POINTS + " CD converged\n", {"column": "CD", "take": "mean"}, (0.0061 + 0.00683) / 2),
+        (NODES, {"after": "displacements", "column": 3, "take": "max_abs"}, 1.337266),
+        (NODES, {"after": "displacements", "occurrence": 1, "column": 3, "take": "all"}, [-1.265042, -1.313192]),
+        (NODES, {"after": "displacements", "column": 2, "where": {"1": 1}}, 0.2651751),
+        (NODES, {"after": "total volume", "column": 1}, 125894),
+        (PAGES, {"x": "frequency", "y": "vdb(out)"}, {"x": [50, 60, 70], "y": [-0.01, -0.02, -3]}),
+        (PAGES, {"column": 3, "tail": 2, "take": "max"}, -0.02),
+        (HISTORY, {"column": "drag", "take": "all"}, [0.5, 0.4, 0.3]),
+        (HISTORY, {"after": "iter", "column": 2}, 0.3),
+        (HISTORY, {"column": 2, "take": 2}, 0.4),
+        ("t  u\n1  5\n2  6\n\nt  u\n1  7\n2  8\n", {"column": "u", "take": "min"}, 7),
+        ("t  u\n1  5\n2  6\n\nrank  seconds\n3  7\n", {"column": "u"}, 6),
+        ("Set A\n1 5\n2 6\nSet B\n3 7\n", {"after": "Set A", "column": 2}, 6),
+        ('"Iter",  "rms[Rho]" ,  "CD"\n  0,  -1.5,  0.02\n  1, ,  0.01\n', {"column": "CD"}, 0.01),
+        ("\ufeffTitle\r\n\r\nx;max stress\r\n1;2.5\r\n;\r\n", {"column": "max stress"}, 2.5),
+        ("+----+----+\n|  it|  CL|\n+----+----+\n|   1| 0.5|\n+----+----+\n", {"column": "CL"}, 0.5),
+        ("# Time \tsolver\tforce\n1\tGAMG\t0.5\n2\tGAMG\t0.25\n", {"column": "force"}, 0.25),
+        ("# Time  forces\n1 ((1 2 3) (4 5 6))\n", {"column": 6}, 5),
+        ("Time (s)  Max force (N)\n0.1 20\n", {"column": "Max force"}, 20),
+        ("x  y\nm  Pa\n1  2\n", {"column": "y"}, 2),
+        ('VARIABLES = "x" "Cp"\nZONE I=1\n0.5 -1.0\n', {"column": "Cp"}, -1),
+        (
+            "Node   Voltage\n----   -------\nin   1\nout   0.5\nend 2\n",
+            {"column": "Voltage", "where": {"1": "out"}},
+            0.5,
+        ),
+        ("NACA 2412\n2\n1.0 0.1D-02\n0.9 0.3D-02\n", {"x": 1, "y": 2}, {"x": [1, 0.9], "y": [0.001, 0.003]}),
+        ("    1-1.23E-01-4.56E+001.00E+00\n", {"column": 3}, -4.56),
+        ("  1.000  2.000  3.000\n  1.500123.456789.012\n", {"column": 2}, 123.456),
+        ("   1   2.000\n   21234.567\n", {"column": 2}, 1234.567),
+        ("  1.000  2.000  3.000\n  1.500*******  4.000\n", {"column": 3}, 4),
+        ("      a      b      c      d\n  1.500**************  4.000\n", {"column": "d"}, 4),
+        ("  1.000  2.000  3.000\n  1.500         4.000\n", {"column": 3}, 4),
+        ("1 *****\n2 0.5", {"column": 2}, 0.5),
+        ("1 0.5000\n2 0.4000\n3 0.3", {"column": 2, "take": "first"}, 0.5),
+    ],
+)
+def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
+    assert read(text, **keys) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "cause"),
+    [
+        (LOG, {"after": "cd ="}, "not there, but 'CD =' is"),
+        (LOG, {"after": "thick"}, "inside a longer word"),
+        (LOG, {"after": "CD =", "occurrence": 2}, "only once"),
+        ("", {"after": "CD ="}, "empty"),
+        ("CD = 0.1\nCD = ******  CM = 0.2\n", {"after": "CD ="}, "too wide"),
+        ("CD = NaN  CM = 0.2\n", {"after": "CD ="}, "finite number, found 'NaN'"),
+        ("CD = -1.#IND  CM = 0.2\n", {"after": "CD ="}, "found '-1.#IND'"),
+        ("CD =   CM = 0.2\n", {"after": "CD"}, "found 'CM'"),
+        ("CD =\nCM = 0.2\n", {"after": "CD ="}, "found nothing"),
+        ("drag: not converged after 60 steps\n", {"after": "drag"}, "found 'not'"),
+        ("drag is unknown\nlift = 0.5\n", {"after": "drag"}, "found nothing"),
+        ("F 1.0 2.0\nstep 7\n", {"after": "F", "skip": 2}, "found nothing"),
+        ("CD = 0,0123\n", {"after": "CD ="}, "decimal mark"),
+        ("CD = 1.5E-", {"after": "CD ="}, "found '1.5E-'"),
+        ("CD = 1.234E-02\nCD = 1.23", {"after": "CD ="}, "half written"),
+        ("CD = 1.5E-03\n", {"pattern": r"CD = ([\d.]+)"}, "leaves out the exponent"),
+        ("a" * 100_000, {"pattern": r"(a+)+b"}, "nothing matches"),
+        (POLAR, {"column": "CD"}, "no rows"),
+        (POLAR, {"column": 3}, "no row"),
+        (POLAR + POINTS + POLAR, {"column": "CD"}, "no rows"),
+        (POLAR + POINTS + POLAR, {"column": 3}, "no rows"),
+        (POLAR + POINTS, {"column": "Cd"}, "but 'CD' is"),
+        (POLAR + POINTS, {"column": 6}, "only 5 columns"),
+        (POLAR + POINTS, {"column": 2, "take": 3}, "no row 3"),
+        (POLAR + POINTS, {"column": 2, "where": {"alpha": 2}}, "no row with 2 in column 'alpha'"),
+        (POLAR + POINTS + "   5.000   0.8000   0.00", {"column": "CD"}, "half written"),
+        (POLAR + POINTS + "   5.000   0.8000   0.00700   0.00105  -0.05", {"column": "CM"}, "half written"),
+        (POLAR + "   3.847   0.7000             0.00105  -0.0578\n", {"column": "CD"}, "has 4 columns"),
+        (NODES, {"column": 3}, "several tables"),
+        (" stresses for set A\n\n\n" + NODES, {"after": "stresses", "column": 3}, "no rows follow"),
+        ("A\n x  y\n\nB\n x  y\n 1  2\n", {"after": "A", "column": "y"}, "no rows"),
+        ("A\n x  y\n\nB\n x  y\n 1  2\n", {"after": "A", "column": 2}, "no rows"),
+        ("1 0.5 0.3\n2 0.3\n", {"column": 2}, "has 2 columns"),
+        ("1 0.5\n2 NaN\n3 0.1\n", {"column": 2, "take": "min"}, "finite"),
+        ("  1.500**************  4.000\n", {"column": 3}, "run together"),
+        ("  1.500123.456  4.000\n", {"column": 2}, "run together"),
+        ("a,b,c\n1,,3\n", {"column": "b"}, "found nothing"),
+        ("x;y\n1,5;2,5\n", {"column": "y"}, "decimal mark"),
+        ("1,5 2,5\n", {"column": 1}, "decimal mark"),
+        ("x  x\n1  2\n", {"column": "x"}, "two columns"),
+    ],
+    ids=lambda value: str(value)[-24:],
+)
+def test_a_value_that_is_not_there_is_never_a_neighbours(text, keys, cause):
+    with pytest.raises(Unreadable, match=cause):
+        read(text, **keys)
+
+
+def write_as_fortran(value, width, form):
+    text = format(value, f"{width}{form[:-1]}{'f' if form[-1] == 'f' else 'E'}").replace("E", form[-1])
+    return "*" * width if len(text) > width else text
+
+
+def test_random_fortran_tables_give_the_number_in_that_cell_or_none():
+    rng = random.Random(3)
+    found = 0
+    for _ in range(400):
+        forms = [rng.choice([(7, ".3f"), (9, ".2f"), (10, ".3E"), (11, ".3D")]) for _ in range(rng.randint(1, 5))]
+        rows = [
+            [write_as_fortran(rng.uniform(-1, 1) * 10 ** rng.randint(0, 3), *form) for form in forms]
+            for _ in range(rng.randint(1, 6))
+        ]
+        heading = "".join(f"c{index}".rjust(width) for index, (width, _) in enumerate(forms))
+        text = "\n".join([" RESULTS", heading, *map("".join, rows), " done\n"])
+        row, column = rng.randrange(len(rows)), rng.randrange(len(forms))
+        try:
+            value = read(text, column=rng.choice([column + 1, f"c{column}"]), take=row + 1)
+        except Unreadable:
+            continue
+        found += 1
+        assert value == float(rows[row][column].replace("D", "E")), text
+    assert found > 350
+
+
+def test_a_file_cut_off_anywhere_gives_a_whole_value_or_none():
+    text = POLAR + POINTS * 2
+    for end in range(len(text)):
+        try:
+            value = read(text[:end], column="CM")
+        except Unreadable:
+            continue
+        assert value in (-0.051, -0.0578)
+
+
+def test_a_long_log_is_read_in_little_memory(tmp_path):
+    with (tmp_path / "log").open("w+b") as file:
+        file.write(b"cells = 12\niter  drag\n")
+        file.writelines(b"1  0.500000\n" * 100_000 for _ in range(25))
+        file.write(b"2  0.250000\n" + b"x" * 5_000_000)
+        reader = OutputReader(file)
+        tracemalloc.start()
+        rules = [{"after": "cells ="}, {"pattern": r"cells = (\d+)"}, {"column": "drag"}]
+        assert [reader.read(ReadingRule(name="out", **keys)) for keys in rules] == [12, 12, 0.25]
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 12_000_000
+
+
+def test_each_occurrence_is_found_once_across_the_edges_of_blocks():
+    text = "".join(f"step: {index}.5\n" for index in range(3000))
+    assert read(text, after="step:", take="all") == [index + 0.5 for index in range(3000)]
+    assert read(text, after="step:", occurrence=-3000) == 0.5

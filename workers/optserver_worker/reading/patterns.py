@@ -1,0 +1,35 @@
+"""Users' regular expressions and search texts, compiled by RE2, whose time is linear in the text."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+import re2
+
+Pattern = Any  # RE2 keeps the name of its class to itself
+
+
+@lru_cache(maxsize=1024)
+def compile_pattern(pattern: str) -> Pattern:
+    """For bytes in any encoding, with ^ and $ at each line. Raises ValueError."""
+    options = re2.Options()
+    options.encoding, options.log_errors = re2.Options.Encoding.LATIN1, False
+    try:
+        return re2.compile(b"(?m)" + pattern.encode(), options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace").replace("(?m)", "", 1)
+        if re.search(r"\(\?<?[=!]|\\[1-9]", pattern):
+            cause = "looking ahead, looking behind and referring back are not supported"
+        raise ValueError(f"is not a usable regular expression: {cause}") from None
+
+
+def compile_text(text: str, any_case: bool = False) -> Pattern:
+    """Finds the text, as its one group, however it is spaced. `CD` is not in `CDp`, nor `mode 1` in `mode 10`."""
+    words = r"[ \t]+".join(re2.escape(word) for word in text.split())
+    start = r"\b" if re.match(r"\w", text.strip(), re.ASCII) else ""
+    end = ""
+    if re.search(r"[0-9]$", text.strip()):
+        end = r"(?:[^\w.]|\.\D|\.?$)"
+    elif re.search(r"\w$", text.strip(), re.ASCII):
+        end = r"(?:\b|\d+\.)"  # Fortran lets a wide number touch its label
+    return compile_pattern(f"{'(?i)' if any_case else ''}{start}({words}){end}")

@@ -1,0 +1,120 @@
+"""One line of a table, split into its cells."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from optserver_worker.reading.numbers import VALUE
+
+ONE_VALUE = re.compile(VALUE, re.VERBOSE)
+VALUES = re.compile(rf"(?>{VALUE})++", re.VERBOSE)
+PLAIN = r"[+-]?+[0-9]++\.?+[0-9]*+(?:[eE][+-]?+[0-9]++)?+"
+PLAIN_ROW = re.compile(rf"\s*+{PLAIN}(?:(?P<commas>(?: *+, *+{PLAIN})++)|(?:\s++{PLAIN})*+)\s*+")
+DECIMAL_COMMA = re.compile(r"[+-]?\d++,\d++(?:[eE][+-]?\d++)?")
+WORD = re.compile(r"[^\s()\[\]]++")
+BETWEEN_COMMAS = re.compile(r"[^\s,()\[\]]++")
+RULER = re.compile(r"[-=+_~|:#.\s]*+|\s*+\*{20,}+\s*+")
+QUOTES = "\"'"
+# A heading may follow a comment mark, or Tecplot's keyword.
+HEADING_START = re.compile(r"\s*+(?:[#%!]++|//|variables\s*+=)?", re.IGNORECASE)
+UNIT = re.compile(r"\([^()]*+\)|\[[^\[\]]*+\]")
+HEADING_CELLS = (
+    re.compile(r'"[^"]*+"|[^\s,;|"](?:[^,;|"]*[^\s,;|"])?'),  # between separators or quotes
+    re.compile(r"\S++"),
+    re.compile(r"\S++(?: \S++)*+"),  # a single space joins the words of one heading
+)
+
+
+@dataclass(slots=True)
+class TableRow:
+    line: str
+    cells: Sequence[str]
+    shape: tuple[bool, ...]  # for each cell, whether it is a number or stands for one
+    is_delimited: bool = False  # by commas or the like, so that an empty cell keeps its place
+    sure: int | None = None  # if cells may have run together, how many come before that place
+    fault: str = ""  # why the cells from `sure` on cannot be told
+
+    @property
+    def is_numeric(self) -> bool:
+        return 2 * sum(self.shape) > len(self.shape)
+
+    def find_spans(self) -> list[tuple[int, int]]:
+        spans, end = [], 0
+        for cell in self.cells:
+            start = self.line.index(cell, end)
+            end = start + len(cell)
+            spans.append((start, end))
+        return spans
+
+
+def is_ruler(line: str) -> bool:
+    """Blank lines count too."""
+    return RULER.fullmatch(line) is not None
+
+
+def parse_row(line: str) -> TableRow | None:
+    """None for a line that holds no number of its own, and for an equation or a comment."""
+    if plain := PLAIN_ROW.fullmatch(line):  # most rows, a few times faster
+        cells = line.replace(",", " ").split()
+        return TableRow(line, cells, (True,) * len(cells), is_delimited=plain["commas"] is not None)
+    if "=" in line or line.lstrip().startswith(("#", "%", "!", "//")):
+        return None
+    if is_ruler(line):
+        return None
+    row = _split_delimited(line) or _split_spaced(line)
+    return row if any(is_value and cell for cell, is_value in zip(row.cells, row.shape, strict=True)) else None
+
+
+def _split_delimited(line: str) -> TableRow | None:
+    if not (separator := next((mark for mark in ";|," if mark in line), "")):
+        return None
+    text = line.strip().removeprefix("|") if separator == "|" else line
+    cells = [
+        cell.strip() for cell in next(csv.reader([text.replace("\r", "")], delimiter=separator, skipinitialspace=True))
+    ]
+    if any(len(words := WORD.findall(cell)) > 1 and all(map(VALUES.fullmatch, words)) for cell in cells):
+        return None
+    while cells and not cells[-1]:
+        cells.pop()
+    cells = [cell.strip(f"{QUOTES}()[] ") for cell in cells]
+    return TableRow(line, cells, tuple(not cell or _is_value(cell) for cell in cells), is_delimited=True)
+
+
+def _split_spaced(line: str) -> TableRow:
+    cells: list[str] = []
+    sure = None
+    for word in (WORD if re.search(r"\d,\d", line) else BETWEEN_COMMAS).finditer(line.replace("|", " ")):
+        parts = ONE_VALUE.findall(word[0]) if VALUES.fullmatch(word[0]) else [word[0]]
+        for index, part in enumerate(parts):
+            # An overflow fills its whole field. If it touches what is before it, it may as well be two fields.
+            may_be_two = part.count(".") > 1 or (part.startswith("**") and (index > 0 or word.start() == 0))
+            if sure is None and may_be_two and _is_value(part):
+                sure = len(cells)
+            cells.append(part)
+    fault = "" if sure is None else f"its columns run together in {cells[sure][:40]!r}"
+    return TableRow(line, cells, tuple(map(_is_value, cells)), sure=sure, fault=fault)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(ONE_VALUE.fullmatch(cell) or DECIMAL_COMMA.fullmatch(cell))
+
+
+def cut_at_edges(row: TableRow, edges: Sequence[int]) -> TableRow | None:
+    """The row as fields of fixed width, if each is blank or holds one value that ends at its right edge."""
+    line = row.line.rstrip()
+    if not edges or len(line) != edges[-1]:
+        return None
+    cells = [line[start:end].lstrip() for start, end in zip([0, *edges], edges, strict=False)]
+    if not all(not cell or (ONE_VALUE.fullmatch(cell) and cell.count(".") < 2) for cell in cells):
+        return None
+    return replace(row, cells=cells, shape=(True,) * len(cells), sure=None, fault="")
+
+
+def split_heading(line: str) -> Iterator[list[tuple[str, int, int]]]:
+    """Each way to read a line as headings: every name, with where it starts and ends."""
+    start = HEADING_START.match(line).end()  # type: ignore[union-attr]
+    without_units = UNIT.sub(lambda unit: " " * len(unit[0]), line)
+    for text in dict.fromkeys([line, without_units]):
+        for cell in HEADING_CELLS if re.search(r'[,;|"]', UNIT.sub("", line)) else HEADING_CELLS[1:]:
+            yield [(match[0].strip(f"{QUOTES} "), *match.span()) for match in cell.finditer(text, start)]

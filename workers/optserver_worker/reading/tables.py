@@ -1,0 +1,161 @@
+"""Where a table begins and ends among the other lines that a solver writes."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from optserver_worker.reading.numbers import Unreadable, is_cut_off, parse_number
+from optserver_worker.reading.rows import HEADING_CELLS, TableRow, cut_at_edges, is_ruler, parse_row, split_heading
+
+HEAD_LINES = 12  # above a table's first row, that may hold its title, headings and units
+GAP_LINES = 100  # of other text, after which the rows of a table with a title do not go on
+FIRST_ROWS = 5  # from which a table's width is told
+REMARK = re.compile(r"\W*+(warning|note|info)\b", re.IGNORECASE)
+LONE_NUMBER = re.compile(r"(?<!\S)[+-]?\.?\d[\d.eEdD+-]*+(?!\S)")
+
+
+@dataclass(eq=False)
+class TextTable:
+    """A table that is being read. Its rows come one by one, so that it may be of any length."""
+
+    head: list[str]  # the lines above its first row
+    model: TableRow  # one of its first rows, as complete as any
+    trailer: Sequence[str] = ()  # the last lines of the file, if no table follows this one
+    latest: deque[TableRow] = field(default_factory=lambda: deque(maxlen=3))
+
+    @property
+    def heading(self) -> str:
+        """The text directly above the rows."""
+        return next((line.strip() for line in reversed(self.head) if not is_ruler(line)), "")
+
+    def fit(self, row: TableRow) -> TableRow:
+        """The row with its cells in the table's columns, or with a fault that says why they cannot be told."""
+        if not row.line.endswith("\n") and self._is_half_written(row):
+            row = replace(row, sure=0, fault="the last line is half written")
+        elif not row.is_delimited and (row.sure is not None or len(row.cells) != len(self.model.cells)):
+            row = self.mend(row)
+        self.latest.append(row)
+        return row
+
+    def is_continued_by(self, row: TableRow, gap: Sequence[str], title: str | None) -> bool:
+        """Whether a row is one of this table's, though the lines of `gap` came between."""
+        if not gap:
+            is_as_wide = len(row.cells) == len(self.model.cells)
+            return row.shape[0] == self.model.shape[0] and (is_as_wide or row.is_numeric)
+        if row.shape != self.model.shape:
+            return False
+        texts = [line.strip() for line in gap if not is_ruler(line) and not REMARK.match(line)]
+        if not texts:
+            return True
+        # Only a first column that goes on counting shows that it is the same table.
+        before, after = parse_number(self.latest[-1].cells[0]), parse_number(row.cells[0])
+        if before is None or after is None or not before < after:
+            return False
+        others = [text for text in texts if text not in map(str.strip, self.head)]
+        if not others:
+            return True
+        if title is None:
+            return texts[-1] == self.heading or not _could_head(texts[-1], self.model)
+        is_apart = not all(map(str.strip, gap)) or any(text.split()[:1] == title.split()[:1] for text in others)
+        return not is_apart and not _could_head(texts[-1], self.model)
+
+    def _is_half_written(self, row: TableRow) -> bool:
+        if len(row.cells) < len(self.model.cells):
+            return True
+        if not self.latest and row.line.startswith(" "):  # a row of fixed widths is as long as its heading or ruler
+            return len(row.line) < len(next((line.rstrip() for line in reversed(self.head) if line.strip()), ""))
+        earlier = [other.cells[-1] for other in self.latest]
+        return row.line.endswith(row.cells[-1]) and is_cut_off(row.cells[-1], earlier)
+
+    def mend(self, row: TableRow) -> TableRow:
+        """For a row whose cells touch or are missing, if the table has fields of fixed width."""
+        width = len(self.model.cells)
+        if self.model.sure is None:
+            if len(row.cells) == width:
+                return replace(row, sure=None, fault="")
+            layouts = [[end for _, end in self.model.find_spans()]] if all(self.model.cells) else []
+        else:  # no row is clean, so the rulers and headings must tell
+            layouts = [[word.end() for word in HEADING_CELLS[1].finditer(line)] for line in reversed(self.head)]
+        for edges in layouts:
+            if mended := cut_at_edges(row, edges):
+                return mended
+        if row.sure is not None:
+            return row
+        return replace(row, sure=0, fault=f"it has {len(row.cells)} columns, where the table has {width}")
+
+
+def read_tables(lines: Iterator[str], title: str | None = None) -> Iterator[tuple[TextTable, TableRow]]:
+    """Each row with its table. With the line that is its `title`, only the table that follows directly is read."""
+    table: TextTable | None = None
+    gap: deque[str] = deque(maxlen=GAP_LINES)
+    ahead: deque[str] = deque()
+    while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
+        row = parse_row(line)
+        if row and table and table.is_continued_by(row, gap, title):
+            gap.clear()
+            yield table, table.fit(row)
+        elif row and _could_start(row, gap, is_expected=title is not None and table is None):
+            if table and title is not None:
+                return
+            ahead.extend(islice(lines, FIRST_ROWS - len(ahead)))
+            first_rows = _take_first_rows(row, ahead)
+            if len(row.cells) == 1 and row.cells[0].isdigit() and len(first_rows[-1].cells) > 1:
+                continue  # the count of the rows that follow
+            model = max(first_rows, key=lambda first: (first.sure is None, len(first.cells)))
+            table = TextTable([*([title] if title else []), *gap][-HEAD_LINES:], model)
+            if model.sure is not None:
+                table.model = table.mend(model)
+            gap.clear()
+            yield table, table.fit(row)
+        elif title is not None and len(gap) == (GAP_LINES if table else HEAD_LINES - 1):
+            return
+        else:
+            gap.append(line)
+    if table:
+        table.trailer = gap
+
+
+def _could_start(row: TableRow, gap: deque[str], is_expected: bool) -> bool:
+    """Rows with as many words as numbers look like running text, unless something announces them."""
+    if row.is_numeric:
+        return True
+    above = next((line for line in reversed(gap) if not is_ruler(line)), None)
+    if above is None:
+        return is_expected and 2 * sum(row.shape) == len(row.shape)
+    return not LONE_NUMBER.search(above) and _has_heading_for_each(above, row) and sum(row.shape) * 3 >= len(row.shape)
+
+
+def _take_first_rows(first: TableRow, ahead: deque[str]) -> list[TableRow]:
+    rows = [first]
+    for row in map(parse_row, ahead):
+        if row is None or row.shape[0] != first.shape[0] or not (row.is_numeric or row.shape == first.shape):
+            break
+        rows.append(row)
+    return rows
+
+
+def _has_heading_for_each(line: str, row: TableRow) -> bool:
+    return any(len(headings) == len(row.cells) for headings in split_heading(line))
+
+
+def _could_head(line: str, row: TableRow) -> bool:
+    is_spread_out = re.search(r"\S(?:\t|\s\s++)\S", line)
+    return not LONE_NUMBER.search(line) and bool(is_spread_out or _has_heading_for_each(line, row))
+
+
+def check_title(table: TextTable) -> None:
+    """Between a title and its rows stands at most one block of headings. Else its table is empty, and this another."""
+    kinds = "".join(
+        " " if not line.strip() else "-" if is_ruler(line) else "h" if _is_head_line(line, table.model) else "?"
+        for line in table.head[1:]
+    )
+    texts = [line.strip() for line in table.head if not is_ruler(line)]
+    if not re.fullmatch(r"[- ]*+(h[h-]*+)?[- ]*+", kinds) or len(set(texts)) < len(texts):
+        other = next((line for line, kind in zip(table.head[1:], kinds, strict=True) if kind == "?"), texts[-1])
+        raise Unreadable(f"no rows follow it before {other.strip()[:40]!r}")
+
+
+def _is_head_line(line: str, row: TableRow) -> bool:
+    return _could_head(line, row) or line.lstrip().upper().startswith(("#", "ZONE")) or bool(REMARK.match(line))

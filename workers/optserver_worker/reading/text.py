@@ -1,0 +1,120 @@
+"""A number in running text, by the text before it or by a pattern."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from optserver_worker.reading.numbers import VALUE, Unreadable, is_cut_off, require_number
+from optserver_worker.reading.patterns import compile_pattern
+from optserver_worker.reading.rows import is_ruler, parse_row
+from optserver_worker.reading.rule import ReadingRule
+from optserver_worker.reading.source import LINE_BYTES, TEXT_BYTES, NotFound, Source, Span, pick_occurrence
+
+TOKEN = re.compile(
+    rf"""\x1b\[[0-9;]*+[A-Za-z] | [-=]++> | ={{2,}}+ | \^-?\d++ | \b1/(?=[^\W\d])   # colours, arrows and units
+      | (?P<sign>[=:])
+      | (?P<value>
+            (?<![\d,])[+-]?(?:\d{{1,3}}(?:,\d{{3}})++(?:\.\d++)?|\d++,\d++(?:[eE][+-]?\d++)?)(?![.,]?\d)
+          | {VALUE}
+          | (?i:n/a|none|null|undefined)\b
+        )
+      | (?P<word>[^\W\d]\w*+|[-?]++)""",
+    re.VERBOSE,
+)
+EXPONENT = re.compile(r"[eEdD][+-]?\d|[+-]\d{3}(?![\d.])")
+
+
+class Token(NamedTuple):
+    """What stands in a number's place. It need not be a number."""
+
+    text: str
+    end: int
+
+
+def read_number(source: Source, rule: ReadingRule) -> float:
+    occurrence = rule.occurrence or -1
+    within = Span(0, source.size)
+    if rule.pattern and rule.after:
+        within, occurrence = source.find_section(rule.after, occurrence), 1
+    matches = _find_places(source, rule, within, backwards=occurrence < 0)
+    if (place := pick_occurrence(matches, occurrence)) is None:
+        raise _explain_absence(source, rule)
+    token, ends_file = _read_token(source, rule, place)
+    if ends_file:
+        before = islice(_find_places(source, rule, Span(0, place.start), backwards=True), 3)
+        if is_cut_off(token, [_read_token(source, rule, earlier)[0] for earlier in before]):
+            raise Unreadable(f"the last line is half written, and ends in {token[:40]!r}")
+    return require_number(token)
+
+
+def read_numbers(source: Source, rule: ReadingRule) -> Iterator[str]:
+    """What stands at each occurrence."""
+    earlier: list[str] = []
+    for place in _find_places(source, rule, Span(0, source.size), backwards=False):
+        token, ends_file = _read_token(source, rule, place)
+        yield "" if ends_file and is_cut_off(token, earlier) else token
+        earlier = [*earlier[-2:], token]
+    if not earlier:
+        raise _explain_absence(source, rule)
+
+
+def _find_places(source: Source, rule: ReadingRule, within: Span, backwards: bool) -> Iterator[Span]:
+    if rule.pattern:
+        return source.find(compile_pattern(rule.pattern), within, backwards)
+    return source.find_text(rule.after or "", within, backwards)
+
+
+def _explain_absence(source: Source, rule: ReadingRule) -> NotFound:
+    if rule.pattern:
+        return NotFound("nothing matches it" if source.size else "it is empty")
+    return source.explain_absence(rule.after or "", "that text is not there")
+
+
+def _read_token(source: Source, rule: ReadingRule, place: Span) -> tuple[str, bool]:
+    """What the rule takes at one occurrence, and whether the file ends with it."""
+    if rule.pattern:
+        token = source.read_text(*place).strip()
+        if token and EXPONENT.match(source.read_text(place.end, place.end + 6)):
+            raise Unreadable(f"its group takes {token[:40]!r} and leaves out the exponent that follows")
+        return token, place.end == source.size
+    end = min(source.size, place.end + min(LINE_BYTES, TEXT_BYTES * (2 + rule.skip)))
+    text = source.read_text(place.end, end)
+    found = next(islice(find_values(text, rule.after or ""), rule.skip, None), None)
+    if found is None or (found.end == len(text) and end < source.size):
+        return "", False
+    return found.text, found.end == len(text)
+
+
+def find_values(text: str, label: str = "") -> Iterator[Token]:
+    """Each number's place in the text that follows a label.
+
+    After = or : comes a value, so a word there stands for a missing one, and the next number is not taken for it.
+    For the same reason the search leaves a line only for a row of numbers, or for more labelled values.
+    """
+    sign = label.rstrip()[-1:] if label.rstrip().endswith(("=", ":")) else ""
+    has_only_words = False
+    for index, line in enumerate(re.finditer(r"[^\n]*+\n?", text)):
+        if index and is_ruler(line[0]):
+            continue
+        row = parse_row(line[0]) if index else None
+        is_labelled = sign != "=" and not has_only_words and re.search("[=:]", line[0])
+        if index and not is_labelled and not (row and all(row.shape)):
+            return
+        tokens = [token for token in TOKEN.finditer(text, *line.span()) if token.lastgroup]
+        kinds = [token.lastgroup for token in tokens]
+        for position, token in enumerate(tokens):
+            if token.lastgroup == "sign":
+                sign = token[0]
+            elif token.lastgroup == "value" or (sign and not (sign == ":" and _opens_equation(tokens, position))):
+                sign = ""
+                yield Token(token[0], token.end())
+            else:
+                sign = ""
+        has_only_words = "word" in kinds and "value" not in kinds
+
+
+def _opens_equation(tokens: list[re.Match[str]], position: int) -> bool:
+    """Whether words and then = stand here, as after the colon of `Final: lift = 0.5`."""
+    following = (token[0] for token in tokens[position : position + 8] if token.lastgroup != "word")
+    return next(following, "") == "="
