@@ -6,10 +6,12 @@ from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
 
+from optserver.core.arrays import Floats
 from optserver.core.gate import Verdict
 from optserver.dispatch import eligibility, leases, worker_health
 from optserver.runs import events, lifecycle
 from optserver.runs.models import Attempt, Evaluation, Run
+from optserver.runs.models.evaluation import unpack
 from optserver.runs.outcomes import SETTLED_FIELDS, judge, settle, storable
 from optserver.storage import wakeups
 from optserver.teams.models import WorkerToken
@@ -21,16 +23,17 @@ UNREPORTED = (Attempt.State.LEASED, Attempt.State.EXPIRED, Attempt.State.RELEASE
 
 def store(token: WorkerToken, reports: Iterable[Report]) -> None:
     """A lease that is unknown here, as after its run was deleted, is passed over."""
-    by_run: dict[UUID, list[Report]] = defaultdict(list)
-    owners = ("evaluation__run", "evaluation__run__study", "evaluation__run__project__team")
+    by_run: dict[UUID, list[tuple[Report, Floats]]] = defaultdict(list)
+    columns = ("evaluation__run", "evaluation__run__study", "evaluation__run__project__team", "evaluation__point")
     for report in reports:
-        for run_id, study_id, team_id in Attempt.objects.filter(pk=report.lease).order_by().values_list(*owners):
+        found = Attempt.objects.filter(pk=report.lease).order_by().values_list(*columns)
+        for run_id, study_id, team_id, point in found:
             if not eligibility.reaches(token, study_id or run_id, team_id):
                 raise PermissionDenied("This token does not reach that lease.")
-            by_run[run_id].append(report)
+            by_run[run_id].append((report, unpack(point)))
     for run_id, own in by_run.items():
         with events.locked(run_id) as run:
-            judged = [(report, judge(run.problem, report.outputs, report.reason)) for report in own]
+            judged = [(report, judge(run.problem, report.outputs, report.reason, point)) for report, point in own]
             if changed := {number for report, verdict in judged for number in _store(run, report, verdict)}:
                 events.publish(run, events.EVALUATIONS, changed)
                 if any(verdict.values is None for _, verdict in judged) or _may_step(run):
