@@ -118,7 +118,9 @@ class RunProgress(_Display):
         self._failed.update(zip(found.numbers[counted].tolist(), found.failed[counted].tolist(), strict=True))
         rows = found.best_rows()
         self._best = found.numbers[rows].tolist()
-        if not found.front.any():
+        if not found.problem.objectives:
+            best = f"{len(self._failed) - sum(self._failed.values())} ok"
+        elif not found.front.any():
             best = "none feasible yet" if len(rows) else "no result yet"
         elif len(found.problem.objectives) == 1:
             best = f"best {found.problem.objectives[0].name} {found.values[rows[0], 0]:.6g}"

@@ -37,6 +37,8 @@ def show_end(run: Run) -> None:
     if not found.ok[found.own].any():
         _show_failure_log(run)
     rows, problem = found.best_rows(), found.problem
+    if not problem.objectives and found.ok.any():
+        typer.echo("\nA plan with no objective has no best design; --export OUT.csv writes every result.")
     designs = [
         dict(zip(problem.output_names, found.values[row].tolist(), strict=True)) | problem.design(found.points[row])
         for row in rows

@@ -42,7 +42,7 @@ class ProblemFile:
         """`settings` replace keys of its `[run]` table. `leave_out` are files that the command writes or reads."""
         self._path, self._source = path, source_of(path)
         self._left_out = {file.resolve() for file in leave_out}
-        self._written, self._all_files = projects.read_folder(path, leave_out)
+        self._written, self._all_files = projects.read_folder(path, leave_out, settings)
         self.problem, self.files = projects.ready(self._written.with_settings(settings), self._all_files)
 
     def last_run(self) -> Run | None:

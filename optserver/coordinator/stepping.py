@@ -88,7 +88,8 @@ class Stepper:
             stored = self.run.evaluations.filter(number__range=(min(wanted), max(wanted)))
             for number, outputs in stored.values_list("number", "outputs").iterator():
                 if number in wanted:
-                    history.record(number - 1, gate.judge(problem, outputs))
+                    verdict = gate.judge(problem, outputs, history.points[number - 1], is_earlier=True)
+                    history.record(number - 1, verdict)
         if len(timed := found.seconds[found.seconds > 0]):
             self._solver_seconds = _smoothed(self._solver_seconds, float(timed.mean()))
 
@@ -149,6 +150,8 @@ class Stepper:
             self.stopwatch.save()
             if end.ending is Ending.NO_SUCCESS:
                 lifecycle.end(run, Run.State.FAILED, self._explain_failure(state))
+            elif self._search.settings.is_plan and end.ending is not Ending.STOPPING_RULE:
+                lifecycle.end(run, Run.State.FINISHED, "The plan is complete.")
             else:
                 lifecycle.end(run, Run.State.FINISHED, MESSAGES[end.ending].format(end.reason))
 

@@ -60,8 +60,12 @@ class AllowedRegion:
         """Projected designs lie on the region's edges. Their means lie inside, and a walk spreads these out again."""
         rng = np.random.default_rng(0)
         pool = np.resize(self.found, (POOL, self._axes.dim))
-        means, is_allowed = self._settle(pool[rng.integers(POOL, size=(8, POOL))].mean(axis=0))
-        pool = np.where((is_allowed & (np.arange(POOL) % 8 > 0))[:, None], means, pool)
+        means, is_allowed = self._settle(
+            pool[rng.integers(POOL, size=(max(len(self.movable) // 4, 8), POOL))].mean(axis=0)
+        )
+        # Some stay, in case the region has several parts; but from a face of the cube a walk seldom gets away.
+        stays = (np.arange(POOL) % 8 == 0) & (pool[:, self.movable] % 1 > 0).all(axis=1)
+        pool = np.where((is_allowed & ~stays)[:, None], means, pool)
         for _ in range(POOL_MOVES):
             pool = self._walk(pool, pool, 1, rng)
         return pool
@@ -74,15 +78,16 @@ class AllowedRegion:
         return self._axes.snap(unit[self.projection.check_strictly(unit)])
 
     def _walk(self, unit: Floats, pool: Floats, moves: int, rng: np.random.Generator) -> Floats:
-        """Differential-evolution Monte Carlo (ter Braak): a move is a share of the difference of two of the pool."""
+        """Hit and run inside the cube, along differences of the pool's designs, which follow the region's shape."""
         for _ in range(moves):
             first, second = pool[rng.integers(len(pool), size=(2, len(unit)))][..., self.movable]
-            moved = unit.copy()
-            moved[:, self.movable] += (first - second) * rng.random((len(unit), 1)) ** 2
-            rows = np.flatnonzero(((moved >= 0) & (moved <= 1)).all(axis=1))
-            settled, is_allowed = self._settle(moved[rows])
-            unit = unit.copy()
-            unit[rows[is_allowed]] = settled[is_allowed]
+            moved, start, direction = unit.copy(), unit[:, self.movable], first - second
+            with np.errstate(divide="ignore", invalid="ignore"):
+                ends = np.sort(np.where(direction == 0, [[[-np.inf]], [[np.inf]]], [-start, 1 - start] / direction), 0)
+            back, forth = ends[0].max(axis=1, initial=-1), ends[1].min(axis=1, initial=1)
+            moved[:, self.movable] += direction * (back + (forth - back) * rng.random(len(unit)))[:, None]
+            settled, is_allowed = self._settle(moved)
+            unit = np.where(is_allowed[:, None], settled, unit)
         return unit
 
     def _settle(self, unit: Floats) -> tuple[Floats, Bools]:

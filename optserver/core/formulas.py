@@ -62,6 +62,10 @@ class Formulas:
                 needed.update(formula.names)
         return [name for name in self.by_name if name in needed]
 
+    def spell_out(self, name: str) -> dict[str, str]:
+        """The text of every formula that a name takes; none for what is not computed."""
+        return {needed: self.by_name[needed].text for needed in self.list_needed([name])}
+
     def is_known(self, name: str) -> bool:
         """Whether the design alone gives its value."""
         return not self.list_solver_outputs([name])

@@ -32,6 +32,8 @@ class Verdict:
     reason: str = ""
     computed: dict[str, Any] = field(default_factory=dict)
     """What formulas gave that is not among the values, to be kept with the solver's outputs."""
+    lists: frozenset[str] = frozenset()
+    """The constraints whose values stand for lists."""
 
 
 class _Rejected(Exception):
@@ -84,8 +86,9 @@ def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any
     values = {objective.name: _number(objective.name, found[objective.name]) for objective in problem.objectives}
     limited = [c for c in problem.constraints if c.name not in values and c.name not in design]
     values |= {constraint.name: _worst_element(constraint, found[constraint.name]) for constraint in limited}
-    computed = {name: found[name] for name in formulas if name not in values or isinstance(found[name], list)}
-    return Verdict(np.array(list(values.values())), residuals, computed=computed)
+    lists = frozenset(c.name for c in limited if isinstance(listed := _unwrap(found[c.name]), list) and len(listed) > 1)
+    computed = {name: found[name] for name in formulas if name not in values or name in lists}
+    return Verdict(np.array(list(values.values())), residuals, computed=computed, lists=lists)
 
 
 def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: bool) -> list[str]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from optserver.core import gate
 from optserver.core.errors import InputError
+from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
 from optserver.core.readiness import check_readiness
 from optserver.core.run_rules import HOPELESS, End, Ending, Propose, RunState, Wait, choose_action
@@ -28,7 +29,7 @@ logger = logging.getLogger("optserver")
 class Result:
     design: Design
     outputs: dict[str, Any]
-    """All that the solver returned, with the value of each curve objective; empty for a failure."""
+    """All that the solver returned, with the values of formulas and curve objectives; empty for a failure."""
     reason: str = ""
     """Why it failed; empty if it did not."""
 
@@ -42,8 +43,9 @@ class Optimizer:
                 f"expected a Problem, from Problem.load or Problem.from_dict, not {type(problem).__name__}"
             )
         chosen = settings | ({"algorithm": algorithm} if algorithm else {})
-        self.problem = problem.with_settings(chosen)
-        check_readiness(self.problem)
+        problem = problem.with_settings(chosen)
+        check_readiness(problem)
+        self.problem = fit_budget(problem)
         self._search = Search(self.problem, self.problem.run)
         self._waiting: deque[int] = deque()
         self._results: dict[int, Result] = {}
@@ -81,10 +83,10 @@ class Optimizer:
             return []
         run = self.problem.run
         count = int(n or run.batch or SEEDED_BATCH)
-        enough = count if run.algorithm == "auto" else 1
+        enough = 1 if run.is_genetic else count
         while len(self._waiting) < enough and len(rows := self._propose(count - len(self._waiting))):
             self._waiting.extend(rows)
-        most = count if n or run.algorithm == "auto" else len(self._waiting)
+        most = count if n or not run.is_genetic else len(self._waiting)
         given = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
         return [self.problem.design(point) for point in self._search.history.points[given]]
 
@@ -104,7 +106,7 @@ class Optimizer:
         """
         history = self._search.history
         point = self._search.space.point(design)
-        verdict = gate.judge(self.problem, outputs)
+        verdict = gate.judge(self.problem, outputs, point)
         row = int(history.find(point[None])[0])
         if row < 0:
             row = int(history.add(point[None], cost=0)[0])
@@ -115,7 +117,9 @@ class Optimizer:
         history.record(row, verdict)
         passed = {}
         if outputs is not None and verdict.values is not None:
-            passed = _copied(dict(outputs)) | dict(zip(self.problem.output_names, verdict.values.tolist(), strict=True))
+            passed = _copied(dict(outputs)) | verdict.computed
+            values = zip(self.problem.output_names, verdict.values.tolist(), strict=True)
+            passed |= {name: value for name, value in values if name not in verdict.lists}
         self._results[row] = Result(self.problem.design(point), passed, verdict.reason)
 
     def front(self) -> list[Result]:

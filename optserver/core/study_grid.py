@@ -8,6 +8,7 @@ from typing import Any
 
 from optserver.core import limits
 from optserver.core.errors import InputError
+from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
 
 Grid = Mapping[str, Sequence[Any]]
@@ -40,13 +41,17 @@ def variants(problem: Problem, grid: Grid, seeds: int) -> list[Variant]:
         raise InputError(f"{empty[0]}: give at least one value")
     if (count := seeds * math.prod(map(len, grid.values()))) > limits.STUDY_RUNS:
         raise InputError(f"{count:,} runs are past the limit of {limits.STUDY_RUNS:,} for a study")
+    if not problem.objectives:
+        raise InputError("a study compares runs by their objectives, and the problem has none")
     found: list[Variant] = []
     for values in itertools.product(*grid.values()):
         settings = problem.with_settings(dict(zip(grid, values, strict=True))).run
+        fit_budget(problem.replace(run=settings))  # which refuses a plan that does not fit
         if (variant := {key: getattr(settings, key) for key in grid if settings.uses(key)}) not in found:
             found.append(variant)
     if idle := [key for key in grid if not any(key in variant for variant in found)]:
-        raise InputError(f"{idle[0]} has no effect on the algorithm '{settings.algorithm}'; add algorithm=ipe")
+        user = "grid" if idle[0] == "levels" else "ipe"
+        raise InputError(f"{idle[0]} has no effect on the algorithm '{settings.algorithm}'; add algorithm={user}")
     return found
 
 

@@ -130,6 +130,8 @@ def progress_of(runs: Sequence[results.Results]) -> list[Progress]:
 def _progress(found: results.Results, box: Box | None) -> Progress:
     rows = np.flatnonzero(found.feasible & ~found.excluded)
     calls, signs = np.cumsum(found.own), found.problem.signs
+    if not len(signs):
+        return Progress("best", [], [], [])
     if len(signs) == 1:
         rows = rows[improvements(found.objectives[rows, 0])]
         return Progress("best", found.numbers[rows].tolist(), calls[rows].tolist(), found.values[rows, 0].tolist())

@@ -62,6 +62,8 @@ class Comparison:
 def compare(runs: Sequence[Run]) -> Comparison:
     if not 1 <= len(runs) <= limits.COMPARED_RUNS:
         raise InputError(f"choose 1 to {limits.COMPARED_RUNS} runs to compare, not {len(runs)}")
+    if not runs[0].problem.objectives:
+        raise InputError(f"{runs[0].title} has no objective to compare by")
     goals = list(map(_describe_goals, runs))
     for run, goal in zip(runs, goals, strict=True):
         if goal != goals[0]:

@@ -35,7 +35,7 @@ def write_csv(problem: Problem, rows: Iterable[ResultRow]) -> Iterator[str]:
     names = [*EXPORT_COLUMNS, *(variable.name for variable in problem.variables), *problem.output_names]
     yield ",".join(map(text_cell, names)) + "\n"
     writers = [_writer(variable) for variable in problem.variables]
-    no_values = "," * (len(problem.output_names) - 1)
+    no_values = "," * len(problem.output_names)
     rows = iter(rows)
     while chunk := list(islice(rows, CHUNK_ROWS)):
         columns = np.array([row.point for row in chunk], dtype=float).T.tolist()
@@ -43,7 +43,7 @@ def write_csv(problem: Problem, rows: Iterable[ResultRow]) -> Iterator[str]:
             ",".join, zip(*(map(write, column) for write, column in zip(writers, columns, strict=True)), strict=True)
         )
         yield "".join(
-            f"{_record(row)},{design},{no_values if row.values is None else _numbers(row.values)}\n"
+            f"{_record(row)},{design}{no_values if row.values is None else _numbers(row.values)}\n"
             for row, design in zip(chunk, designs, strict=True)
         )
 
@@ -66,7 +66,8 @@ def _writer(variable: Variable) -> Callable[[float], str]:
 
 
 def _numbers(values: Floats | Sequence[float]) -> str:
-    return ",".join(map(repr, map(float, values)))
+    """Each after a comma."""
+    return ",".join(["", *map(repr, map(float, values))])
 
 
 def _record(row: ResultRow) -> str:

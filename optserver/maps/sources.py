@@ -71,7 +71,7 @@ class RunSource:
 
     def __init__(self, run: Run, distance: str = "genotype", whole_run: bool = False) -> None:
         self._run, self._distance, self._whole_run, self._space = run, distance, whole_run, Space(run.problem)
-        if distance not in (*GENOTYPES, "objectives") and distance not in self.distance_choices():
+        if distance not in GENOTYPES and distance not in self.distance_choices():
             raise InputError(f"distance: {distance!r} is not one of {', '.join(self.distance_choices())}")
         self._numbers = list(run.generations.order_by("number").values_list("number", flat=True))
         self.owner: dict[str, Any] = {"run": run}
@@ -107,7 +107,7 @@ class RunSource:
         return {
             "genotype": "Variables",
             "weighted": "Variables, by importance",
-            "objectives": "Objectives",
+            **({"objectives": "Objectives"} if self._run.problem.objectives else {}),
             **{f"{CURVE}{name}": f"Curve {name}" for name in names},
         }
 

@@ -79,6 +79,8 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
     targets = {objective.name: (objective.curve, objective.target) for objective in before.objectives}
     stale = {o.name for o in problem.objectives if o.curve and targets.get(o.name) != (o.curve, o.target)}
     stale -= {objective.curve for objective in problem.objectives}
+    computed = {*before.formulas.by_name, *problem.formulas.by_name}
+    stale |= {name for name in computed if before.formulas.spell_out(name) != problem.formulas.spell_out(name)}
     read_as_before = before.reading_rules
     stale |= {rule.name for rule in problem.reading_rules if rule not in read_as_before}
     finished = run.evaluations.filter(status__in=(Status.OK, Status.FAILED)).defer(None).order_by("number")
@@ -92,7 +94,7 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
         outputs = {name: value for name, value in (evaluation.outputs or {}).items() if name not in stale}
         # A failure may pass now, as after a misspelt objective. A result that lacks a newly needed output is no
         # failure of its design, which may be solved again.
-        verdict = judge(problem, outputs)
+        verdict = judge(problem, outputs, point=point, is_earlier=True)
         if verdict.values is not None:
             inherited.results.append(EarlierResult(design, outputs, "", evaluation.seconds, evaluation.excluded))
         elif evaluation.status == Status.FAILED:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -11,6 +12,7 @@ from django.db import transaction
 from optserver.core import limits
 from optserver.core.errors import InputError, Mistake, naming
 from optserver.core.paths import inner_path
+from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
 from optserver.core.readiness import check_readiness
 from optserver.core.schema import refusal, suggestion
@@ -73,21 +75,25 @@ def locked(project: Project) -> Project:
     return Project.objects.select_for_update(no_key=True).get(pk=project.pk)
 
 
-def read_folder(path: Path, leave_out: Collection[Path] = ()) -> tuple[Problem, files.Manifest]:
-    """A problem file, with its folder's files stored. Its targets stay paths, and are known to be readable."""
+def read_folder(
+    path: Path, leave_out: Collection[Path] = (), run_settings: Mapping[str, Any] = {}
+) -> tuple[Problem, files.Manifest]:
+    """A problem file, with its folder's files stored. Its targets stay paths, and it can run with `run_settings`."""
     with naming(path):
         problem, paths = read_with_folder(path, [*leave_out, settings.DATA_FOLDER])
         if path.parent.resolve() == settings.DATA_FOLDER.resolve():
             raise InputError("lies in the data folder, all of which its solver would be given; choose another --data")
         entries = files.store_folder(paths)
-        ready(problem, entries)
+        if not problem.objectives and "algorithm" in run_settings:  # only as a plan can it be saved
+            problem = problem.with_settings({"algorithm": run_settings["algorithm"]})
+        ready(problem.with_settings(run_settings), entries)
     return problem, entries
 
 
 def ready(problem: Problem, entries: files.Manifest) -> tuple[Problem, files.Manifest]:
     """What a new run takes. Says what is wrong, or still missing."""
     check_problem(problem)
-    problem, entries = read_for_run(problem, entries)
+    problem, entries = read_for_run(fit_budget(problem), entries)
     review_templates(problem, entries).refuse_mistyped_fields()
     return problem, entries
 

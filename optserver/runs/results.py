@@ -81,6 +81,8 @@ class Results:
 
     def best_rows(self) -> Ints:
         """The front, by its first objective. While nothing is feasible: the row that comes closest, if any."""
+        if not self.problem.objectives:
+            return np.empty(0, dtype=np.int64)
         if self.front.any():
             rows = np.flatnonzero(self.front)
             return rows[np.argsort(self.objectives[rows, 0], kind="stable")]
@@ -117,4 +119,4 @@ def load(run: Run, numbers: Collection[int] | None = None) -> Results:
 
 def _matrix(packed: list[bytes | None], width: int) -> Floats:
     missing = pack(np.full(width, np.nan))
-    return unpack(b"".join([row or missing for row in packed])).reshape(-1, width)
+    return unpack(b"".join([row or missing for row in packed])).reshape(len(packed), width)

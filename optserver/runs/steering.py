@@ -13,6 +13,7 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 
 from optserver.core import limits
+from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
 from optserver.core.space import Space
 from optserver.formats.snapshot import is_for_solver
@@ -41,7 +42,8 @@ class EarlierResult:
 def try_design(project: Project, design: Mapping[str, Any], user: User | None) -> Evaluation:
     """Evaluates one design, in a run of its own."""
     with transaction.atomic():
-        return add_design(lifecycle.start(project, user, {"budget": 1}, is_trial=True), design)
+        trial = lifecycle.start(project, user, {"algorithm": "table", "budget": 1}, is_trial=True)
+        return add_design(trial, design)
 
 
 def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) -> Evaluation:
@@ -64,6 +66,17 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
         return run.evaluations.get(number=evaluation.number)
 
 
+def add_table(run: Run, points: Floats) -> int:
+    """Queues a table's allowed designs in their order, as the plan of a run. Says how many were new to the run."""
+    with events.locked(run.pk) as run:
+        known = {bytes(point) for point in run.evaluations.values_list("point", flat=True)}
+        new = [point for point in dict.fromkeys(map(pack, points)) if point not in known]
+        lifecycle.redefine(run, run.problem.with_settings({"budget": max(lifecycle.spent(run) + len(new), 1)}))
+        if new:
+            _append(run, [Evaluation(origin=Evaluation.Origin.USER, point=point) for point in new])
+    return len(new)
+
+
 def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = None) -> int:
     """Adds results that cost no budget, through the same gate as any other, and says how many were new.
 
@@ -75,7 +88,8 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
         point = pack(space.point(result.design))
         if point not in offered or offered[point].status != Status.OK:
             evaluation = Evaluation(origin=Evaluation.Origin.EARLIER, point=point, excluded=result.excluded)
-            settle(evaluation, judge(problem, result.outputs, result.reason), result.outputs, result.seconds)
+            verdict = judge(problem, result.outputs, result.reason, unpack(point), is_earlier=True)
+            settle(evaluation, verdict, result.outputs, result.seconds)
             offered[point] = evaluation
         _require_room(len(offered))
     with events.locked(run.pk) as run:

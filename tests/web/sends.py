@@ -103,6 +103,7 @@ SENDS = {
     **dict.fromkeys(("share-revoke", "worker-token-revoke", "study-steer", "example-add"), Send()),
     **dict.fromkeys(("project-start", "project-try", "project-edit", "run-continue", "run-rename"), Send()),
     **dict.fromkeys(("file", "file-upload", "file-change", "run-import", "import-results"), Send()),
+    "run-optimize": Send(),
     "bin-erase": Send(as_shown=True),
     "project-create": Send(page="/projects/{project_id}/edit/"),
     "project-from-file": Send({"listing": f'[["problem.toml", {len(PROBLEM_FILE)}]]', "bundle": PROBLEM_FILE}),

@@ -124,7 +124,7 @@ def test_a_continued_runs_map_shows_designs_outside_its_new_bounds(page, server,
     view(page, "view.frame")
     page.get_by_label("All designs").check()
     page.get_by_label("Colour").select_option("status")
-    view(page, "view.frame.generation === 0 && view.plot.look?.colouring.keys.some(k => k.label === 'out of bounds')")
+    view(page, "view.frame.generation === 0 && view.plot.look?.colouring.keys.some(k => k.label === 'not allowed')")
 
 
 def test_save_gives_only_the_view_that_is_shown(page, run):

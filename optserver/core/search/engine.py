@@ -13,11 +13,12 @@ from optserver.core.problem import Problem
 from optserver.core.search.algorithm import Algorithm, Proposal
 from optserver.core.search.sampling import new_among, unseen
 from optserver.core.search.state import dump_state, load_state
-from optserver.core.settings import RunSettings
+from optserver.core.settings import PLANS, RunSettings
 from optserver.core.space import Space
 
 # Imported on use, so that reading a problem does not wait for SciPy.
 ALGORITHMS = {"auto": ("auto", "Auto"), "ipe": ("ipe", "ScreenedGA"), "ga": ("ga", "PlainGA")}
+ALGORITHMS |= dict.fromkeys(PLANS, ("plans", "ExperimentPlan"))
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,11 @@ class Search:
         if wanted > 0 and self.space.dim:
             with _blas().limit(limits=1):  # small matrices: more threads are far slower, and would change last bits
                 proposal = self._algorithm.propose(self.history, wanted, self._rng)
-        proposal = self._enforce_known_constraints(proposal)
-        points = self.space.to_points(proposal.designs)
-        new = new_among(self.space, self.history, proposal.designs)
+        if (points := proposal.points) is None:
+            proposal = self._enforce_known_constraints(proposal)
+            points = self.space.to_points(proposal.designs)
+        new = self.history.new_among(points)
+        new = new[self.space.allows(points[new])]
         kept = new[: self.budget_left]
         predicted = proposal.predicted
         if predicted is not None:
@@ -72,6 +75,8 @@ class Search:
 
     def _add_baseline(self) -> Ints:
         point = self.space.baseline() if self.space.dim else self.space.midpoint()
+        if self.settings.algorithm == "table":
+            point = None
         if point is None or not self.budget_left or self.history.find(point[None])[0] >= 0:
             return np.empty(0, dtype=np.int64)
         return self.history.add(point[None][self.space.allows(point[None])])

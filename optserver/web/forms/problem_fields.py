@@ -135,11 +135,20 @@ START = (
     Field(
         "algorithm",
         "Algorithm",
-        options=(("auto", "auto: the default"), ("ipe", "ipe: screened GA"), ("ga", "ga: plain GA")),
+        options=(
+            ("auto", "auto: the default"),
+            ("ipe", "ipe: screened GA"),
+            ("ga", "ga: plain GA"),
+            ("lhs", "lhs: Latin hypercube plan"),
+            ("sobol", "sobol: Sobol plan"),
+            ("grid", "grid: every combination"),
+            ("oat", "oat: one variable at a time"),
+        ),
     ),
     Field("budget", "Budget in evaluations", NUMBER),
     Field("batch", "Evaluations at once", NUMBER, placeholder="Automatic"),
     Field("seed", "Seed", NUMBER, placeholder="Random"),
+    Field("levels", "Levels", NUMBER, "Values of each variable, from bound to bound.", when="run.algorithm=grid oat"),
 )
 MORE_RUN = (
     *(

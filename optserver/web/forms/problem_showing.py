@@ -66,7 +66,9 @@ def sections(problem: Problem | None, may_set_up_code: bool) -> dict[str, Any]:
         "about": inputs("problem", fields.ABOUT, dict(problem or {})),
         "variables": rows("variables", map(dict, problem.variables) if problem else [{}, {}]),
         "importance": class_rows(problem.importance if problem else {}),
-        "objectives": rows("objectives", map(_objective, problem.objectives) if problem else [{}]),
+        "objectives": rows(
+            "objectives", map(_objective, problem.objectives) if problem and problem.objectives else [{}]
+        ),
         "constraints": rows("constraints", map(dict, problem.constraints) if problem else []),
         "solver": inputs("solver", fields.SOLVER, solver_values) + inputs("options", fields.OPTIONS, options),
         "more_solver": inputs("solver", fields.MORE_SOLVER, solver_values),

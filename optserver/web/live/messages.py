@@ -31,9 +31,10 @@ def columns(problem: Problem) -> list[dict[str, Any]]:
     outputs = {
         o.name: o.model_dump(include={"name", "unit", "goal"}) | {"kind": "objective"} for o in problem.objectives
     }
-    for constraint in problem.constraints:
+    names = problem.output_names
+    for constraint in (constraint for constraint in problem.constraints if constraint.name in names):
         described = outputs.setdefault(constraint.name, {"kind": "constraint", "unit": constraint.unit})
-        described |= constraint.model_dump(include={"name", "min", "max"})
+        described |= constraint.model_dump(include={"name", "min", "max"}) | {"limits": constraint.limits}
     shown = {"name", "unit", "type", "log", "lower", "upper", "step"}
     variables = [
         v.model_dump(include=shown) | {"kind": "variable", "choices": v.choices or None} for v in problem.variables

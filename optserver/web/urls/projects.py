@@ -20,5 +20,6 @@ urlpatterns = [
     path("projects/<uuid:project_id>/files/text/", project_files.editor, name="file"),
     path("projects/<uuid:project_id>/files/download/<path:path>", project_files.download, name="file-download"),
     path("runs/<uuid:run_id>/continue/", problem_forms.continue_run, name="run-continue"),
+    path("runs/<uuid:run_id>/optimize/", problem_forms.optimize_plan, name="run-optimize"),
     path("runs/<uuid:run_id>/rename/", project.rename_run, name="run-rename"),
 ]

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from optserver.access import lookups
 from optserver.core.errors import InputError
+from optserver.core.plans import as_optimization
 from optserver.core.problem import Problem
 from optserver.formats.variable_table import read_variables
 from optserver.runs import continuing, projects
@@ -59,6 +60,16 @@ def continue_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
     problem, user = read_problem(request.POST, run.problem), lookups.user(request)
     continued = continuing.continue_as_new(run, problem, user, "all" if request.POST.get("leave_behind") else "none")
     return answers.go_to(request, continued.get_absolute_url())
+
+
+def optimize_plan(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    """Continues a plan as an optimization: in one click or, where it has no objective yet, through the form."""
+    run = lookups.run(request, run_id, Role.EDITOR).run
+    problem = as_optimization(run.problem)
+    if request.method != "POST":
+        heading = f"Optimize from the results of {run}"
+        return _form(request, problem, heading, "Start", project=run.project, continued=run)
+    return answers.go_to(request, continuing.continue_as_new(run, problem, lookups.user(request)).get_absolute_url())
 
 
 @require_POST

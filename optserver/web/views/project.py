@@ -38,7 +38,9 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "can_edit": lookups.can_edit(request, project.team),
         "can_move": moving.find_destinations(project, lookups.user(request)).exists(),
         "files": list(files.manifest(project.files).items())[:FILES_SHOWN],
-        "settings": problem_showing.inputs("run", problem_fields.START, dict(project.problem.run)),
+        "settings": problem_showing.inputs(
+            "run", [f for f in problem_fields.START if not f.when], dict(project.problem.run)
+        ),
         "obstacle": _obstacle(project),
         "missing_script": missing_script(project),
     }

@@ -13,6 +13,7 @@ from django.views.decorators.gzip import gzip_page
 
 from optserver.access import lookups
 from optserver.core import limits
+from optserver.core.plans import as_optimization
 from optserver.core.stopping import StoppingRules
 from optserver.findings import details, report
 from optserver.runs import notes, steering
@@ -43,6 +44,7 @@ def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
             for key, field in StoppingRules.model_fields.items()
             if key != "stop_at_value" or len(problem.objectives) == 1
         ],
+        "optimization": as_optimization(problem) if problem.run.is_plan else None,
         "solver_changes": steering.describe_solver_changes(run) if granted.can_edit else "",
         "page": script_data(request, granted),
     }

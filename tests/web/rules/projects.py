@@ -18,5 +18,6 @@ RULES = {
     "file": Rule(VIEWER, post=CODER, query="path=solve.py", body={"path": "new.py", "text": "1", "version": ""}),
     "file-download": VIEWER,
     "run-continue": EDITOR,
+    "run-optimize": EDITOR,
     "run-rename": Rule(EDITOR, body={"name": "wide bounds"}),
 }

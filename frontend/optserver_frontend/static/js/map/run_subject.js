@@ -11,7 +11,7 @@ const MARKS = {
   front: { label: "front", shape: "diamond", colour: "orange" },
   ok: { label: "ok", shape: "dot", colour: "blue" },
   infeasible: { label: "infeasible", shape: "dot", colour: "purple" },
-  "out of bounds": { label: "out of bounds", shape: "dot", colour: "purple" },
+  "not allowed": { label: "not allowed", shape: "dot", colour: "purple" },
   failed: { label: "failed", shape: "cross", colour: "red" },
   running: UNDER_WAY,
   queued: UNDER_WAY,

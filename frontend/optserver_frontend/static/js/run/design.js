@@ -22,7 +22,7 @@ function outputsTable(store, number) {
         { scope: "row" },
         column.name,
         h("span", { class: "muted small" }, ` ${limitsText(column)}`),
-        violates(column, number) && [" ", h("span", { class: "badge bad" }, "violated")],
+        violates(store, column, number) && [" ", h("span", { class: "badge bad" }, "violated")],
       ),
       h("td", { class: "num" }, `${formatNumber(column.values[number - 1], 5)} ${column.unit}`),
       compared && h("td", { class: "num muted" }, formatNumber(column.values[store.baseline - 1], 5)),
@@ -72,12 +72,15 @@ function variableList(store, number) {
   ];
 }
 
+/** Whether the featured design stands in for a front that is still empty. */
+const isClosest = (store) => store.objectives.length > 0 && !store.front.size;
+
 function values(store, number, isSelected) {
   const status = store.rows.status[number - 1];
   if (status === FAILED) return h("p", { class: "notice error lines" }, store.rows.reason[number - 1]);
   if (status === CANCELLED) return h("p", { class: "notice" }, "It was cancelled before it had a result.");
   if (status !== OK) return h("p", { class: "notice" }, "It has no result yet.");
-  const closest = !isSelected && !store.front.size;
+  const closest = !isSelected && isClosest(store);
   return [
     closest && h("p", { class: "notice warning" }, "None feasible yet. This design comes closest."),
     outputsTable(store, number),
@@ -86,13 +89,13 @@ function values(store, number, isSelected) {
 
 export function mountDesign(card, store) {
   const showCurves = designCurves(part(card, "curves"), store);
-  const usual = store.objectives.length > 1 ? "Balanced design" : "Best design";
+  const usual = ["First result", "Best design"][store.objectives.length] ?? "Balanced design";
   const ask = paced(card, () => {
     const selected = store.selected.at(-1);
     const number = selected ?? featured(store);
     refill(
       card.querySelector("h2"),
-      selected ? "Selected design" : number && !store.front.size ? "Closest design" : usual,
+      selected ? "Selected design" : number && isClosest(store) ? "Closest design" : usual,
     );
     refill(
       part(card, "tools"),

@@ -4,7 +4,10 @@ import { extent } from "../charts/scales.js";
 import { h } from "../dom.js";
 import { OK } from "./store.js";
 
-/** @returns {number} The best, or the middle of the front, or the least infeasible design; 0 if none has succeeded. */
+/**
+ * @returns {number} The best, or the middle of the front, or the least infeasible design; with no objective, the
+ * first result. 0 if none has succeeded.
+ */
 export function featured(store) {
   const rows = [...store.front].map((number) => number - 1);
   if (rows.length) {
@@ -16,6 +19,7 @@ export function featured(store) {
     return leastBy(rows, (row) => Math.max(...shares.map((share) => share(row))));
   }
   const { status, excluded, violation } = store.rows;
+  if (!store.objectives.length) return status.subarray(0, store.count).indexOf(OK) + 1;
   const infeasible = [];
   for (let row = 0; row < store.count; row++)
     if (status[row] === OK && !excluded[row] && violation[row] > 0) infeasible.push(row);
@@ -45,11 +49,14 @@ export function changeElement(store, column, number, tag = "small") {
   return change && h(tag, { class: change.tone, title }, change.text);
 }
 
-export function violates({ min, max, values }, number) {
-  return values[number - 1] < (min ?? -Infinity) || values[number - 1] > (max ?? Infinity);
+/** A feasible design violates nothing, though it may miss a constraint on variables by rounding. */
+export function violates(store, { limits: [min, max] = [], values }, number) {
+  const value = values[number - 1];
+  return !store.rows.feasible[number - 1] && (value < (min ?? -Infinity) || value > (max ?? Infinity));
 }
 
 export function limitsText({ min, max }) {
+  if (min != null && min === max) return `= ${formatNumber(min, 6)}`;
   return [
     ["≥", min],
     ["≤", max],
@@ -60,7 +67,7 @@ export function limitsText({ min, max }) {
 
 export function standingBadge(store, number) {
   const standing = store.standing(number);
-  const tone = { front: "warning", best: "warning", infeasible: "bad", "out of bounds": "bad" }[standing] ?? standing;
+  const tone = { front: "warning", best: "warning", infeasible: "bad", "not allowed": "bad" }[standing] ?? standing;
   return h("span", { class: `badge ${tone}` }, standing);
 }
 

@@ -5,8 +5,9 @@ import { axisOf, evaluationSeries, logAxes, storeChart, whyEmpty } from "./point
 export function mountFront(card, store) {
   const names = store.columns.map((column) => column.name);
   const several = store.objectives.length > 1;
+  const firstX = store.objectives.length ? 1 : store.columns.length - store.variables.length || 1;
   const redraw = () => chart.redraw();
-  const chosenX = addChooser(card, "x", names, redraw, several ? 0 : 1);
+  const chosenX = addChooser(card, "x", names, redraw, several ? 0 : Math.min(firstX, names.length - 1));
   const chosenY = addChooser(card, "y", names, redraw, several ? 1 : 0);
   const isLog = addLogSwitch(card, redraw);
 

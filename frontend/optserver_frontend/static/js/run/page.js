@@ -22,7 +22,7 @@ async function start() {
   if (started) return;
   started = true;
   const chart =
-    store.objectives.length > 1 ? mountFront(byId("front"), store) : mountConvergence(byId("convergence"), store);
+    store.objectives.length === 1 ? mountConvergence(byId("convergence"), store) : mountFront(byId("front"), store);
   chart.draw();
   await painted();
   (await import("./panels.js")).mountPanels(store);

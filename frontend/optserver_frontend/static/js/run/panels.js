@@ -26,15 +26,17 @@ export function mountPanels(store) {
   mountFilters(byId("filters"), store);
   mountDesign(byId("design"), store);
   if (store.objectives.length > 1) mountHypervolume(byId("hypervolume"), store);
-  else mountFront(byId("front"), store);
-  mountGenerations(byId("generations"), store);
+  if (store.objectives.length === 1) mountFront(byId("front"), store);
+  if (byId("generations")) mountGenerations(byId("generations"), store);
   mountParallel(byId("parallel"), store);
   mountSideBySide(byId("side-by-side"), store);
   mountTable(byId("evaluations"), store);
   mountFailures(byId("failures"), store);
-  mountImportance(byId("importance"), store);
-  mountPredictions(byId("predictions"), store);
-  mountAccuracy(byId("accuracy"), store);
+  if (store.objectives.length) mountImportance(byId("importance"), store);
+  if (byId("predictions")) {
+    mountPredictions(byId("predictions"), store);
+    mountAccuracy(byId("accuracy"), store);
+  }
   mountNotes(byId("note-list"), store);
   mountShortlist(byId("shortlist"), store);
   if (store.mayEdit) {

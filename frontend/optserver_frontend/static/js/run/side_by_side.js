@@ -33,7 +33,7 @@ function table(store, designs) {
     h(
       "td",
       { class: "num" },
-      violates(column, number) && [h("span", { class: "badge bad" }, "violated"), " "],
+      violates(store, column, number) && [h("span", { class: "badge bad" }, "violated"), " "],
       valueText(column, column.values[number - 1]),
       changeElement(store, column, number),
     );

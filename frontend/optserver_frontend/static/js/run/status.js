@@ -45,10 +45,11 @@ function showTime({ run }, { done }) {
   showFigure("time", seconds < 1 ? "0 s" : formatDuration(Math.round(seconds)), running ? estimate : "without pauses");
 }
 
-function showBest(store) {
+function showBest(store, counts) {
   const number = featured(store);
   const [objective, second] = store.objectives;
-  if (!store.front.size) showFigure("best", "–", number ? "none feasible yet" : "no result yet");
+  if (!objective) showFigure("best", formatCount(counts[OK]), "a plan with no objective");
+  else if (!store.front.size) showFigure("best", "–", number ? "none feasible yet" : "no result yet");
   else if (second) showFigure("best", plural(store.front.size, "design"), "none dominated");
   else {
     const change = changeElement(store, objective, number, "span");
@@ -125,7 +126,7 @@ export function mountStatus(store) {
     const counts = tally(store);
     showCounts(store, counts);
     showTime(store, counts);
-    showBest(store);
+    showBest(store, counts);
   };
   const ask = paced(byId("figures"), showFigures);
   store.on("run evaluations generations", ask);

@@ -21,6 +21,7 @@ export const [SEARCH, EARLIER] = ["search", "earlier"].map((origin) => ORIGINS.i
  * @property {"objective" | "constraint" | "variable"} kind
  * @property {string} unit
  * @property {Float64Array} values By row; NaN where there is none. A choice is its index.
+ * @property {(number | null)[]} [limits] Of a constraint: its min and max, widened by its tolerance.
  * @property {Float64Array} [predicted] Of an objective.
  * @property {"minimize" | "maximize"} [goal]
  * @property {Array<string | number | boolean>} [choices]
@@ -229,7 +230,7 @@ export class Store {
     if (excluded[number - 1]) return "excluded";
     if (this.front.has(number)) return this.objectives.length > 1 ? "front" : "best";
     if (status[number - 1] !== OK || feasible[number - 1]) return STATUSES[status[number - 1]];
-    return violation[number - 1] > 0 ? "infeasible" : "out of bounds";
+    return violation[number - 1] > 0 ? "infeasible" : "not allowed";
   }
 
   /** @returns {string[]} Lines for a tooltip. */

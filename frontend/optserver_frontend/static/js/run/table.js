@@ -30,7 +30,7 @@ function headings(store) {
     title: withUnit(column),
     numeric: true,
     key: (row) => column.values[row],
-    cell: (row) => number(valueText(column, column.values[row]), violates(column, row + 1)),
+    cell: (row) => number(valueText(column, column.values[row]), violates(store, column, row + 1)),
   });
   const remark = (row) =>
     store.rows.reason[row] || (store.rows.origin[row] === SEARCH ? "" : ORIGINS[store.rows.origin[row]]);
