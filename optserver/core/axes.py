@@ -47,7 +47,8 @@ class Axes:
         below = np.where(self._log, np.minimum(self._spacing, first), self._spacing) / 2
         with np.errstate(over="ignore"):
             self._start, self._end = self._warp(np.nan_to_num([first - below, last + self._spacing / 2]))
-        self._digits = np.array([_choose_digits(v) for v in self.variables], dtype=np.int64)
+        is_set_by_hand = problem.is_manual and not problem.known_constraints  # keeping those may take every digit
+        self._digits = np.array([_choose_digits(v, is_set_by_hand) for v in self.variables], dtype=np.int64)
         self._short_bounds = np.array([self._lower, self._upper])
         for axis in np.flatnonzero(self._digits):
             (low, high), digits = self.variables[axis].bounds, int(self._digits[axis])
@@ -180,12 +181,12 @@ class Axes:
         return warped
 
 
-def _choose_digits(variable: Variable) -> int:
+def _choose_digits(variable: Variable, is_set_by_hand: bool) -> int:
     """The significant digits of its proposed values; 0 leaves them as they are, as steps that the user wrote are."""
     lower, upper = variable.bounds
     if variable.type != "real" or (variable.step and decimals.is_short(variable.step) and decimals.is_short(lower)):
         return 0
-    return decimals.choose_digits(lower, upper)
+    return decimals.choose_digits(lower, upper, is_set_by_hand and not variable.step)
 
 
 def _levels(variable: Variable) -> int:

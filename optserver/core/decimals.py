@@ -8,6 +8,7 @@ WIDTH = 16  # characters
 DIGITS = 10  # significant ones that fit beside a sign and an exponent, as in -1.234567891e-05
 MOST_DIGITS = 14  # that fit beside a sign and a point
 FINE = 9  # a narrow range takes more digits, until its values lie 10^-FINE of it apart
+BY_HAND = 3  # people set a value to about 10^-BY_HAND of its range
 COARSEST = 4  # if what fits parts a range into fewer than 10^COARSEST values, its numbers are left long
 POWERS = np.array([float(10**k) for k in range(23)])  # the powers of ten that a float holds exactly
 
@@ -16,13 +17,15 @@ def is_short(number: float) -> bool:
     return len(repr(float(number))) <= WIDTH
 
 
-def choose_digits(lower: float, upper: float) -> int:
+def choose_digits(lower: float, upper: float, is_set_by_hand: bool = False) -> int:
     """How many significant digits the values of a range get; 0 if it is too narrow for short numbers."""
     largest, smallest = max(abs(lower), abs(upper)), min(abs(lower), abs(upper))
     exponent = int(_exponents(np.array(largest)))
     shared = exponent + 1 - int(_exponents(np.array(min(upper - lower, largest))))  # digits down to the range's first
     fitting = int(_fitting_digits(_exponents(np.array([smallest or largest, largest]))).min())
-    return 0 if shared + COARSEST > fitting else int(np.clip(shared + FINE - 1, DIGITS, MOST_DIGITS))
+    if shared + COARSEST > fitting:
+        return 0
+    return shared + BY_HAND if is_set_by_hand else int(np.clip(shared + FINE - 1, DIGITS, MOST_DIGITS))
 
 
 def shorten(numbers: Floats, digits: Ints) -> Floats:

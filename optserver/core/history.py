@@ -161,6 +161,10 @@ class History:
         self.spent += float(self.costs[start:].sum())
         return np.arange(start, end)
 
+    def note_suggestion(self, row: int, point: Floats) -> None:
+        """The row's design was made in place of this one, which is therefore not proposed again."""
+        self._rows.setdefault(point.tobytes(), row)
+
     def succeed(self, rows: Ints, values: Floats) -> None:
         """Gives pending rows their values, (n, outputs), as the gate passed them."""
         waiting = self._columns["outcome"][rows] == Outcome.PENDING

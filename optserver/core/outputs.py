@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MOST_OUTPUTS = 1_000
 MOST_COLUMNS = 16_384
 MOST_ROWS = 10**12
+NO_PLACE = "say where the value stands, by after, pattern, column or x and y, or give a formula"
 
 
 def _check_pattern(pattern: str) -> str:
@@ -94,17 +95,22 @@ class DeclaredOutput(Table):
             return "column", {*of_table, "column", "take"}
         if self.x is not None or self.y is not None:
             return "a curve's x and y", {*of_table, "x", "y"}
-        if not self.after and not self.pattern:
-            raise InputError("say where the value stands, by after, pattern, column or x and y, or give a formula")
+        if not self.after and not self.pattern and not self.is_measured:
+            raise InputError(NO_PLACE)
         place = {"file", "pattern"} if self.pattern else {"file", "after", "skip"}
         if self.take is not None:
             return "take, which goes over every occurrence", {*place, "take", "tail"}
         return "pattern" if self.pattern else "after, unless there is a column", {*place, "after", "occurrence"}
 
     @property
+    def is_measured(self) -> bool:
+        """Whether it has only a name and a unit, as what people measure in a manual run has."""
+        return self.to_dict().keys() <= {"name", "unit"}
+
+    @property
     def rule(self) -> ReadingRule | None:
-        """What a worker needs to read it. None for a formula."""
-        return None if self.formula else ReadingRule.model_validate(self, from_attributes=True)
+        """What a worker needs to read it. None for a formula, and for what people measure."""
+        return None if self.formula or self.is_measured else ReadingRule.model_validate(self, from_attributes=True)
 
 
 def find_output_mistakes(problem: "Problem") -> Iterator[Mistake]:
@@ -113,10 +119,14 @@ def find_output_mistakes(problem: "Problem") -> Iterator[Mistake]:
     objectives = {objective.name: objective for objective in problem.objectives}
     constrained = {constraint.name for constraint in problem.constraints}
     for index, output in enumerate(problem.outputs):
-        if output.formula:
+        if output.formula or (output.is_measured and problem.is_manual):
             continue
         objective = objectives.get(output.name)
-        if problem.solver and not problem.solver.runs_code:
+        if output.is_measured:
+            yield Mistake(NO_PLACE, ("outputs", index))
+        elif problem.is_manual:
+            yield Mistake("a manual run has no text to read it from; give only its name and unit", ("outputs", index))
+        elif problem.solver and not problem.solver.runs_code:
             yield Mistake("a builtin writes no text to read it from", ("outputs", index))
         elif problem.solver and output.file in problem.solver.templates:
             yield Mistake(

@@ -93,6 +93,7 @@ class Solver(Table):
     steps: tuple[Command, ...] = Field((), max_length=100)  # commands that run in turn
     python: Text | None = None
     builtin: Name | None = None
+    manual: bool = False  # people do the experiments, and enter the results
     options: dict[Name, Choice] = {}  # of a built-in
     values: dict[Name, Choice] = {}  # constants, for the solver and for formulas
     protocol: Annotated[Literal["json", "dakota", "easy"], AnyCase] = "json"
@@ -108,8 +109,10 @@ class Solver(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(kind is not None for kind in (self.command, self.steps or None, self.python, self.builtin)) != 1:
-            raise ValueError("give exactly one of command, steps, python and builtin")
+        if sum(map(bool, (self.command, self.steps, self.python is not None, self.builtin, self.manual))) != 1:
+            raise ValueError("give exactly one of command, steps, python and builtin, or manual = true")
+        if self.manual and (keys := self.to_dict().keys() - {"manual", "values"}):
+            raise InputError("is for a program, and a manual run has none", (min(keys),))
         if self.python is not None:
             module, _, function = self.python.partition(":")
             if not all(part.isidentifier() for part in (*module.split("."), function)):
@@ -125,7 +128,7 @@ class Solver(Table):
     @property
     def runs_code(self) -> bool:
         """Whether it is a user's own program, which takes a permission of its own to set up."""
-        return self.builtin is None
+        return self.builtin is None and not self.manual
 
 
 class Problem(Table):
@@ -177,6 +180,8 @@ class Problem(Table):
                 raise InputError(f"no class '{variable.importance}'; {hint}", ("variables", index, "importance"))
         if self.run.stop_at_value is not None and len(self.objectives) != 1:
             raise InputError("needs a problem with one objective", ("run", "stop_at_value"))
+        if self.is_manual and self.run.stop_after is not None:
+            raise InputError("a manual run has no time limit", ("run", "stop_after"))
         if self.run.niching != "none" and len(self.objectives) > 1:
             raise InputError("needs a problem with one objective", ("run", "niching"))
         if mistakes := [*find_formula_mistakes(self), *find_output_mistakes(self)]:
@@ -203,6 +208,16 @@ class Problem(Table):
         return self.solver.values if self.solver else {}
 
     @property
+    def is_manual(self) -> bool:
+        return self.solver is not None and self.solver.manual
+
+    @property
+    def units(self) -> dict[str, str]:
+        """By name, of the variables and outputs that declare one."""
+        entries = (*self.outputs, *self.constraints, *self.objectives, *self.variables)
+        return {entry.name: entry.unit for entry in entries if entry.unit}
+
+    @property
     def known_constraints(self) -> list[Constraint]:
         """Those on variables alone. No design that breaks one reaches the solver."""
         formulas = self.formulas
@@ -218,7 +233,8 @@ class Problem(Table):
     def solver_outputs(self) -> list[str]:
         """What the solver must return, in order. A curve objective stands for its curve."""
         formulas = self.formulas
-        return formulas.list_solver_outputs([*self.output_names, *formulas.by_name])
+        measured = [output.name for output in self.outputs if output.is_measured]
+        return formulas.list_solver_outputs([*self.output_names, *measured, *formulas.by_name])
 
     @property
     def reading_rules(self) -> list[ReadingRule]:

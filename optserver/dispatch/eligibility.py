@@ -51,7 +51,7 @@ def runs_reached_by(token: WorkerToken) -> QuerySet[Run]:
 def may_serve(worker: Worker, run: Run) -> bool:
     """Whether the worker may take new work of the run. `optserver run` and the server keep to their own workers."""
     token, solver = worker.token, run.problem.solver
-    if str(run.pk) in worker.set_aside:
+    if str(run.pk) in worker.set_aside or run.problem.is_manual:
         return False
     if token.only_run or run.owned:
         return run.owned and token.only_run == run.scope
@@ -81,6 +81,8 @@ def remark(run: Run, slots: int, public: bool = False) -> str:
     One that is `public`, for pages that a share link shows, names no worker and quotes none.
     """
     solver, most = run.problem.solver, most_at_once(run)
+    if run.problem.is_manual:
+        return ""
     if not slots:
         tags = f" with the tag{'s' * (len(solver.tags) > 1)} {', '.join(solver.tags)}" if solver and solver.tags else ""
         if (hindrance := _hindrance(run)) and public:

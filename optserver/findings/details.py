@@ -88,7 +88,7 @@ def selig_file(run: Run, evaluation: Evaluation) -> Download:
 
 def solver_input(run: Run, evaluation: Evaluation) -> tuple[str, bytes]:
     """A file's name and content: the protocol's parameter file or, with templates, a zip of it and them filled in."""
-    if run.problem.solver is None:
+    if run.problem.solver is None or run.problem.is_manual:
         raise InputError("this run has no solver")
     entries = files.manifest(run.files)
     point = unpack(evaluation.point)

@@ -125,6 +125,7 @@ class EvaluationRecord(Record):
     finished_at: AwareDatetime | None = None
     reason: LongText = ""
     point: list[float]
+    suggested: list[float] | None = None
     values: list[float] | None = None
     predicted: bytes | None = None
     outputs: Any = None

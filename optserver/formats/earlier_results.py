@@ -135,7 +135,7 @@ def _read_points(columns: Columns, problem: Problem, reasons: list[str], left_ou
             points[:, index] = variable.bounds[0]
             continue
         if variable.type == "choice":
-            numbers = _read_choices(table, column, variable)
+            numbers = read_choice_indices(table, column, variable)
             # A failed trial may have ended before this variable was drawn.
             numbers[[bool(reason) and not cell for reason, cell in zip(reasons, table.cells(column), strict=True)]] = (
                 np.nan
@@ -167,7 +167,7 @@ def _describe_misfit(cell: str, variable: Variable) -> str:
     return f"{cell[:40]!r} is not {wanted[variable.type]}"
 
 
-def _read_choices(table: DataTable, column: int, variable: Variable) -> Floats:
+def read_choice_indices(table: DataTable, column: int, variable: Variable) -> Floats:
     """Each cell's index among the choices: by its text, else by its number, else in any letter case.
 
     An empty cell is the choice None, which pandas and Optuna write so.

@@ -54,14 +54,16 @@ class Columns:
         return next((column for column in self.unused if fold(self.headings[column]) == name), None)
 
 
-def find_columns(content: bytes, problem: Problem, chosen: Mapping[str, str] | None = None) -> Columns:
-    """Matches by name, never by place.
+def find_columns(
+    content: bytes, problem: Problem, chosen: Mapping[str, str] | None = None, outputs: list[str] | None = None
+) -> Columns:
+    """Matches by name, never by place. `outputs` are those to look for, by default the objectives and constraints.
 
     `chosen` gives the heading for names that the table spells otherwise. Under "status" it may give a heading,
     HEADING:CELL with the cell that means success, or '' for none.
     """
     chosen = dict(chosen or {})
-    names = [variable.name for variable in problem.variables] + problem.output_names
+    names = [variable.name for variable in problem.variables] + (problem.output_names if outputs is None else outputs)
     for name in chosen.keys() - {*names, STATUS}:
         raise InputError(f"the problem has no variable or output '{name}'; {suggestion(name, [*names, STATUS])}")
     expected = {_loosen(name) for name in (*names, *chosen.values(), STATUS, "state")} - {""}
@@ -181,10 +183,7 @@ def _unnamed_objectives(headings: list[str], problem: Problem, taken: set[int]) 
 
 def _check_units(table: DataTable, problem: Problem, found: dict[str, int]) -> dict[str, str]:
     """A doubt for each name whose column states another unit, in its heading or under it."""
-    declared = {
-        each.name: each.unit for each in (*problem.constraints, *problem.objectives, *problem.variables) if each.unit
-    }
-    doubts = {}
+    declared, doubts = problem.units, {}
     for name, column in found.items():
         heading, ours = (table.header or [])[column], declared.get(name) or split_unit(name)[1]
         stated = ["" if heading == name else find_unit(heading, ours), table.units[column] if table.units else ""]

@@ -91,7 +91,7 @@ def _evaluation_lines(run: Run, last: int, digests: set[str]) -> Iterator[bytes]
 
 
 def _evaluation_record(row: dict[str, Any], attempts: list[dict[str, Any]]) -> archive.EvaluationRecord:
-    numbers = {name: unpack(row[name]).tolist() for name in ("point", "values") if row[name] is not None}
+    numbers = {name: unpack(row[name]).tolist() for name in ("point", "suggested", "values") if row[name] is not None}
     return archive.EvaluationRecord.model_validate(_plain(row) | numbers | {"attempts": attempts})
 
 

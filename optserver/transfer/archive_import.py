@@ -134,10 +134,11 @@ def _check_evaluations(chunk: list[archive.EvaluationRecord], problem: Problem, 
     outputs = len(problem.output_names)
     choices = {k: len(v.choices) for k, v in enumerate(problem.variables) if v.type == "choice"}
     for number, record in enumerate(chunk, first):
+        points = [point for point in (record.point, record.suggested) if point is not None]
         fits = (
             record.number == number
-            and len(record.point) == len(problem.variables)
-            and all(record.point[k] in range(count) for k, count in choices.items())
+            and all(len(point) == len(problem.variables) for point in points)
+            and all(point[k] in range(count) for point in points for k, count in choices.items())
             and (len(record.values or ()) == outputs if record.status == "ok" else record.values is None)
             and (record.predicted is None or len(record.predicted) == 8 * len(problem.objectives))
             and (record.status != "ok" or isinstance(record.outputs, dict))
@@ -149,8 +150,7 @@ def _check_evaluations(chunk: list[archive.EvaluationRecord], problem: Problem, 
 def _evaluation(run: Run, record: archive.EvaluationRecord) -> Evaluation:
     fields: dict[str, Any] = vars(record) | {"point": pack(record.point), "outputs": storable(record.outputs)}
     del fields["attempts"]
-    if record.values is not None:
-        fields["values"] = pack(record.values)
+    fields |= {name: pack(fields[name]) for name in ("suggested", "values") if fields[name] is not None}
     evaluation = Evaluation(run_id=run.pk, **fields)
     if evaluation.status in Evaluation.OPEN:  # its worker reports to the other server, and here nobody has asked for it
         evaluation.held = evaluation.requested

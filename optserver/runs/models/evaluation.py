@@ -75,6 +75,7 @@ class Evaluation(models.Model):
     values = models.BinaryField(null=True, help_text="Packed, as Problem.output_names, in the user's signs")
     predicted = models.BinaryField(null=True, help_text="Packed objectives, in the user's signs")
     point = models.BinaryField(help_text="Packed, as Problem.point")
+    suggested = models.BinaryField(null=True, help_text="The point before people changed it, in a manual run")
     outputs = models.JSONField(null=True, help_text="All that the solver returned")
 
     objects = EvaluationManager.from_queryset(EvaluationQuerySet)()

@@ -20,7 +20,7 @@ def read_design(post: QueryDict, problem: Problem) -> Design:
     design, mistakes = {}, []
     for variable in problem.variables:
         try:
-            design[variable.name] = _read_value(variable, sent[variable.name].strip())
+            design[variable.name] = read_value(variable, sent[variable.name].strip())
         except InputError as error:
             mistakes.append(Mistake(f"{variable.name} {error}", ("design", variable.name)))
     try:
@@ -31,7 +31,7 @@ def read_design(post: QueryDict, problem: Problem) -> Design:
     raise Faults([Fault(mistake.cause, ".".join(map(str, mistake.place))) for mistake in mistakes])
 
 
-def _read_value(variable: Variable, text: str) -> Value:
+def read_value(variable: Variable, text: str) -> Value:
     if variable.type != "choice":
         return cells.read_number(text)
     try:
