@@ -1,6 +1,7 @@
 """Submits runs to a server, follows them and fetches their results. It loads no Django."""
 
 import hashlib
+import logging
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,6 +16,7 @@ from optserver.core.errors import InputError, naming
 from optserver.formats.earlier_results import read_results
 from optserver.formats.problem_file import read_file, read_with_folder
 from optserver.formats.result_columns import find_columns
+from optserver.formats.snapshot import describe_links_left_out
 from optserver_worker.http_client import open_http_client
 
 PAGE_SIZE = 5000
@@ -92,6 +94,8 @@ class Client:
         with naming(file):  # all that can be checked here is, so that a slip leaves nothing on the server
             problem, paths = read_with_folder(Path(file), leave_out=tables)
             problem.with_settings(settings)
+        for line in describe_links_left_out(Path(file).parent, problem):
+            logging.getLogger(__name__).warning(line)
         for table in tables:
             with naming(table):
                 read_results(find_columns(read_file(table), problem), problem)

@@ -14,6 +14,7 @@ from optserver.api.messages import TAKES_FILE, Answer, Page, Paging, body_chunks
 from optserver.core.paths import inner_path
 from optserver.core.problem import Problem
 from optserver.core.schema import Table
+from optserver.formats import left_out
 from optserver.runs import projects
 from optserver.runs.models import Project
 from optserver.storage import files
@@ -98,6 +99,8 @@ def put_file(request: UserRequest, project_id: UUID, path: str, executable: bool
     """Adds or replaces a file: a solver's script, a template or a target."""
     project, name = lookups.project(request, project_id, Role.EDITOR), inner_path(path)
     projects.require_permission(request.user, project.problem, project.problem, files_changed=True)  # before storing
+    if name not in (*project.files, *(objective.target for objective in project.problem.objectives)):
+        left_out.refuse(name)
     entry = files.store(body_chunks(request), executable)
     projects.change_files(project, {name: entry}, request.user)
     return entry

@@ -49,7 +49,7 @@ def list_workers(request: UserRequest, paging: Query[Paging]) -> dict[str, Any]:
     """Those that your teams can use, or could in the last hour."""
     described = [
         vars(entry.worker) | vars(entry) | {"set_aside": {run.pk: reason for run, reason in entry.set_aside}}
-        for entry in worker_status.entries(request.user)
+        for entry in worker_status.describe_workers(request.user)
     ]
     return page_of(described, paging)
 

@@ -8,16 +8,20 @@ from pathlib import Path
 import typer
 
 from optserver.cli.run import ProblemPath
-from optserver.cli.startup import set_up_django
+from optserver.cli.startup import set_up_django, show_links_left_out
+from optserver_worker import folders
 
-SHOWN_SURPRISES = 10
+SHOWN_REMARKS = 10
 
 
 def check(file: ProblemPath) -> None:
     """Validate a problem file, and evaluate its baseline, or else its midpoint, showing the solver's output."""
-    with tempfile.TemporaryDirectory(prefix="optserver-check-") as scratch:
-        set_up_django(Path(scratch))  # it takes the path of a real run's files, and leaves nothing behind
-        passed = _evaluate_midpoint(file, Path(scratch))
+    scratch = Path(tempfile.mkdtemp(prefix="optserver-check-"))
+    try:
+        set_up_django(scratch)  # it takes the path of a real run's files, and leaves nothing behind
+        passed = _evaluate_midpoint(file, scratch)
+    finally:
+        folders.remove(scratch)
     raise typer.Exit(0 if passed else 1)
 
 
@@ -26,7 +30,6 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     from optserver.core import gate
     from optserver.core.space import Space
     from optserver.dispatch import jobs
-    from optserver.formats import snapshot
     from optserver.runs import outcomes, projects
     from optserver.storage import files
     from optserver_worker.evaluate import evaluate_once
@@ -39,9 +42,8 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     sizes = {"variables": problem.variables, "objectives": problem.objectives, "constraints": problem.constraints}
     counts = ", ".join(f"{key}: {len(listed)}" for key, listed in (sizes | {"solver files": entries}).items())
     typer.echo(f"{file} is valid ({counts}).")
-    for surprise in islice(snapshot.surprises(file.parent, problem), SHOWN_SURPRISES):
-        typer.echo(f"Left out: {surprise}.")
-    for remark in islice(projects.review_templates(problem, entries).list_remarks(), SHOWN_SURPRISES):
+    show_links_left_out(file, problem)
+    for remark in islice(projects.review_templates(problem, entries).list_remarks(), SHOWN_REMARKS):
         typer.echo(f"Note: {remark}")
     typer.echo(f"\nEvaluating the {'midpoint' if space.baseline() is None else 'baseline'}:")
     show_table([[name, str(value)] for name, value in job.design.items()])

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from optserver.cli.startup import DEFAULT_SLOTS, Data, open_data
+from optserver.cli.startup import DEFAULT_SLOTS, Data, open_data, show_links_left_out
 from optserver.cli.transfer import is_stream, save_run
 from optserver.core.errors import InputError
 from optserver_worker.cli import MOST_SLOTS
@@ -47,6 +47,7 @@ def run(
     source = ProblemFile(
         file, settings, leave_out=[*own_output_files(), *(tables or []), *([export] if export else [])]
     )
+    show_links_left_out(file, source.problem)
     earlier_files = read_tables(tables or [], column or [], source.problem)
     earlier = None if new else source.last_run()
     current = earlier or source.new_run()

@@ -2,13 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from optserver.core.errors import InputError
 from optserver.data_folder import data_folder
 from optserver.storage.read_only import copy_for_reading
+
+if TYPE_CHECKING:
+    from optserver.core.problem import Problem
 
 Data = Annotated[
     Path | None,
@@ -45,3 +48,10 @@ def open_data(data: Path | None, only_reads: bool = False) -> None:
     from optserver.storage.database import open_database
 
     open_database()
+
+
+def show_links_left_out(file: Path, problem: "Problem") -> None:
+    from optserver.formats.snapshot import describe_links_left_out
+
+    for line in describe_links_left_out(file.parent, problem):
+        typer.echo(line)

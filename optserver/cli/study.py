@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from optserver.cli.run import BackendName, ProblemPath, Slots, check_export, given, own_output_files
-from optserver.cli.startup import DEFAULT_SLOTS, Data, open_data
+from optserver.cli.startup import DEFAULT_SLOTS, Data, open_data, show_links_left_out
 from optserver.cli.transfer import save
 
 
@@ -39,7 +39,9 @@ def study(
 
     settings = given(budget=budget, algorithm=algorithm)
     plan = Plan.from_dict(given(grid=read_grid(vary or []), seeds=seeds))
-    source = StudyFile(ProblemFile(file, settings, leave_out=[*own_output_files(), *filter(None, [export])]), plan)
+    problem_file = ProblemFile(file, settings, leave_out=[*own_output_files(), *filter(None, [export])])
+    show_links_left_out(file, problem_file.problem)
+    source = StudyFile(problem_file, plan)
     earlier = None if new else source.last_study()
     current = earlier or source.new_study()
     with ownership.owning(current):

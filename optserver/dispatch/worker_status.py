@@ -17,22 +17,22 @@ from optserver.teams.models import Role, Team, WorkerToken
 from optserver.teams.names import checked_name
 
 WINDOW = timedelta(hours=1)  # over which a worker's figures are taken, and for which it is listed after it has gone
-SHOWN_TASKS = 8  # of one worker
+SHOWN_SOLVES = 8  # of one worker
 
 
 @dataclass(frozen=True)
-class Task:
+class RunningSolve:
     run: Run
     number: int
     started_at: datetime
 
 
 @dataclass(frozen=True)
-class Entry:
+class WorkerStatus:
     worker: Worker
     state: str  # working, idle, draining, in trouble, left or lost
     running: int
-    tasks: list[Task]
+    solves: list[RunningSolve]
     """The oldest of those running, of runs that the reader may see."""
     busy: float
     """The share of its slots' time that solvers took."""
@@ -41,8 +41,8 @@ class Entry:
     set_aside: list[tuple[Run, str]]
 
     @property
-    def untold(self) -> int:
-        return self.running - len(self.tasks)
+    def unlisted(self) -> int:
+        return self.running - len(self.solves)
 
     @property
     def is_connected(self) -> bool:
@@ -58,7 +58,7 @@ def visible_to(user: User) -> QuerySet[Worker]:
     )
 
 
-def entries(user: User) -> list[Entry]:
+def describe_workers(user: User) -> list[WorkerStatus]:
     now = timezone.now()
     workers = visible_to(user).filter(seen_at__gt=now - WINDOW).select_related("token__team").order_by("name", "pk")
     connected = set(Worker.objects.connected().values_list("pk", flat=True))
@@ -68,28 +68,38 @@ def entries(user: User) -> list[Entry]:
     for worker_id, run_id, number, started_at in attempts.filter(state=Attempt.State.LEASED).values_list(*columns):
         under_way[worker_id].append((run_id, number, started_at))
     finished = _finished(attempts, now - WINDOW)
-    named = {run_id for tasks in under_way.values() for run_id, _, _ in tasks}
+    named = {run_id for solves in under_way.values() for run_id, _, _ in solves}
     named |= {UUID(run_id) for worker in workers for run_id in worker.set_aside}
     runs = Run.objects.visible_to(user).select_related("project").defer("project__definition").in_bulk(named)
 
-    def entry(worker: Worker) -> Entry:
-        tasks = under_way[worker.pk][-worker.slots :]  # a slot is refilled while its report is still on its way
+    def describe(worker: Worker) -> WorkerStatus:
+        solves = under_way[worker.pk][-worker.slots :]  # a slot is refilled while its report is still on its way
         ok, failed, seconds = finished.get(worker.pk, (0, 0, 0.0))
         start, end = max(worker.joined_at, now - WINDOW), now if worker.pk in connected else worker.seen_at
-        seconds += sum(max((end - max(at, start)).total_seconds(), 0) for _, _, at in tasks)
+        seconds += sum(max((end - max(at, start)).total_seconds(), 0) for _, _, at in solves)
         barred = ((runs.get(UUID(run_id)), reason) for run_id, reason in worker.set_aside.items())
-        return Entry(
+        return WorkerStatus(
             worker,
-            state=_state(worker, worker.pk in connected, bool(tasks)),
-            running=len(tasks),
-            tasks=[Task(runs[run_id], number, at) for run_id, number, at in tasks if run_id in runs][:SHOWN_TASKS],
+            state=_state(worker, worker.pk in connected, bool(solves)),
+            running=len(solves),
+            solves=[RunningSolve(runs[run_id], number, at) for run_id, number, at in solves if run_id in runs][
+                :SHOWN_SOLVES
+            ],
             busy=min(seconds / (worker.slots * max((end - start).total_seconds(), 1)), 1),
             ok=ok,
             failed=failed,
             set_aside=[(run, reason) for run, reason in barred if run and not run.has_ended],
         )
 
-    return sorted(map(entry, workers), key=lambda entry: not entry.is_connected)
+    return sorted(map(describe, workers), key=lambda entry: not entry.is_connected)
+
+
+def count_recent_calls(user: User) -> int:
+    """Of the user's teams, within `WINDOW`. A call counts even if its worker has been forgotten since."""
+    ended = Attempt.objects.filter(state__in=[Attempt.State.OK, Attempt.State.FAILED])
+    return ended.filter(
+        renewed_at__gt=timezone.now() - WINDOW, evaluation__run__in=Run.objects.visible_to(user)
+    ).count()
 
 
 def _finished(attempts: QuerySet[Attempt], since: datetime) -> dict[UUID, tuple[int, int, float]]:

@@ -9,16 +9,16 @@ from pathlib import Path, PurePosixPath
 from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.problem import EXPORT_COLUMNS, Problem
+from optserver.formats import left_out
+from optserver_worker.folders import MOST_DEPTH
 from optserver_worker.job import EMPTY_FOLDER
-from optserver_worker.protocols import PROTOCOL_FILES
+from optserver_worker.protocols import is_protocol_file
 
 MOST_FILES = 10_000
-NOT_SOLVER_FOLDERS = ("pyvenv.cfg", "conda-meta", "optserver.sqlite3", "secret-key")  # environments and data folders
-# How our own exports begin: a run as CSV, a run as JSON, and a project's archive or a backup by its first member.
-EXPORT_START = re.compile(
-    rb'.{0,3}%b|\{"format": \d+, "run": \{"id"|PK\x03\x04.{26}optserver-\w+\.json' % ",".join(EXPORT_COLUMNS).encode(),
-    re.DOTALL,
-)
+SHOWN_LINKS = 10
+# How our own exports begin: a run as CSV or JSON, and a project's archive or a backup by its first member.
+TEXT_EXPORT_START = re.compile(rf'{",".join(EXPORT_COLUMNS)}|\{{"format": \d+, "run": \{{"id"')
+ZIP_EXPORT_START = re.compile(rb"PK\x03\x04.{26}optserver-\w+\.json", re.DOTALL)
 NARROW = "move the problem to a folder of its own, or list what the solver needs in [solver] files"
 
 
@@ -28,13 +28,13 @@ def select_files(folder: Path, problem: Problem, leave_out: Collection[Path] = (
     chosen = {o.target: folder / o.target for o in problem.objectives if isinstance(o.target, str)}
     if problem.solver is None or not problem.solver.runs_code:
         return chosen
-    size = 0
+    size, roots = 0, _find_roots(folder, problem)
     old_results = {output.file for output in problem.outputs}
-    for path in _walk(folder, {path.resolve() for path in leave_out}):
+    for path in _walk(folder, roots, {path.resolve() for path in leave_out}):
         name = path.relative_to(folder).as_posix()
         if not is_for_solver(name, problem):
             continue
-        if path.name != EMPTY_FOLDER and name not in old_results and _is_inside(path, folder) and not _is_export(path):
+        if path.name != EMPTY_FOLDER and name not in old_results and _is_inside(path, roots) and not _is_export(path):
             chosen[name], size = path, size + path.stat().st_size
         elif path.parent != folder:  # its folder stays, though all that is in it may be left out
             chosen[PurePosixPath(name).with_name(EMPTY_FOLDER).as_posix()] = Path(os.devnull)
@@ -45,21 +45,24 @@ def select_files(folder: Path, problem: Problem, leave_out: Collection[Path] = (
     return chosen
 
 
-def surprises(folder: Path, problem: Problem) -> Iterator[str]:
-    """What a solver may well look for, and will not find."""
+def describe_links_left_out(folder: Path, problem: Problem) -> list[str]:
+    """A line for each link that a solver may well look for, and will not find."""
+    if problem.solver is None or not problem.solver.runs_code:
+        return []
     folder = folder.resolve()
-    for path in _walk(folder, set()) if problem.solver and problem.solver.runs_code else ():
-        if is_for_solver(name := path.relative_to(folder).as_posix(), problem):
-            if not _is_inside(path, folder):
-                yield f"{name} is a link that leads out of the folder; copy it in, or have the solver use its full path"
-            elif path.name in PROTOCOL_FILES:
-                yield f"{name} has the name of a protocol's file; rename it if it is an input"
+    roots = _find_roots(folder, problem)
+    outside = (
+        path for path in _walk(folder, roots, set()) if path.name != EMPTY_FOLDER and not _is_inside(path, roots)
+    )
+    names = [name for path in outside if is_for_solver(name := path.relative_to(folder).as_posix(), problem)]
+    advice = "to copy what it leads to, list it in [solver] files"
+    return [f"Left out: {name} is a link that leads out of the folder; {advice}." for name in names[:SHOWN_LINKS]]
 
 
 def is_for_solver(name: str, problem: Problem) -> bool:
     """A protocol's own files never are: a stale result must not pass for a new one."""
     solver = problem.solver
-    if solver is None or not solver.runs_code or name in PROTOCOL_FILES:
+    if solver is None or not solver.runs_code or is_protocol_file(name):
         return False
     return solver.files is None or any(_matches(name, pattern) for pattern in (*solver.files, *solver.templates))
 
@@ -85,33 +88,42 @@ def _matches(name: str, pattern: str) -> bool:
     return any(str(part) == pattern or fnmatchcase(str(part), pattern) for part in (path, *path.parents[:-1]))
 
 
-def _walk(folder: Path, leave_out: set[Path]) -> Iterator[Path]:
-    """Files, links that lead outside, and a stand-in for each folder that has neither."""
+def _find_roots(folder: Path, problem: Problem) -> list[Path]:
+    """Where files may come from: the folder, and the links that `[solver] files` names one by one."""
+    named = (folder / name for name in (problem.solver and problem.solver.files) or ())
+    return [folder, *(path.resolve() for path in named if path.is_symlink())]
 
-    def wanted(path: Path) -> bool:
-        return not path.name.startswith(".") and path.resolve() not in leave_out
 
-    def holds_solver_files(path: Path) -> bool:
-        loops = path.is_symlink() and path.parent.resolve().is_relative_to(path.resolve())
-        marked = any(os.path.lexists(path / mark) for mark in NOT_SOLVER_FOLDERS)
-        return wanted(path) and path.name != "__pycache__" and not loops and not marked
+def _walk(folder: Path, roots: list[Path], leave_out: set[Path]) -> Iterator[Path]:
+    """Files, links that lead outside the roots, and a stand-in for each folder that has neither."""
+
+    def is_wanted(path: Path) -> bool:
+        is_marked = any(os.path.lexists(path / mark) for mark in left_out.FOLDER_MARKS)
+        name = PurePosixPath(path.relative_to(folder))
+        return not left_out.explain(name, [name] if is_marked else []) and path.resolve() not in leave_out
+
+    def loops(path: Path) -> bool:
+        return path.is_symlink() and path.parent.resolve().is_relative_to(path.resolve())
 
     for root, folders, names in os.walk(folder, followlinks=True):
-        below = [path for name in sorted(folders) if holds_solver_files(path := Path(root, name))]
-        folders[:] = [path.name for path in below if _is_inside(path, folder)]
-        found = [path for name in sorted(names) if wanted(path := Path(root, name)) and path.is_file()]
-        yield from (*found, *(path for path in below if not _is_inside(path, folder)))
+        if len(Path(root).relative_to(folder).parts) > MOST_DEPTH:
+            raise InputError(f"{folder} holds folders that are nested more than {MOST_DEPTH} deep")
+        below = [path for name in sorted(folders) if is_wanted(path := Path(root, name)) and not loops(path)]
+        folders[:] = [path.name for path in below if _is_inside(path, roots)]
+        found = [path for name in sorted(names) if (path := Path(root, name)).is_file() and is_wanted(path)]
+        yield from (*found, *(path for path in below if not _is_inside(path, roots)))
         if not found and not below and Path(root) != folder:
             yield Path(root, EMPTY_FOLDER)
 
 
-def _is_inside(path: Path, folder: Path) -> bool:
-    return path.resolve().is_relative_to(folder)
+def _is_inside(path: Path, roots: list[Path]) -> bool:
+    return any(map(path.resolve().is_relative_to, roots))
 
 
 def _is_export(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return EXPORT_START.match(file.read(100)) is not None
+            start = file.read(100)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    return bool(ZIP_EXPORT_START.match(start) or TEXT_EXPORT_START.match(start.decode("utf-8-sig", "replace")))

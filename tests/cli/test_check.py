@@ -26,8 +26,7 @@ def test_check_names_what_the_solver_will_look_for_in_vain(tmp_path):
     (file.parent / "settings" / "params.json").write_text("{}")
     printed = optserver("check", file, data=tmp_path / "data").stdout
     assert "Left out: meshes is a link that leads out" in printed
-    assert "Left out: settings/params.json has the name of a protocol's file" in printed
-    assert printed.split()[-1] == "3.0"  # the script, its own params.json, and settings
+    assert printed.split()[-1] == "4.0"  # the script, its own params.json, settings, and the file in that
 
 
 def test_check_reads_a_decks_outputs_and_says_what_is_doubtful(tmp_path):

@@ -2,7 +2,7 @@ import pytest
 
 from optserver import InputError, Problem
 from optserver.core import limits
-from optserver.formats.snapshot import check_named_files, select_files
+from optserver.formats.snapshot import check_named_files, describe_links_left_out, select_files
 from tests.making import problem_dict
 
 
@@ -42,6 +42,15 @@ def test_links_are_followed_only_inside_the_folder(tmp_path):
     for name, target in (("inner", "mesh"), ("outer", "../secret"), ("loop", "."), ("up", "..")):
         (tmp_path / "case" / name).symlink_to(target)
     assert sorted(select_files(tmp_path / "case", problem())) == ["inner", "mesh"]
+
+
+def test_a_link_out_of_the_folder_is_followed_if_files_names_it_and_otherwise_reported(tmp_path):
+    write(tmp_path, "case/solve", "shared/wing.su2", "shared/grids/fine", "secret")
+    for name, target in (("wing.su2", "../shared/wing.su2"), ("grids", "../shared/grids"), ("key", "../secret")):
+        (tmp_path / "case" / name).symlink_to(target)
+    named = problem(files=["*", "wing.su2", "grids"])
+    assert sorted(select_files(tmp_path / "case", named)) == ["grids/fine", "solve", "wing.su2"]
+    assert [line.split()[2] for line in describe_links_left_out(tmp_path / "case", named)] == ["key"]
 
 
 def test_a_file_that_is_named_but_missing_is_an_error():

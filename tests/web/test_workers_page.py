@@ -25,7 +25,7 @@ def test_busy_is_the_share_of_its_slots_time_that_solvers_took(make_project, tea
     Worker.objects.update(joined_at=timezone.now() - timedelta(seconds=1000))
     Attempt.objects.update(started_at=timezone.now() - timedelta(seconds=700))
 
-    (entry,) = worker_status.entries(owner)
+    (entry,) = worker_status.describe_workers(owner)
     assert (entry.state, entry.running, entry.ok, round(entry.busy, 1)) == ("working", 1, 1, 0.5)
 
 
@@ -53,6 +53,16 @@ def test_another_team_sees_the_server_s_slots_but_not_our_workers_or_runs(
     assert "2 for other teams" in page
     assert "Wing" not in page
     assert "ours" not in page
+
+
+def test_the_last_hour_s_calls_outlast_their_worker_s_token(client, make_project, team, owner):
+    started(make_project())
+    slots = FakeSlots(team)
+    for job in slots.claim(3):
+        slots.report(job, {"f": 1})
+    worker_status.revoke_token(slots.token, team, owner)
+    client.force_login(owner)
+    assert "last hour</dt><dd>3</dd>" in client.get("/workers/table/").text
 
 
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(client, team, owner):

@@ -19,12 +19,11 @@ from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.paths import inner_path
 from optserver.core.problem import Problem
-from optserver.formats import snapshot
+from optserver.formats import left_out, snapshot
 from optserver.runs import projects
 from optserver.runs.models import Project
 from optserver.storage import files
 from optserver_worker.job import EMPTY_FOLDER
-from optserver_worker.protocols import PROTOCOL_FILES
 
 PROGRAM_STARTS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")  # browsers send no run bit: a script, Linux's, macOS's
 _LISTING = TypeAdapter(list[tuple[str, NonNegativeInt]])
@@ -82,16 +81,10 @@ def _listing(request: HttpRequest, total: int | None) -> list[tuple[str, int]]:
 def _places(listing: list[tuple[str, int]]) -> dict[str, tuple[int, int]]:
     """Of the files that stay, and of an empty stand-in for each folder that stays without any."""
     paths = [PurePosixPath(name) for name, _ in listing]
-    marked = {
-        PurePosixPath(*path.parts[:depth])
-        for path in paths
-        for depth, part in enumerate(path.parts)
-        if depth and part in snapshot.NOT_SOLVER_FOLDERS
-    }
+    marked_folders = left_out.find_marked_folders(paths)
 
     def stays(path: PurePosixPath) -> bool:
-        is_hidden = any(part.startswith(".") or part == "__pycache__" for part in path.parts)
-        return not (is_hidden or str(path) in PROTOCOL_FILES or marked.intersection([path, *path.parents]))
+        return not left_out.explain(path, marked_folders)
 
     starts = itertools.accumulate((size for _, size in listing), initial=0)
     kept = {path: (start, size) for path, (_, size), start in zip(paths, listing, starts, strict=False) if stays(path)}

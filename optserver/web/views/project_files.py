@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.paths import inner_path
+from optserver.formats import left_out
 from optserver.runs import projects
 from optserver.runs.models import Project
 from optserver.storage import files
@@ -103,6 +104,8 @@ def _save(request: HttpRequest, project: Project) -> HttpResponse:
     projects.require_permission(lookups.user(request), project.problem, project.problem, files_changed=True)
     try:
         path = inner_path(request.POST.get("path", "").strip())
+        if not request.POST.get("version"):
+            left_out.refuse(path)
     except InputError as error:
         raise answers.Faults([answers.Fault(str(error), "path")]) from None
     content = request.POST.get("text", "").replace("\r\n", "\n").encode()  # browsers send every line end as CRLF
@@ -111,7 +114,7 @@ def _save(request: HttpRequest, project: Project) -> HttpResponse:
         if before and not request.POST.get("version"):
             raise answers.Faults([answers.Fault("the project already has a file of this name", "path")])
         answers.require_version(request, before.digest if before else "")
-        if before and (text := _text(before)) and 2 * text.count("\r\n") > text.count("\n"):
+        if before and _has_windows_line_ends(before):
             content = content.replace(b"\n", b"\r\n")
         entry = files.store([content], before.executable if before else uploads.is_program(content))
         projects.change_files(project, {path: entry}, lookups.user(request))
@@ -126,6 +129,13 @@ def _text(entry: FileEntry) -> str | None:
     except UnicodeDecodeError:
         return None
     return None if text is None or "\0" in text else text
+
+
+def _has_windows_line_ends(entry: FileEntry) -> bool:
+    """On every line: a stray one must not spread through a shell script."""
+    with files.path_of(entry.digest).open(encoding="latin-1") as file:
+        file.read(EDITABLE_BYTES)
+        return file.newlines == "\r\n"
 
 
 def _entry(project: Project, path: str) -> FileEntry:

@@ -20,22 +20,16 @@ from optserver.web.new_secrets import redirect_with_secret, render_with_secret
 
 
 def page(request: HttpRequest) -> HttpResponse:
-    owned = Team.objects.with_role(lookups.user(request), Role.OWNER).order_by("created_at")
-    connected = Count("workers", Q(workers__in=Worker.objects.connected()))
     context = {
-        "owned_teams": owned,
-        "tokens": WorkerToken.objects.filter(team__in=owned)
-        .select_related("team", "created_by")
-        .annotate(connected=connected),
         "server": links.absolute(request, "/").rstrip("/"),
         "is_loopback": not settings.PUBLIC_URL and request.get_host().startswith(("127.", "localhost", "[::1]")),
     }
-    return render_with_secret(request, "workers/page.html", context | _roster(request))
+    return render_with_secret(request, "workers/page.html", context | _read_lists(request))
 
 
 def table(request: HttpRequest) -> HttpResponse:
-    """The part of the page that refreshes itself."""
-    return render(request, "workers/roster.html", _roster(request))
+    """The parts of the page that refresh themselves."""
+    return render(request, "workers/refreshed.html", _read_lists(request))
 
 
 @require_POST
@@ -61,17 +55,21 @@ def let_back(request: HttpRequest, run_id: UUID, worker_id: UUID) -> HttpRespons
     return redirect("workers")
 
 
-def _roster(request: HttpRequest) -> dict[str, Any]:
+def _read_lists(request: HttpRequest) -> dict[str, Any]:
     user = lookups.user(request)
-    entries, available = worker_status.entries(user), eligibility.available()
+    entries, available = worker_status.describe_workers(user), eligibility.available()
     present = [entry for entry in entries if entry.is_connected]
     running = Run.objects.visible_to(user).filter(state=Run.State.RUNNING).select_related("project")
+    owned = Team.objects.with_role(user, Role.OWNER).order_by("created_at")
+    tokens = WorkerToken.objects.filter(team__in=owned).select_related("team", "created_by")
     return {
+        "owned_teams": owned,
+        "tokens": tokens.annotate(connected=Count("workers", Q(workers__in=Worker.objects.connected()))),
         "entries": entries,
         "connected": len(present),
         "slots": sum(entry.worker.slots for entry in present),
         "running": sum(entry.running for entry in present),
-        "finished": sum(entry.ok + entry.failed for entry in entries),
+        "finished": worker_status.count_recent_calls(user),
         "waiting": [(run, eligibility.remark(run, 0)) for run in running if not eligibility.slots_for(run, available)],
         "editable_teams": list(Team.objects.with_role(user, Role.EDITOR).values_list("pk", flat=True)),
     }
