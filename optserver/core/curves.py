@@ -1,6 +1,7 @@
 """Curves that a solver returns, and their difference from a target."""
 
 import itertools
+import re
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +9,12 @@ from pydantic import model_validator
 
 from optserver.core import limits
 from optserver.core.arrays import Floats
+from optserver.core.contours import runs_clockwise
 from optserver.core.schema import Table
 
 OVERHANG = 0.02  # the share of a branch's length that a target may reach past: panel centres stop short of the edges
+MIRRORED = 5  # how many times nearer its target a curve must come with its sides swapped, to be taken for turned round
+_PRESSURE = re.compile(r"(?<![a-z])c_?p(?![a-z])|pressure", re.IGNORECASE)
 
 
 class Curve(Table):
@@ -31,6 +35,30 @@ class Curve(Table):
         if self.x is not None and len(self.x) != len(self.y):
             raise ValueError(f"a curve has {len(self.x)} x values but {len(self.y)} y values")
         return self
+
+    def reverse(self) -> Self:
+        return self.model_copy(update={"x": self.x and self.x[::-1], "y": self.y[::-1]})
+
+
+def is_airfoil_pressure(name: str, curve: Curve) -> bool:
+    """Whether an output is named as a pressure, and runs along two sides."""
+    return bool(_PRESSURE.search(name)) and curve.x is not None and len(_branches(np.array(curve.x))) == 2
+
+
+def put_upper_side_first(pressure: Curve, shape: Any) -> Curve:
+    """The pressure, turned round if `shape`, which the solver may return with it, is a loop that starts underneath."""
+    try:
+        contour = Curve.from_dict(shape)
+    except ValueError:
+        return pressure
+    is_loop = contour.x is not None and contour.x[0] > contour.x[len(contour.x) // 2] < contour.x[-1]
+    return pressure.reverse() if is_loop and runs_clockwise(np.column_stack([contour.x or (), contour.y])) else pressure
+
+
+def check_sides(pressure: Curve, target: Curve) -> None:
+    """Pressures alone cannot tell a curve that is turned round from an airfoil upside down, so neither passes."""
+    if MIRRORED * np.sum(residual(pressure.reverse(), target) ** 2) < np.sum(residual(pressure, target) ** 2):
+        raise ValueError("it fits far better with its sides swapped; list the upper side first in both")
 
 
 def residual(curve: Curve, target: Curve) -> Floats:

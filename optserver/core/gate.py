@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from optserver.core.arrays import Floats
-from optserver.core.curves import Curve, residual
+from optserver.core.curves import Curve, check_sides, is_airfoil_pressure, put_upper_side_first, residual
 from optserver.core.errors import InputError
 from optserver.core.problem import Constraint, Objective, Problem
 from optserver.core.schema import quote
@@ -77,9 +77,10 @@ def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any
     formulas = _choose_formulas(problem, outputs, is_earlier)
     _require_outputs(problem, outputs, {objective.name: objective.curve for objective in curves.values()}, formulas)
     found, residuals = outputs | problem.values | dict(design), {}
+    is_trusted = is_earlier or bool(problem.solver and problem.solver.builtin)
     for index, objective in curves.items():
         with np.errstate(over="ignore", invalid="ignore"):
-            residuals[index] = _residual(objective, outputs[objective.curve or ""])
+            residuals[index] = _residual(objective, outputs, is_trusted)
             found[objective.name] = _number(objective.name, float(np.mean(residuals[index] ** 2)))
     for name in formulas:
         found[name] = _compute(problem, name, found)
@@ -160,11 +161,17 @@ def _is_not_finite(text: str) -> bool:
     return text.lower().lstrip("+-") in NOT_FINITE
 
 
-def _residual(objective: Objective, returned: Any) -> Floats:
+def _residual(objective: Objective, outputs: Mapping[str, Any], is_trusted: bool) -> Floats:
+    """`is_trusted` says that the order of an airfoil's sides is known to be right."""
     if not isinstance(objective.target, Curve):
         raise InputError(f"objectives '{objective.name}', target: the file {objective.target} has not been read")
     try:
-        return residual(Curve.from_dict(returned), objective.target)
+        curve = Curve.from_dict(outputs[name := objective.curve or ""])
+        if is_airfoil_pressure(name, curve):
+            curve = put_upper_side_first(curve, outputs["shape"]) if "shape" in outputs else curve
+            if not is_trusted:
+                check_sides(curve, objective.target)
+        return residual(curve, objective.target)
     except ValueError as error:
         cause = str(error).splitlines()[0]
         detail = "is not finite" if "finite" in cause else f"cannot be compared with its target: {cause}"

@@ -11,7 +11,7 @@ import tomli_w
 from optserver.core import limits
 from optserver.core import problem as core
 from optserver.core.errors import InputError, naming
-from optserver.formats.curve_file import read_curve
+from optserver.formats.curve_file import read_angle, read_curve
 from optserver.formats.text import decode
 
 SLIPS = (
@@ -33,6 +33,8 @@ SLIPS = (
 # tomllib's time and memory grow with the square of a key's parts, and no key of a problem has more than a few.
 KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 LONG_KEY = re.compile(rf"(?:^|[{{\[,]){KEY_PART}(?:\.{KEY_PART}){{12}}", re.MULTILINE)
+
+ANGLE_ROUNDING = 1e-4  # degrees
 
 AnyProblem = TypeVar("AnyProblem", bound=core.Problem)
 
@@ -94,9 +96,23 @@ def with_targets(problem: AnyProblem, read: Callable[[str], bytes]) -> AnyProble
     for objective in problem.objectives:
         if isinstance(objective.target, str):
             with naming(f"objectives '{objective.name}', target {objective.target}"):
-                objective = objective.replace(target=read_curve(read(objective.target)))
+                content = read(objective.target)
+                _check_angle(read_angle(content), problem.solver)
+                objective = objective.replace(target=read_curve(content))
         objectives.append(objective)
     return problem.model_copy(update={"objectives": tuple(objectives)})
+
+
+def _check_angle(stated: float | None, solver: core.Solver | None) -> None:
+    """No airfoil has the pressures of another angle of attack, so the search would end on a wrong shape."""
+    if stated is None or solver is None:
+        return
+    alpha = solver.options.get("alpha", 0.0) if solver.builtin == "airfoil" else solver.values.get("alpha")
+    if isinstance(alpha, int | float) and abs(alpha - stated) > ANGLE_ROUNDING:
+        raise InputError(
+            f"was made at alpha = {stated:g}, but the solver's alpha is {alpha:g}; "
+            "make them equal or, if that is meant, delete the angle from the file"
+        )
 
 
 def read_inside(folder: Path, name: str) -> bytes:

@@ -28,6 +28,8 @@ def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows 
     if repeated and not count_numbers(repeated):
         body = [row for row in body if row.cells != repeated]
     body, notes = split_off_notes(body, grid.separator)
+    if not headings:  # then nothing marks where the titles end
+        notes = [row for row in rows[:start] if count_numbers(row.cells) > 1] + notes
     if len(body) > max_rows or next(grid.rows, None):
         raise InputError(f"is past the limit of {max_rows:,} rows")
     if not body and not headings:

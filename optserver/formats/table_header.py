@@ -143,12 +143,12 @@ def _is_numbered(row: Row, below: list[Row]) -> bool:
     numbers = [int(cells[k]) for k in columns]
     under = [other.cells[k] for other in below[:SAMPLE_ROWS] for k in columns if k < len(other.cells)]
     steps = {b - a for a, b in pairwise(numbers)}
-    is_count = numbers == list(range(len(numbers)))
+    is_count = numbers == list(range(len(numbers))) and cells[0] in ("", "0")
     if is_count and not cells[0]:
         return True
-    if min(steps, default=0) <= 0:
+    if not under or min(steps, default=0) <= 0:
         return False
-    if all(number in YEARS for number in numbers):
+    if all(number in YEARS for number in numbers) and max(steps) <= 10:
         return 2 * sum(cell.isdecimal() and parse_number(cell) in YEARS for cell in under) < len(under)
     heads_decimals = not any(cell.lstrip("-").isdecimal() for cell in under)
     if heads_decimals and len(steps) == 1 and len(numbers) > 2:

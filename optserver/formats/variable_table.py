@@ -3,13 +3,14 @@
 import json
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from optserver.core import limits
-from optserver.core.errors import InputError, naming
+from optserver.core.errors import InputError, Mistake
 from optserver.core.variables import Value, Variable
-from optserver.formats.cells import FLAGS, MISSING, fold, is_number, parse_number, split_unit, unescape
+from optserver.formats.cells import FLAGS, fold, is_missing, is_number, parse_number, split_unit, unescape
 from optserver.formats.data_table import DataTable
 from optserver.formats.table import read_table
 
@@ -26,46 +27,60 @@ HEADINGS = {
     "baseline": ("baseline", "initial", "initialvalue", "initialpoint", "nominal", "default"),
 }
 TYPES = {"float": "real", "double": "real", "continuous": "real", "int": "integer", "categorical": "choice"}
-_KEYS = {heading: key for key, headings in HEADINGS.items() for heading in headings}
+_KEYS = {fold(key): key for key in Variable.model_fields} | {name: key for key in HEADINGS for name in HEADINGS[key]}
 
 
 @dataclass(frozen=True)
 class VariableTable:
-    variables: tuple[Variable, ...]
+    entries: list[dict[str, Any]]
+    """The keys of each row's variable. A cell that cannot be read stays as its text."""
+    mistakes: list[Mistake]
+    """Each one's place is the row's index and, unless it is about the whole row, a key."""
     importance: dict[str, float]
     """The classes made for rows that give a factor in place of a class's name."""
-    ignored: list[str]
-    """Headings that mean nothing here."""
+    notes: list[str]
+    """The columns and rows that were not used."""
 
 
 def read_variables(content: bytes) -> VariableTable:
     """Without a header the columns are name, lower and upper."""
     table = read_table(content, max_rows=limits.VARIABLES, knows=lambda cell: _key(cell) is not None)
-    columns = _columns(table)
-    importance: dict[str, float] = {}
-    variables: dict[str, Variable] = {}
-    for row, line in enumerate(table.lines):
-        entry = _entry(table, row, columns)
-        if is_number(entry.get("importance", "")):
-            factor = table.number(row, columns["importance"])
-            entry["importance"] = f"×{factor:g}"
-            importance[entry["importance"]] = factor
-        with naming(f"line {line}, '{entry.get('name', '')[:60]}'"):
-            variable = Variable.from_dict(entry)
-        if variables.setdefault(variable.name, variable) is not variable:
-            raise InputError(f"line {line}: the name '{variable.name}' is used twice")
-    if _ends_in_a_total(list(variables.values())):
-        variables.popitem()
-    if not variables:
+    if not table.rows:
         raise InputError("has a header but no variables")
-    ignored = [heading for heading in table.header or () if heading and _key(heading) is None]
-    return VariableTable(tuple(variables.values()), importance, ignored)
+    columns = _columns(table)
+    found = VariableTable([], [], {}, list(table.notes))
+    if ignored := [heading for heading in table.header or () if heading and _key(heading) is None]:
+        found.notes.append(f"Columns not used: {', '.join(ignored)}.")
+    names = set()
+    for row, cells in enumerate(table.rows):
+        entry, mistakes = _read_entry(table, {key: unescape(cells[column]) for key, column in columns.items()})
+        if row == len(table.rows) - 1 and _is_total(entry, found.entries):
+            found.notes.append(f"Left out the last row, {entry['name']}.")
+            break
+        if isinstance(factor := entry.get("importance"), float):
+            entry["importance"] = f"×{factor:g}"
+            found.importance[entry["importance"]] = factor
+        if not mistakes:
+            try:
+                Variable.from_dict(entry)
+            except InputError as error:
+                mistakes = list(error.mistakes)
+        if "name" in entry and entry["name"] in names:
+            mistakes.append(Mistake("is used twice", ("name",)))
+        names.add(entry.get("name"))
+        found.entries.append(entry)
+        found.mistakes.extend(Mistake(mistake.cause, (row, *mistake.place[:1])) for mistake in mistakes)
+    return found
 
 
-def _ends_in_a_total(variables: list[Variable]) -> bool:
-    if len(variables) < 3 or fold(variables[-1].name) not in ("total", "sum"):
-        return False
-    return math.isclose(variables[-1].bounds[1], sum(variable.bounds[1] for variable in variables[:-1]), rel_tol=1e-6)
+def _is_total(entry: dict[str, Any], above: list[dict[str, Any]]) -> bool:
+    uppers = [each.get("upper", 0.0) for each in (entry, *above)]
+    is_named_so = len(above) > 1 and fold(entry.get("name", "")) in ("total", "sum")
+    return (
+        is_named_so
+        and all(isinstance(upper, float) for upper in uppers)
+        and math.isclose(uppers[0], sum(uppers[1:]), rel_tol=1e-6)
+    )
 
 
 def _key(heading: str) -> str | None:
@@ -85,26 +100,27 @@ def _columns(table: DataTable) -> dict[str, int]:
     return columns
 
 
-def _entry(table: DataTable, row: int, columns: dict[str, int]) -> dict[str, Any]:
-    cells = {key: unescape(table.rows[row][column]) for key, column in columns.items()}
-    is_choice = cells.get("choices", "").lower() not in MISSING
+def _read_entry(table: DataTable, cells: dict[str, str]) -> tuple[dict[str, Any], list[Mistake]]:
+    is_choice = not is_missing(cells.get("choices", ""))
     texts = ("name", "baseline") if is_choice else ("name",)  # where 'none' or 'NA' is meant as written
-    entry: dict[str, Any] = {
-        key: cell for key, cell in cells.items() if cell.lower() not in MISSING or (key in texts and cell.isalpha())
+    readers: dict[str, Callable[[str], Any]] = {
+        **dict.fromkeys(("lower", "upper", "step"), table.read_cell),
+        "baseline": read_choice if is_choice else table.read_cell,
+        "choices": read_choices,
+        "type": lambda cell: TYPES.get(cell.lower(), cell.lower()),
+        "log": lambda cell: FLAGS.get(cell.lower(), cell),
+        "importance": lambda cell: table.read_cell(cell) if is_number(cell) else cell,
     }
-    for key in ("lower", "upper", "step") if is_choice else ("lower", "upper", "step", "baseline"):
-        if key in entry:
-            entry[key] = table.number(row, columns[key])
-    kind = entry.get("type", "choice" if is_choice else "real").lower()
-    entry["type"] = TYPES.get(kind, kind)
-    if "log" in entry:
-        entry["log"] = FLAGS.get(entry["log"].lower(), entry["log"])
-    if is_choice:
-        with naming(table.place(row, columns["choices"])):
-            entry["choices"] = read_choices(entry["choices"])
-        if "baseline" in entry:
-            entry["baseline"] = read_choice(entry["baseline"])
-    return entry
+    entry: dict[str, Any] = {"type": "choice" if is_choice else "real"}
+    mistakes = []
+    for key, cell in cells.items():
+        if not is_missing(cell) or (key in texts and cell.isalpha()):
+            try:
+                entry[key] = readers.get(key, str)(cell)
+            except InputError as error:
+                entry[key] = cell
+                mistakes.append(Mistake(str(error), (key,)))
+    return entry, mistakes
 
 
 def read_choices(cell: str) -> Any:

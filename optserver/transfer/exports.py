@@ -3,14 +3,15 @@
 import json
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from optserver.formats.result_table import CHUNK_ROWS, EXCLUDED, ResultRow, write_csv
+from optserver.formats import json_results
+from optserver.formats.result_table import EXCLUDED, ResultRow, write_csv
 from optserver.runs import events, results
 from optserver.runs.models import Evaluation, Run
+from optserver.transfer.chunked_rows import split_numbers
 from optserver.transfer.downloads import Download, file_name
-
-JSON_FORMAT = 1
 
 
 def download(run: Run, suffix: str, with_solver: bool = True) -> Download:
@@ -34,17 +35,18 @@ def as_json(run: Run, with_solver: bool = True) -> Iterator[str]:
         "message": run.message,
     }
     problem = found.problem if with_solver else found.problem.replace(solver=None)
-    head = _strict({"format": JSON_FORMAT, "run": about, "problem": problem.to_dict()})
+    head = _strict({"format": json_results.FORMAT, "run": about, "problem": problem.to_dict()})
     yield f'{head[:-1]}, "evaluations": ['
-    outputs: dict[int, Any] = {}
-    lines: list[str] = []
-    for entry in described(found, set(found.numbers[found.front].tolist())):
-        if entry["id"] not in outputs:
-            yield "".join(lines)
-            outputs, lines = _outputs(run, entry["id"]), []
-        returned = outputs[entry["id"]] if entry["status"] not in Evaluation.OPEN else None  # it may have ended since
-        lines.append(("\n" if entry["id"] == 1 else ",\n") + _strict(entry | {"outputs": returned}))
-    yield "".join(lines) + "\n]}\n"
+    entries = described(found, set(found.numbers[found.front].tolist()))
+    for span in split_numbers(run, len(found)):
+        outputs = dict(run.evaluations.filter(number__range=span).values_list("number", "outputs"))
+        lines = []
+        for entry in islice(entries, len(outputs)):
+            is_open = entry["status"] in Evaluation.OPEN  # it may have ended since
+            returned = None if is_open else outputs[entry["id"]]
+            lines.append(("\n" if entry["id"] == 1 else ",\n") + _strict(entry | {"outputs": returned}))
+        yield "".join(lines)
+    yield "\n]}\n"
 
 
 def described(found: results.Results, front: frozenset[int] | set[int]) -> Iterator[dict[str, Any]]:
@@ -90,10 +92,6 @@ def _rows(found: results.Results) -> Iterator[ResultRow]:
         values = found.values[row] if status == "ok" else None
         timed = None if math.isnan(seconds) else seconds
         yield ResultRow(number, generation, status, reason, feasible, front, timed, found.points[row], values)
-
-
-def _outputs(run: Run, first: int) -> dict[int, Any]:
-    return dict(run.evaluations.filter(number__range=(first, first + CHUNK_ROWS - 1)).values_list("number", "outputs"))
 
 
 def _strict(value: Any) -> str:

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from optserver.core import gate
 from optserver.core.curves import Curve, residual
+from optserver.core.problem import Problem
 
 
 def curve(x, y):
@@ -33,3 +35,13 @@ def test_a_curve_that_stops_short_is_not_extrapolated():
 def test_one_side_is_not_compared_with_two():
     with pytest.raises(ValueError, match="1 monotonic branches and its target's 2"):
         residual(curve([0, 1], [0, 0]), airfoil(5))
+
+
+def test_pressures_that_start_on_the_lower_side_are_turned_by_their_shape_or_refused():
+    target, returned = airfoil(9), airfoil(13).reverse()
+    objective = {"name": "misfit", "curve": "cp", "target": target.to_dict()}
+    problem = Problem.from_dict({"variables": [{"name": "a", "lower": 0, "upper": 1}], "objectives": [objective]})
+    shape = {"x": [1, 0.5, 0, 0.5, 1], "y": [0, -0.1, 0, 0.1, 0]}
+    assert gate.judge(problem, {"cp": returned.to_dict(), "shape": shape}).values == pytest.approx([0])
+    assert gate.judge(problem, {"cp": returned.reverse().to_dict()}).values == pytest.approx([0])
+    assert "sides swapped" in gate.judge(problem, {"cp": returned.to_dict()}).reason

@@ -84,3 +84,12 @@ def test_no_value_makes_the_reader_crash(line, value):
 def test_a_key_of_thousands_of_parts_is_refused_before_it_is_parsed(form, part):
     with pytest.raises(InputError, match="the key in line 2 has too many parts"):
         parse_toml(("name = 'wing'\n" + form.format(".".join([part] * 100_000))).encode())
+
+
+@pytest.mark.parametrize("head", ["x,cp (alpha = 4)\n", "Alfa = 4.00000 Re = 0.000\nx,cp\n"])
+def test_a_target_made_at_another_angle_than_the_solver_s_is_refused(load, tmp_path, head):
+    (tmp_path / "cp.csv").write_text(f"{head}1,0.5\n0,1\n")
+    builtin = WING.replace('command = "python solve.py"', 'builtin = "airfoil"')
+    assert load(builtin + "options = { alpha = 4 }").objectives[0].target.y == (0.5, 1)
+    with pytest.raises(InputError, match="was made at alpha = 4, but the solver's alpha is 0"):
+        load(builtin)

@@ -1,11 +1,12 @@
 import pytest
 
 from optserver.core.errors import InputError
+from optserver.core.variables import Variable
 from optserver.formats.variable_table import read_variables
 
 
 def read(text):
-    return [variable.to_dict() for variable in read_variables(text.encode()).variables]
+    return [Variable.from_dict(entry).to_dict() for entry in read_variables(text.encode()).entries]
 
 
 @pytest.mark.parametrize(
@@ -31,28 +32,45 @@ def test_every_key_of_a_variable_can_be_pasted():
         b"skin\t\t0.1\t10\t\tyes\tmm\t\tnose\n"
         b"coat\t\t\t\tnone, paint, 2\t\t\tnone\n"
     )
-    assert [variable.to_dict() for variable in table.variables] == [
+    assert [Variable.from_dict(entry).to_dict() for entry in table.entries] == [
         {"name": "ribs", "type": "integer", "lower": 1, "upper": 9, "baseline": 3, "importance": "×10"},
         {"name": "skin", "lower": 0.1, "upper": 10, "log": True, "unit": "mm", "importance": "nose"},
         {"name": "coat", "type": "choice", "choices": ["none", "paint", 2], "baseline": "none"},
     ]
-    assert (table.importance, table.ignored) == ({"×10": 10}, ["Owner"])
+    assert (table.importance, table.notes) == ({"×10": 10}, ["Columns not used: Owner."])
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "cause"),
+    [
+        ("a\t0\t1\nb\t2\t1\n", (1, "upper"), "below lower"),
+        ("a\t0\t1\nb\t2\t\n", (1, "upper"), "required"),
+        ("a\t0\t\nb\t2\t3\nc\t2\t3\n", (0, "upper"), "required"),
+        ("a\t0\t1\nb\t2\t3\ntwist\t\t\n", (2, "lower"), "required"),
+        ("a\t0\tone\nb\t2\t3\nc\t2\t3\n", (0, "upper"), "'one' is not a number"),
+        ("a\t0\t1\na\t0\t1\n", (1, "name"), "used twice"),
+    ],
+)
+def test_a_wrong_cell_is_marked_and_every_row_is_kept(text, place, cause):
+    table = read_variables(text.encode())
+    assert len(table.entries) == text.count("\n")
+    assert [(mistake.place, cause in mistake.cause) for mistake in table.mistakes] == [(place, True)]
+
+
+@pytest.mark.parametrize("name", ["# of blades", "#blades", "% chord"])
+def test_a_name_may_start_like_a_comment(name):
+    assert [variable["name"] for variable in read(f"{name}\t2\t6\nspan\t0\t1\n")] == [name, "span"]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a\t0\t1\nb\t2\t1\n", r"line 2, 'b': upper \(1\) is below lower"),
-        ("a\t0\t1\nb\t2\t\n", "line 2, 'b': upper is required"),
-        ("a\t0\t\nb\t2\t3\nc\t2\t3\n", "line 1, 'a': upper is required"),
-        ("a\t0\tone\nb\t2\t3\nc\t2\t3\n", "line 1, column 3: 'one' is not a number"),
-        ("a\t0\t1\na\t0\t1\n", "used twice"),
         ("a\t0\t1\t0.5\n", "needs a header"),
         ("name\tmin\tlower\tupper\na\t0\t0\t1\n", "two columns could be the lower"),
         pytest.param("".join(f"x{i}\t0\t1\n" for i in range(501)), "limit of 500 rows", id="too many"),
     ],
 )
-def test_a_wrong_row_is_named(text, cause):
+def test_a_table_that_is_not_one_of_variables_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
 
@@ -61,3 +79,14 @@ def test_a_wrong_row_is_named(text, cause):
 def test_numbers_to_choose_from_do_not_pass_for_columns(cell):
     found = read(f"name\tlower\tupper\tchoices\nx\t0\t1\t\nribs\t\t\t{cell}\nplies\t\t\t{cell}\n")
     assert [variable.get("choices") for variable in found] == [None, [2, 4, 8], [2, 4, 8]]
+
+
+@pytest.mark.parametrize("text", ["# blades\t2\t6\nspan\t0\t1\n", "span\t0\t1\nblades per stage\t\t\n"])
+def test_a_row_that_is_taken_for_a_note_is_named(text):
+    table = read_variables(text.encode())
+    assert (len(table.entries), ["blades" in note for note in table.notes]) == (1, [True])
+
+
+@pytest.mark.parametrize("first", ["a\t0\t1", "T\t1800\t2000"])
+def test_whole_bounds_in_the_first_row_are_no_header(first):
+    assert len(read(f"{first}\nb\t0.5\t2.5\n")) == 2

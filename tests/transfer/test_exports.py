@@ -6,7 +6,7 @@ import pytest
 from optserver.formats.earlier_results import read_results
 from optserver.formats.result_columns import find_columns
 from optserver.runs import lifecycle, results, steering
-from optserver.transfer import exports, imports
+from optserver.transfer import chunked_rows, exports, imports
 from tests.making import drive, sphere
 
 
@@ -15,7 +15,7 @@ def solve(design):
 
 
 def test_json_and_csv_agree_with_what_the_solver_returned(make_project, monkeypatch):
-    monkeypatch.setattr(exports, "CHUNK_ROWS", 7)
+    monkeypatch.setattr(chunked_rows, "CHUNK_BYTES", 100)
     run = drive(lifecycle.start(make_project(), None), solve)
     evaluations = json.loads("".join(exports.as_json(run)), parse_constant=lambda word: 1 / 0)["evaluations"]
     rows = list(csv.DictReader("".join(exports.as_csv(run)).splitlines()))

@@ -69,9 +69,11 @@ def test_500_pasted_variables_are_saved_with_their_classes(page):
     fill_row(page, "objectives", 0, name="f")
     page.get_by_text("Paste from a spreadsheet").click()
     cells, add = page.locator("#table"), page.get_by_text("Add to the form")
-    cells.fill("Name\tMin\tMax\nx\t2\t1")
+    cells.fill("Name\tMin\tMax\nx0\t0\t1\nx1\t2\tone")
     add.click()
-    expect(page.locator("#paste")).to_contain_text("is below lower")
+    expect(page.locator("#problem [aria-invalid]")).to_have_value("one")
+    expect(page.locator("#problem")).to_contain_text("'one' is not a number")
+    page.get_by_text("Paste from a spreadsheet").click()
     cells.evaluate(
         "(field, text) => field.value = text",
         "Name\tMin\tMax\tClass\n" + "".join(f"x{k}\t0,5\t{k + 1}\tnose\n" for k in range(500)),

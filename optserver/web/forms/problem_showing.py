@@ -42,7 +42,8 @@ def inputs(section: str, listed: Iterable[Field], values: Mapping[str, Any]) -> 
 
 
 def text_of(field: Field, value: Any) -> str:
-    return "" if value is None else field.kind.show(value)
+    """Text stays as it is, also a pasted cell that its field cannot read."""
+    return "" if value is None else value if isinstance(value, str) else field.kind.show(value)
 
 
 def rows(key: str, entries: Iterable[Mapping[str, Any]]) -> Rows:

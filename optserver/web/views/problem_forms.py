@@ -81,11 +81,15 @@ def pasted_variables(request: HttpRequest) -> HttpResponse:
     except InputError as error:
         raise answers.Faults([answers.Fault(str(error), "table")]) from None
     tables = (
-        problem_showing.rows("variables", map(dict, table.variables)),
+        problem_showing.rows("variables", table.entries),
         problem_showing.class_rows(table.importance),
     )
     rendered = {rows.key: render_to_string("projects/rows.html", {"rows": rows.filled}) for rows in tables}
-    return JsonResponse(rendered | {"ignored": table.ignored})
+    marks = [
+        {"message": mistake.cause, "row": mistake.place[0], "field": f"variables.{[*mistake.place, 'name'][1]}"}
+        for mistake in table.mistakes
+    ]
+    return JsonResponse(rendered | {"notes": table.notes, "marks": marks})
 
 
 def _form(request: HttpRequest, problem: Problem | None, heading: str, button: str, **context: Any) -> HttpResponse:

@@ -1,5 +1,5 @@
 // The problem form: adding, removing and pasting rows, and showing only the fields that apply.
-import { send } from "./submit.js";
+import { send, showFaults } from "./submit.js";
 
 const form = document.getElementById("problem");
 const paste = document.querySelector("#paste form");
@@ -32,7 +32,7 @@ function addRow(table) {
   return table.querySelector("[data-rows]").appendChild(row);
 }
 
-/** Rows that the server rendered replace those of the same name, and follow the rest. Returns how many came. */
+/** Rows that the server rendered replace those of the same name, and follow the rest. Returns those that came. */
 function merge(section, html) {
   const rows = rowsOf(section);
   const arrived = [...Object.assign(document.createElement("template"), { innerHTML: html }).content.children];
@@ -41,8 +41,9 @@ function merge(section, html) {
   for (const row of arrived) {
     if (known.has(nameOf(row))) known.get(nameOf(row)).replaceWith(row);
     else rows.append(row);
+    known.delete(nameOf(row));
   }
-  return arrived.length;
+  return arrived;
 }
 
 /** Gives each class that a variable names a row, whose factor the user then fills in. */
@@ -84,14 +85,17 @@ paste.addEventListener("submit", async (event) => {
   event.preventDefault();
   const answer = await send(paste);
   if (!answer) return;
-  const count = merge("variables", answer.variables);
+  const arrived = merge("variables", answer.variables);
   merge("importance", answer.importance);
   declareClasses();
-  const ignored = answer.ignored.length ? ` Columns not used: ${answer.ignored.join(", ")}.` : "";
-  document.getElementById("pasted").textContent = `Pasted ${count} variable${count === 1 ? "" : "s"}.${ignored}`;
+  const pasted = `Pasted ${arrived.length} variable${arrived.length === 1 ? "" : "s"}.`;
+  document.getElementById("pasted").textContent = [pasted, ...answer.notes].join(" ");
   paste.reset();
   paste.closest("dialog").close();
   showWhatApplies();
+  const rows = [...rowsOf("variables").children];
+  const marks = answer.marks.map((mark) => ({ ...mark, row: rows.indexOf(arrived[mark.row]) }));
+  showFaults(form, marks);
   changed();
 });
 

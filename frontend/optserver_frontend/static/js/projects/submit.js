@@ -41,7 +41,7 @@ async function post(form) {
 }
 
 /** @param {HTMLFormElement} form @param {Fault[]} faults */
-function showFaults(form, faults) {
+export function showFaults(form, faults) {
   for (const old of form.querySelectorAll("[data-fault]")) old.remove();
   for (const input of form.querySelectorAll("[aria-invalid]")) {
     input.removeAttribute("aria-invalid");
