@@ -16,11 +16,11 @@ import warnings
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from benchmarks.maps.clusters import COARSE, RANDOMIZED, clusters, whole
 from optserver import layout
 from optserver.core.arrays import Floats, Ints
 from optserver.core.diversity import measures
-from optserver.core.diversity.clusters import COARSE, RANDOMIZED, clusters, whole
-from optserver.core.diversity.distances import Population
+from optserver.core.diversity.distances import PointSet
 
 METHODS = ("C", "t-SNE", "UMAP", "MDS")
 PAPER_SIZES = np.array([25, 25, 50, 100, 200, 600])
@@ -48,7 +48,7 @@ def embed(method: str, given: Floats) -> Floats:
     is_matrix = given.shape[0] == given.shape[1]
     metric = "precomputed" if is_matrix else "euclidean"
     if method == "C":
-        return layout(given if is_matrix else Population(given, "euclidean").distances()).points
+        return layout(given if is_matrix else PointSet(given, "euclidean").distances()).points
     if method == "UMAP":
         from umap import UMAP
 
@@ -67,7 +67,7 @@ def measure(method: str, name: str) -> list[str]:
     started = time.process_time()
     points = embed(method, given)
     seconds, peak = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    distances = Population(given, "euclidean" if name.startswith("rows") else "given").distances()
+    distances = PointSet(given, "euclidean" if name.startswith("rows") else "given").distances()
     return [
         f"{seconds:.3g}",
         f"{peak:,}",

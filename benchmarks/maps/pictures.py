@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks.maps.clusters import COARSE, RANDOMIZED, Interval, clusters, whole
 from benchmarks.maps.tables import SIZES
 from optserver import layout
 from optserver.core.arrays import Matrix
 from optserver.core.diversity import measures
-from optserver.core.diversity.clusters import COARSE, RANDOMIZED, Interval, clusters, whole
 from optserver.formats.map_picture import draw_map
 from optserver.formats.map_table import read_rows
 from optserver_examples.neat_xor import evolve

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.maps.clusters import COARSE, clusters
 from optserver import layout
 from optserver.core.arrays import Floats
-from optserver.core.diversity.clusters import COARSE, clusters
 
 SIZES = {50: [2, 3, 15, 30], 300: [2, 3, 15, 30, 75, 175], 1000: [25, 25, 50, 100, 200, 600]}
 RUNS = {50: 20, 300: 10, 1000: 3}

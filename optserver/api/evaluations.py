@@ -63,7 +63,7 @@ class Exclusion(Table):
     excluded: bool
 
 
-class Changes(Answer):
+class RunChanges(Answer):
     cursor: int = Field(description="Pass it as `after` next time")
     more: bool = Field(description="Whether more changes are waiting already")
     run: runs.RunProgress
@@ -96,7 +96,7 @@ def list_front(request: UserRequest, run_id: UUID, paging: Query[Paging]) -> dic
     return page_of(exports.front_numbers(run), paging, lambda page: described(run, page))
 
 
-@router.get("runs/{uuid:run_id}/changes", response=Changes)
+@router.get("runs/{uuid:run_id}/changes", response=RunChanges)
 def read_changes(request: UserRequest, run_id: UUID, after: int = Query(0, ge=0, lt=2**63)) -> dict[str, Any]:
     """What has changed since a cursor. From 0 it gives the whole run."""
     run = member_run(request, run_id)

@@ -41,19 +41,19 @@ def map_table(
 
     read = _read(table, distances, label or [], scale)
     matrix, energy = read.population.distances(), energy.upper() if len(energy) == 1 else energy.lower()
-    points, species = layout(matrix, energy, minimizer, seed).points, measures.species(matrix)
+    points, clusters = layout(matrix, energy, minimizer, seed).points, measures.species(matrix)
     verdict = f"Energy {energy}, trustworthiness {measures.trustworthiness(matrix, points):.3f}"
     if kind == "csv":
         content = write_map(read.labels, points).encode()
     else:
         from optserver.formats.map_picture import write_picture
 
-        content = write_picture(points, _groups(read, label or [], species), verdict, kind)
+        content = write_picture(points, _groups(read, label or [], clusters), _names(read), verdict, kind)
     try:
         out.write_bytes(content)
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}") from None
-    typer.echo(f"{read.note}\n{verdict}, {species.max() + 1} species.\nWrote {out}.")
+    typer.echo(f"{read.note}\n{verdict}. Clusters found: {clusters.max() + 1}.\nWrote {out}.")
 
 
 def _read(table: Path, distances: bool, labels: list[str], scale: bool) -> "MapTable":
@@ -67,10 +67,18 @@ def _read(table: Path, distances: bool, labels: list[str], scale: bool) -> "MapT
         return matrix_file.open_array(table) if is_array else matrix_file.read_distances(read_file(table), labels)
 
 
-def _groups(read: "MapTable", asked: list[str], species: "Ints") -> list[str]:
-    """What colours a picture: the label asked for, else the first that groups the rows, else the species."""
+def _groups(read: "MapTable", asked: list[str], clusters: "Ints") -> list[str]:
+    """What colours a picture: the label asked for, else the first that groups the rows, else the clusters found."""
     from optserver.formats.cells import fold
 
     named = [values for name in asked for heading, values in read.labels if fold(heading) == fold(name)]
     grouping = [values for _, values in read.labels if 1 < len(set(values)) <= len(values) / 2]
-    return [*named, *grouping, [f"species {number + 1}" if number >= 0 else "" for number in species]][0]
+    return [*named, *grouping, [f"found cluster {number + 1}" if number >= 0 else "" for number in clusters]][0]
+
+
+def _names(read: "MapTable") -> list[str]:
+    """What is written beside the points: the first label in which most rows differ, such as a matrix's names."""
+    from optserver.formats.cells import is_number
+
+    texts = (values for _, values in read.labels if all(value.isdecimal() or not is_number(value) for value in values))
+    return next((values for values in texts if len(set(values)) > len(values) / 2), [])

@@ -71,7 +71,8 @@ def compare(runs: Sequence[Run]) -> Comparison:
     loaded = [results.load(run) for run in runs]
     compared = list(map(_compared, runs, name_runs(runs), loaded, analysis.progress_of(loaded)))
     tables = [settings_in_words(run.problem) | _describe_code(run.problem) for run in runs]
-    rows = {name: [table.get(name, "") for table in tables] for table in tables for name in table}
+    with_defaults = [_describe_defaults(run.problem) | table for run, table in zip(runs, tables, strict=True)]
+    rows = {name: [table.get(name, "") for table in with_defaults] for table in tables for name in table}
     return Comparison(
         [objective.model_dump(include={"name", "goal", "unit"}) for objective in runs[0].problem.objectives],
         compared,
@@ -99,6 +100,11 @@ def name_runs(runs: Sequence[Run]) -> list[str]:
 
 def _describe_goals(run: Run) -> str:
     return ", ".join(f"{objective.goal} {objective.name}" for objective in run.problem.objectives)
+
+
+def _describe_defaults(problem: Problem) -> dict[str, str]:
+    settings = problem.run.model_dump(exclude_none=True)
+    return {key: _text(value) for key, value in settings.items() if problem.run.uses(key)}
 
 
 def _describe_code(problem: Problem) -> dict[str, str]:

@@ -7,7 +7,7 @@ from optserver.runs.models import Run
 
 
 @dataclass(frozen=True)
-class Standing:
+class RunFigures:
     budget: int
     finished: int
     """Evaluations of its own that have a result or have failed."""
@@ -21,11 +21,11 @@ class Standing:
 
 
 @events.cached_until_changed(maxsize=4096)
-def of(run: Run) -> Standing:
+def of(run: Run) -> RunFigures:
     found = results.load(run)
     front, problem = found.objectives[found.front], found.problem
     values = (front.min(axis=0) * problem.signs).tolist() if len(front) else []
-    return Standing(
+    return RunFigures(
         budget=problem.run.budget,
         finished=int(found.calls.sum()),
         failed=int((found.own & found.failed).sum()),

@@ -15,6 +15,7 @@ from optserver.core.arrays import Floats
 # Paul Tol's muted scheme and one more; told apart by the colour-blind too.
 COLOURS = ("#332288", "#cc6677", "#117733", "#88ccee", "#ddaa33", "#882255", "#44aa99", "#999933", "#aa4499", "#ee7733")
 GREY = "#9aa0a6"
+MOST_NAMED = 60  # points; the names of more would hide the map
 
 
 def draw_map(axes: Axes, points: Floats, groups: Sequence[str] | None, title: str, legend: bool = True) -> None:
@@ -38,10 +39,12 @@ def draw_map(axes: Axes, points: Floats, groups: Sequence[str] | None, title: st
             handle.set_sizes([30])  # type: ignore[union-attr]
 
 
-def write_picture(points: Floats, groups: Sequence[str] | None, title: str, kind: str) -> bytes:
-    """`kind` is "png" or "svg"."""
+def write_picture(points: Floats, groups: Sequence[str] | None, names: Sequence[str], title: str, kind: str) -> bytes:
+    """`names` may be empty. `kind` is "png" or "svg"."""
     figure = Figure(figsize=(7, 6), layout="constrained")
-    draw_map(figure.subplots(), points, groups, title)
+    draw_map(axes := figure.subplots(), points, groups, title)
+    for name, point in zip(names if len(names) <= MOST_NAMED else [], points, strict=False):
+        axes.annotate(name[:30], point, (4, 2), textcoords="offset points", fontsize=8, parse_math=False)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a label's letters may be in no font at hand
         figure.savefig(file := io.BytesIO(), format=kind, dpi=150)
     return file.getvalue()

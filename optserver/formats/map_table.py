@@ -8,7 +8,7 @@ import numpy as np
 
 from optserver.core import limits
 from optserver.core.arrays import Floats
-from optserver.core.diversity.distances import Population, in_ranges
+from optserver.core.diversity.distances import PointSet, in_ranges
 from optserver.core.diversity.matrix import ROUNDING, check_size
 from optserver.core.errors import InputError
 from optserver.core.problem import EXPORT_COLUMNS
@@ -30,7 +30,7 @@ _COUNTER = re.compile(
 
 @dataclass(frozen=True)
 class MapTable:
-    population: Population
+    population: PointSet
     labels: list[tuple[str, list[str]]]
     """Columns that are carried along, each with its heading."""
     note: str
@@ -69,7 +69,7 @@ def read_rows(content: bytes, labels: Collection[str] = (), scale: bool = True) 
     note = f"{len(values):,} rows by {len(used):,} numeric columns{', each scaled to its range' if scale else ''}."
     if kept:
         note += f" Labels: {', '.join(heading for heading, _ in kept[:10])}."
-    population = in_ranges(values, values) if scale else Population(values, "euclidean")
+    population = in_ranges(values, values) if scale else PointSet(values, "euclidean")
     return MapTable(population, kept, " ".join([note, *notes]))
 
 

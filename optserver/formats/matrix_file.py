@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from optserver.core.arrays import Floats
-from optserver.core.diversity.distances import Population
+from optserver.core.diversity.distances import PointSet
 from optserver.core.diversity.matrix import checked
 from optserver.core.errors import InputError
 from optserver.formats.cells import is_missing, is_number, parse_number
@@ -32,7 +32,7 @@ def read_distances(content: bytes, labels: Collection[str] = ()) -> MapTable:
     checked(matrix, [f"'{name}'" for name in names] if names else [str(k + 1) for k in range(count)])
     if table.header and table.header == ["", *table.cells(0)] and _could_be_distances(table.header[1:], matrix):
         raise InputError("its first row could hold names or distances; put a heading or a 0 in its empty corner")
-    return MapTable(Population(matrix, "given"), kept, " ".join([f"Distances of {count:,} points.", *table.notes]))
+    return MapTable(PointSet(matrix, "given"), kept, " ".join([f"Distances of {count:,} points.", *table.notes]))
 
 
 def open_array(path: Path) -> MapTable:
@@ -45,7 +45,7 @@ def open_array(path: Path) -> MapTable:
         raise InputError(f"cannot be read: {error.strerror}") from None
     except (ValueError, EOFError):
         raise InputError("is not a NumPy array of numbers, or is damaged") from None
-    return MapTable(Population(matrix, "given"), [], f"Distances of {len(matrix):,} points.")
+    return MapTable(PointSet(matrix, "given"), [], f"Distances of {len(matrix):,} points.")
 
 
 def _holds_names(table: DataTable, column: int) -> bool:

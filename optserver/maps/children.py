@@ -1,6 +1,7 @@
 """Child processes in which maps are computed, so that they hold neither the web server's interpreter nor its memory.
 
-A child ends when its pipe closes, also if the server is killed, which the children of a ProcessPoolExecutor don't.
+A child ends when its pipe closes, also if the server is killed. The children of loky and of a ProcessPoolExecutor
+outlive a killed parent, which is why neither is used.
 """
 
 import multiprocessing

@@ -8,7 +8,7 @@ import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from optserver.core.diversity.distances import Population
+from optserver.core.diversity.distances import PointSet
 from optserver.core.diversity.matrix import check_size, checked
 from optserver.core.errors import InputError
 from optserver.formats.map_table import MapTable
@@ -63,9 +63,9 @@ def add_generation(
             raise InputError(f"generation {old.number} is already stored; send a later one, or open a new map")
 
 
-def _population(distances: list[list[float]] | None, rows: list[list[float]] | None) -> Population:
+def _population(distances: list[list[float]] | None, rows: list[list[float]] | None) -> PointSet:
     if distances is not None and rows is None:
-        return Population(checked(distances), "given")
+        return PointSet(checked(distances), "given")
     if distances is not None or not rows or not rows[0]:
         raise InputError("give either distances, a square matrix, or rows, a list of numbers for each member")
     check_size(len(rows))
@@ -75,11 +75,11 @@ def _population(distances: list[list[float]] | None, rows: list[list[float]] | N
     features = np.array(rows, dtype=float)
     for i, j in np.argwhere(~np.isfinite(features))[:1]:
         raise InputError(f"rows[{i}][{j}] is {features[i, j]}: it must be finite")
-    return Population(features, "euclidean")
+    return PointSet(features, "euclidean")
 
 
 def _generation(
-    dataset: Dataset, number: int, population: Population, ids: list[str], columns: Sequence[tuple[str, Sequence[Any]]]
+    dataset: Dataset, number: int, population: PointSet, ids: list[str], columns: Sequence[tuple[str, Sequence[Any]]]
 ) -> DatasetGeneration:
     if np.abs(population.features).max() > LARGEST:
         raise InputError(f"holds numbers beyond {LARGEST:g}; scale them down")

@@ -13,7 +13,7 @@ from optserver.core.diversity import frames
 from optserver.core.diversity.energies import checked_constants
 from optserver.core.errors import InputError
 from optserver.maps import children
-from optserver.maps.sources import Census, Source
+from optserver.maps.sources import Census, MapSource
 from optserver.runs.models import MapFrame
 
 MOST_FRAMES = 512  # of a longer run, every second generation is shown, then every fourth, and so on
@@ -35,7 +35,7 @@ class FramePage:
     """If this changes, earlier frames no longer hold."""
 
 
-def frames_after(source: Source, energy: str, after: int = -1) -> FramePage:
+def frames_after(source: MapSource, energy: str, after: int = -1) -> FramePage:
     checked_constants(energy, {})
     generations = source.generations()
     stride = 1 << max(0, (len(generations) - 1) // MOST_FRAMES).bit_length()
@@ -60,7 +60,7 @@ def frames_after(source: Source, energy: str, after: int = -1) -> FramePage:
 
 
 def _bring_up_to_date(
-    source: Source, energy: str, series: str, stored: QuerySet[MapFrame], wanted: list[int]
+    source: MapSource, energy: str, series: str, stored: QuerySet[MapFrame], wanted: list[int]
 ) -> list[int]:
     """Computes one batch of the frames that are missing or stale, and returns the generations that still wait."""
     known = {number: rest for number, *rest in stored.values_list("generation", "is_final", "digest")}
@@ -96,7 +96,7 @@ def _bring_up_to_date(
 
 
 def _drawings(
-    source: Source, energy: str, stored: QuerySet[MapFrame], batch: list[Census]
+    source: MapSource, energy: str, stored: QuerySet[MapFrame], batch: list[Census]
 ) -> dict[int, dict[str, Any]]:
     if not batch:
         return {}
@@ -122,11 +122,11 @@ def _drawing(census: Census, frame: frames.Frame) -> dict[str, Any]:
     }
 
 
-def _restored(source: Source, stored: MapFrame) -> frames.Trace:
+def _restored(source: MapSource, stored: MapFrame) -> frames.EarlierFrame:
     """Where a stored frame left its members. Of a generation that has changed since, only the ids are known."""
     drawing, census = stored.drawing, source.census(stored.generation)
     population = census.members.population if _digest(census) == stored.digest else None
-    return frames.Trace(
+    return frames.EarlierFrame(
         drawing["ids"], population, np.reshape(drawing["points"], (-1, 2)), np.array(drawing["species"])
     )
 
@@ -137,8 +137,8 @@ def _digest(census: Census) -> str:
     return digest.hexdigest()[:16]
 
 
-def sketch(source: Source, generation: int) -> dict[str, Any]:
-    """What a page needs to fade a frame the moment a member is clicked: `Population.sketch`, as base64 float32."""
+def sketch(source: MapSource, generation: int) -> dict[str, Any]:
+    """What a page needs to fade a frame the moment a member is clicked: `PointSet.sketch`, as base64 float32."""
     census = _peopled(source, generation)
     population = census.members.population
     short = population.sketch()
@@ -151,7 +151,7 @@ def sketch(source: Source, generation: int) -> dict[str, Any]:
     }
 
 
-def distances_from(source: Source, generation: int, member: int) -> list[float]:
+def distances_from(source: MapSource, generation: int, member: int) -> list[float]:
     """One row of a frame's distance matrix."""
     population = _peopled(source, generation).members.population
     if not 0 <= member < len(population):
@@ -160,7 +160,7 @@ def distances_from(source: Source, generation: int, member: int) -> list[float]:
 
 
 def settling(
-    source: Source,
+    source: MapSource,
     generation: int,
     energy: str,
     minimizer: str,
@@ -182,7 +182,7 @@ def settling(
     }
 
 
-def _peopled(source: Source, generation: int) -> Census:
+def _peopled(source: MapSource, generation: int) -> Census:
     if generation not in source.generations() or not (census := source.census(generation)).members.ids:
         raise InputError(f"generation {generation} has no map")
     return census

@@ -8,7 +8,7 @@ import numpy as np
 from optserver.core import limits
 from optserver.core.arrays import Floats, Ints
 from optserver.core.diversity import distances
-from optserver.core.diversity.distances import Population
+from optserver.core.diversity.distances import PointSet
 from optserver.core.diversity.frames import Members
 from optserver.core.errors import InputError
 from optserver.core.space import Space
@@ -34,7 +34,7 @@ class Census:
     """Pairs of a name and a value for each member."""
 
 
-class Source(Protocol):
+class MapSource(Protocol):
     owner: dict[str, Any]
     """The field of a MapFrame that points here."""
     edition: str
@@ -59,7 +59,7 @@ class DatasetSource:
 
     def census(self, generation: int) -> Census:
         row = self._dataset.generations.get(number=generation)
-        population = Population(row.features, row.metric)  # type: ignore[arg-type]
+        population = PointSet(row.features, row.metric)  # type: ignore[arg-type]
         return Census(generation, Members(row.ids, population), True, row.columns)
 
     def distance_choices(self) -> dict[str, str]:

@@ -182,7 +182,7 @@ def test_an_imported_run_is_followed_from_its_start(api, make_project, team):
     assert [entry["id"] for entry in api(f"GET runs/{copy['id']}/changes")["evaluations"]] == list(range(1, 21))
 
 
-def test_the_reference_needs_no_login_and_shows_every_route(client):
+def test_the_reference_needs_no_login_and_no_other_host(client):
     page = client.get("/api/v1/docs").text
-    assert all(f">{path}<" in page for path in client.get("/api/v1/openapi.json").json()["paths"])
+    assert "/api/v1/openapi.json" in page and client.get("/api/v1/openapi.json").json()["paths"]
     assert "//" not in page

@@ -6,8 +6,8 @@ import pytest
 from scipy.spatial.distance import pdist
 from typer.testing import CliRunner
 
+from benchmarks.maps.clusters import whole
 from optserver.cli.main import app
-from optserver.core.diversity.clusters import whole
 
 IRIS = files("optserver_examples") / "iris" / "iris.csv"
 
@@ -29,6 +29,12 @@ def test_a_picture_takes_any_label(tmp_path, kind, mark):
     (tmp_path / "table.csv").write_text("kind,a\n$\\oops$,1\n$\\oops$,2\n翼,8\n翼,9\n")
     assert map_command(tmp_path / "table.csv", "--out", tmp_path / f"map.{kind}").exit_code == 0
     assert mark in (tmp_path / f"map.{kind}").read_bytes()[:400]
+
+
+def test_a_picture_of_a_matrix_has_its_names(tmp_path):
+    (tmp_path / "towns.csv").write_text(",Brno,Graz,Linz\nBrno,0,2,3\nGraz,2,0,4\nLinz,3,4,0\n")
+    map_command(tmp_path / "towns.csv", "--distances", "--out", tmp_path / "map.svg")
+    assert all(name in (tmp_path / "map.svg").read_text() for name in ("Brno", "Graz", "Linz"))
 
 
 @pytest.mark.parametrize("name", ["matrix.csv", "matrix.npy"])

@@ -163,6 +163,22 @@ def test_an_uploaded_table_is_mapped_and_a_bad_one_is_explained(page):
     expect(page.locator("[data-plot] .chart-tip")).to_contain_text("species: ")
 
 
+def test_a_matrix_has_its_names_drawn_and_shift_selects_several(page):
+    matrix = b",Brno,Graz,Linz\nBrno,0,2,3\nGraz,2,0,4\nLinz,3,4,0\n"
+    page.add_init_script(
+        "window.written = new Set(); CanvasRenderingContext2D.prototype.fillText = (t) => written.add(t)"
+    )
+    page.goto("/maps/")
+    page.get_by_label("File").set_input_files({"name": "towns.csv", "mimeType": "text/csv", "buffer": matrix})
+    page.get_by_label("It is a distance matrix").check()
+    page.get_by_role("button", name="Upload and map").click()
+    click(page, 0)
+    page.keyboard.down("Shift")
+    click(page, 2)
+    assert view(page, "view.plot.look.chosen") == [True, False, True]
+    assert {"Brno", "Graz", "Linz"} <= set(page.evaluate("[...written]"))
+
+
 def test_a_streamed_population_appears_live_and_its_twins_can_each_be_clicked(page, client, team_id):
     stream = MapStream(client, "<b>mine</b>", team_id)
     page.goto(stream.url)

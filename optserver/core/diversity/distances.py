@@ -21,7 +21,7 @@ SKETCH_PIVOTS = 32
 
 
 @dataclass(frozen=True)
-class Population:
+class PointSet:
     features: Matrix
     """(n, k) coordinates; or, if the metric is "given", the (n, n) distances themselves."""
     metric: Metric
@@ -44,7 +44,7 @@ class Population:
             matrix[rows, columns], matrix[columns, rows] = tile, tile.T
         return matrix
 
-    def sketch(self) -> "Population":
+    def sketch(self) -> "PointSet":
         """A few numbers a member from which to compute any row of distances: exactly if there are few features.
 
         Otherwise they are the distances to some far-apart members, whose largest difference is a lower bound.
@@ -54,33 +54,33 @@ class Population:
         columns = [self.distances_from([0])[0]]
         while len(columns) < min(SKETCH_PIVOTS, len(self) // 2):
             columns.append(self.distances_from([np.min(columns, axis=0).argmax()])[0])
-        return Population(np.column_stack(columns), "chebyshev")
+        return PointSet(np.column_stack(columns), "chebyshev")
 
 
-def genotypes(space: Space, unit: Floats) -> Population:
+def genotypes(space: Space, unit: Floats) -> PointSet:
     """Manhattan distance in the unit cube, as a mean over the variables. Any two choices are a whole range apart."""
     columns, axes = space.features(unit)
-    return Population(columns * np.where(space.is_choice[axes], np.sqrt(0.5), 1) / max(space.dim, 1), "cityblock")
+    return PointSet(columns * np.where(space.is_choice[axes], np.sqrt(0.5), 1) / max(space.dim, 1), "cityblock")
 
 
-def weighted_genotypes(space: Space, unit: Floats) -> Population:
+def weighted_genotypes(space: Space, unit: Floats) -> PointSet:
     """The importance-weighted norm of Giotis, Giannakoglou and Périaux, scaled so that the cube's diagonal is 1."""
     columns, axes = space.features(unit)
-    return Population(columns * np.sqrt(space.importance[axes] / space.importance.sum()), "euclidean")
+    return PointSet(columns * np.sqrt(space.importance[axes] / space.importance.sum()), "euclidean")
 
 
-def in_ranges(values: Floats, reference: Floats) -> Population:
+def in_ranges(values: Floats, reference: Floats) -> PointSet:
     """Euclidean distance between (n, k) values, each column measured in the range that it has in `reference`."""
     if not len(reference):
         reference = np.zeros((1, values.shape[1]))
     low, high = reference.min(axis=0) / 2, reference.max(axis=0) / 2  # halved, so that no difference overflows
     with np.errstate(over="ignore"):
         scaled = (values / 2 - low) / np.where(high > low, high - low, np.where(high, np.abs(high), 1))
-    return Population(np.clip(scaled, -1e15, 1e15), "euclidean")
+    return PointSet(np.clip(scaled, -1e15, 1e15), "euclidean")
 
 
-def shapes(curves: Sequence[Curve]) -> Population:
+def shapes(curves: Sequence[Curve]) -> PointSet:
     """The root mean square difference of y between curves, each read at the same shares of its own points."""
     stations = np.linspace(0, 1, CURVE_STATIONS)
     rows = np.array([np.interp(stations, np.linspace(0, 1, len(curve.y)), curve.y) for curve in curves])
-    return Population(np.clip(rows.reshape(-1, CURVE_STATIONS), -1e15, 1e15) / np.sqrt(CURVE_STATIONS), "euclidean")
+    return PointSet(np.clip(rows.reshape(-1, CURVE_STATIONS), -1e15, 1e15) / np.sqrt(CURVE_STATIONS), "euclidean")

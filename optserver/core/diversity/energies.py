@@ -22,22 +22,22 @@ INERTIA = 0.5  # of the weak springs' strength: more steadies a series of maps, 
 
 
 @dataclass(frozen=True)
-class Constant:
+class EnergyConstant:
     default: float
     lowest: float
     highest: float
     meaning: str
 
 
-CONSTANTS: dict[str, dict[str, Constant]] = {
+CONSTANTS: dict[str, dict[str, EnergyConstant]] = {
     "A": {
-        "d0": Constant(1.1, 0.1, 10, "added to every distance: more spreads clusters"),
-        "a": Constant(1.005, 0.01, 10, "softens the repulsion"),
+        "d0": EnergyConstant(1.1, 0.1, 10, "added to every distance: more spreads clusters"),
+        "a": EnergyConstant(1.005, 0.01, 10, "softens the repulsion"),
     },
-    "B": {"a": Constant(1e-6, 1e-9, 1, "softens both forces at short range")},
+    "B": {"a": EnergyConstant(1e-6, 1e-9, 1, "softens both forces at short range")},
     "C": {
-        "neighbours": Constant(10, 1, 200, "how many neighbours hold each point"),
-        "cohesion": Constant(0.05, 0.001, 10, "strength of the weak springs between all points"),
+        "neighbours": EnergyConstant(10, 1, 200, "how many neighbours hold each point"),
+        "cohesion": EnergyConstant(0.05, 0.001, 10, "strength of the weak springs between all points"),
     },
     "sammon": {},
 }

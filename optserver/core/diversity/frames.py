@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from optserver.core.arrays import Floats, Ints, Matrix
 from optserver.core.diversity import measures, starts
-from optserver.core.diversity.distances import Population
+from optserver.core.diversity.distances import PointSet
 from optserver.core.diversity.layout import layout
 from optserver.core.diversity.matrix import row_blocks
 
@@ -23,7 +23,7 @@ class Members:
     """One generation. A member with the same id in another is the same member; "" is no id."""
 
     ids: Sequence[str]
-    population: Population
+    population: PointSet
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Trace:
+class EarlierFrame:
     """What a frame leaves for the next to start from."""
 
     ids: Sequence[str]
-    population: Population | None
+    population: PointSet | None
     points: Floats
     species: Ints
 
@@ -59,18 +59,18 @@ class Settling:
 
 
 def frames(
-    generations: Sequence[Members], energy: str, earlier: Trace | None = None, reference: float = 0.0
+    generations: Sequence[Members], energy: str, earlier: EarlierFrame | None = None, reference: float = 0.0
 ) -> list[Frame]:
     """A frame for each generation, following on from `earlier`. `reference` is the first generation's diversity."""
     made = []
     for members in generations:
         made.append(frame := _frame(members, energy, earlier, reference))
-        earlier = Trace(members.ids, members.population, frame.points, frame.species)
+        earlier = EarlierFrame(members.ids, members.population, frame.points, frame.species)
         reference = reference or frame.diversity
     return made
 
 
-def _frame(members: Members, energy: str, earlier: Trace | None, reference: float) -> Frame:
+def _frame(members: Members, energy: str, earlier: EarlierFrame | None, reference: float) -> Frame:
     distances = members.population.distances()
     species, start = measures.species(distances, reference), None
     if earlier:
@@ -90,7 +90,7 @@ def _frame(members: Members, energy: str, earlier: Trace | None, reference: floa
     )
 
 
-def _parents(members: Members, distances: Matrix, before: Trace) -> Ints:
+def _parents(members: Members, distances: Matrix, before: EarlierFrame) -> Ints:
     """(n,): the earlier member at whose place each one starts: the most alike, as far as that can be known."""
     now, then = members.population, before.population
     if then and now.metric == then.metric != "given" and now.features.shape[1] == then.features.shape[1]:
@@ -119,7 +119,7 @@ def _inherited(species: Ints, of_parents: Ints) -> Ints:
 
 
 def settling(
-    population: Population, energy: str, minimizer: str, constants: Mapping[str, float], start: Floats | None, seed: int
+    population: PointSet, energy: str, minimizer: str, constants: Mapping[str, float], start: Floats | None, seed: int
 ) -> Settling:
     """The way to rest from `start`, or from the paper's random start. Early steps, which move most, are kept most."""
     distances, n = population.distances(), len(population)

@@ -121,7 +121,9 @@ MORE_SOLVER = (
     Field("files", "Copy only these files", LINES, "A path or pattern a line. By default, all.", when=_CODE),
     Field("templates", "Templates to fill in", LINES, "A path or pattern a line.", when=_CODE),
     Field("keep", "Files to keep", LINES, "Offered on each evaluation's page.", when=_CODE),
-    Field("values", "Constant values", VALUES, "One a line, such as mach = 0.8. For the solver and for formulas."),
+    Field(
+        "values", "EnergyConstant values", VALUES, "One a line, such as mach = 0.8. For the solver and for formulas."
+    ),
     Field("tags", "Worker tags", LINES, "A tag a line. Only workers with all of them take the work."),
 )
 OPTIONS = tuple(

@@ -14,7 +14,7 @@ from optserver.access import lookups
 from optserver.core.diversity.energies import CONSTANTS
 from optserver.core.errors import InputError
 from optserver.maps import maps
-from optserver.maps.sources import DatasetSource, RunSource, Source
+from optserver.maps.sources import DatasetSource, MapSource, RunSource
 
 _CONSTANTS = {energy: {name: asdict(constant) for name, constant in own.items()} for energy, own in CONSTANTS.items()}
 
@@ -42,7 +42,7 @@ def _of_source(answer: Callable[..., dict[str, Any]]) -> Callable[..., JsonRespo
     return view
 
 
-def _source(request: HttpRequest, run_id: Any, dataset_id: Any) -> Source:
+def _source(request: HttpRequest, run_id: Any, dataset_id: Any) -> MapSource:
     if dataset_id:
         return DatasetSource(lookups.dataset(request, dataset_id))
     run = lookups.run(request, run_id).run
@@ -51,7 +51,7 @@ def _source(request: HttpRequest, run_id: Any, dataset_id: Any) -> Source:
 
 @require_GET
 @_of_source
-def frames(request: HttpRequest, source: Source) -> dict[str, Any]:
+def frames(request: HttpRequest, source: MapSource) -> dict[str, Any]:
     try:
         after = int(request.GET.get("after", -1))
     except ValueError:
@@ -62,19 +62,19 @@ def frames(request: HttpRequest, source: Source) -> dict[str, Any]:
 
 @require_GET
 @_of_source
-def sketch(request: HttpRequest, source: Source, generation: int) -> dict[str, Any]:
+def sketch(request: HttpRequest, source: MapSource, generation: int) -> dict[str, Any]:
     return maps.sketch(source, generation)
 
 
 @require_GET
 @_of_source
-def distances(request: HttpRequest, source: Source, generation: int, member: int) -> dict[str, Any]:
+def distances(request: HttpRequest, source: MapSource, generation: int, member: int) -> dict[str, Any]:
     return {"distances": maps.distances_from(source, generation, member)}
 
 
 @require_POST
 @_of_source
-def settling(request: HttpRequest, source: Source, generation: int) -> dict[str, Any]:
+def settling(request: HttpRequest, source: MapSource, generation: int) -> dict[str, Any]:
     """Changes nothing: it is a POST because the points that it starts from don't fit in an address."""
     try:
         asked = _Settling.model_validate_json(request.body)

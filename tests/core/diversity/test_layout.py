@@ -10,9 +10,9 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.datasets import load_digits, load_iris
 
+from benchmarks.maps.clusters import COARSE, RANDOMIZED, clusters, whole
 from optserver import InputError, layout
 from optserver.core.diversity import measures
-from optserver.core.diversity.clusters import COARSE, RANDOMIZED, clusters, whole
 from optserver.core.diversity.energies import CONSTANTS
 from optserver.core.diversity.minimizers import MINIMIZERS
 

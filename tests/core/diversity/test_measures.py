@@ -4,10 +4,10 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
 from sklearn import manifold
 
+from benchmarks.maps.clusters import COARSE, RANDOMIZED, clusters
 from optserver.core.curves import Curve
 from optserver.core.diversity import distances, frames, measures
-from optserver.core.diversity.clusters import COARSE, RANDOMIZED, clusters
-from optserver.core.diversity.distances import Population
+from optserver.core.diversity.distances import PointSet
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from tests.making import problem_dict
@@ -63,7 +63,7 @@ def test_curves_differ_by_their_root_mean_square_whatever_their_length():
 
 def test_the_sketch_of_a_matrix_is_small_and_a_close_lower_bound():
     matrix = squareform(pdist(np.random.default_rng(2).normal(size=(300, 4))))
-    sketch = Population(matrix, "given").sketch()
+    sketch = PointSet(matrix, "given").sketch()
     assert sketch.features.shape == (300, 32)
     assert (sketch.distances() <= matrix + 1e-5).all()
     assert sketch.distances().mean() > 0.9 * matrix.mean()
@@ -77,8 +77,8 @@ def test_species_keep_their_places_and_numbers_over_time(as_matrix):
         labels = np.repeat(np.arange(4), [24 - 2 * step, 15, 10, 8 + 2 * step])  # the largest becomes the smallest
         ids = [f"{label} {k - np.searchsorted(labels, label)}" for k, label in enumerate(labels)]
         order = rng.permutation(len(labels))
-        population = Population(centres[labels[order]] + rng.normal(scale=0.3, size=(len(labels), 5)), "euclidean")
-        population = Population(population.distances(), "given") if as_matrix else population
+        population = PointSet(centres[labels[order]] + rng.normal(scale=0.3, size=(len(labels), 5)), "euclidean")
+        population = PointSet(population.distances(), "given") if as_matrix else population
         generations.append(frames.Members([ids[k] for k in order], population))
         groups.append(labels[order])
     made = frames.frames(generations, "C")

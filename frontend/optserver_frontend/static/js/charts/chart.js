@@ -150,10 +150,15 @@ function paintAxes(context, box, x, y, xTicks, yTicks) {
   }
 
   context.fillStyle = text;
-  context.fillText(fitted(context, x.axis.title, box.right - box.left), (box.left + box.right) / 2, box.bottom + 27);
+  context.fillText(fitTitle(context, x.axis, box.right - box.left), (box.left + box.right) / 2, box.bottom + 27);
   context.save();
-  context.translate(8, (box.top + box.bottom) / 2);
+  context.translate(8, (box.top + box.bottom) / 2 + 10); // it may reach below the axis, but not into the legend
   context.rotate(-Math.PI / 2);
-  context.fillText(fitted(context, y.axis.title, box.bottom - box.top + 30), 0, 0);
+  context.fillText(fitTitle(context, y.axis, box.bottom - box.top + 30), 0, 0);
   context.restore();
+}
+
+/** @param {CanvasRenderingContext2D} context @param {import("./scales.js").Axis} axis @param {number} room */
+function fitTitle(context, { title, shortTitle = title }, room) {
+  return context.measureText(title).width <= room ? title : fitted(context, shortTitle, room);
 }

@@ -4,6 +4,7 @@ import { formatNumber } from "./numbers.js";
 /**
  * @typedef {object} Axis
  * @property {string} [title]
+ * @property {string} [shortTitle] For where the title does not fit.
  * @property {boolean} [log] Values at or below 0 are then not drawn.
  * @property {boolean} [reversed]
  * @property {boolean} [whole] Ticks at whole numbers only.

@@ -36,8 +36,8 @@ class DatasetSubject {
 
   /** The first column of text in which most rows differ, such as a matrix's names. */
   namesOf(frame) {
-    const isText = (values) => values.every((value) => value === null || typeof value === "string");
-    const [, names = []] = frame.columns.find(([, values]) => isText(values) && isNaming(values)) ?? [];
+    const isName = (value) => typeof value !== "number" && !(Number(value) % 1); // a fraction is a measurement
+    const [, names = []] = frame.columns.find(([, values]) => values.every(isName) && isNaming(values)) ?? [];
     return names.map((name) => name ?? "");
   }
 

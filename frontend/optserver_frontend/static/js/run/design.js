@@ -47,7 +47,8 @@ function outputsTable(store, number) {
 
 /** Where a variable lies between its bounds, with a tick for the baseline. */
 function gauge(store, column, number) {
-  if (column.choices || column.lower === column.upper) return h("dd");
+  if (column.choices) return null; // its name takes the room
+  if (column.lower === column.upper) return h("dd");
   const scale = new Scale({ log: column.log, min: column.lower, max: column.upper }, [0, 1]).between(0, 100);
   const mark = (at, kind) => {
     const element = h("i", { class: kind });
@@ -63,7 +64,11 @@ function variableList(store, number) {
   const entry = (column) => [
     h("dt", { title: column.name }, column.name),
     gauge(store, column, number),
-    h("dd", { class: "num" }, `${valueText(column, column.values[number - 1])} ${column.unit}`),
+    h(
+      "dd",
+      { class: column.choices ? "num choice" : "num" },
+      `${valueText(column, column.values[number - 1])} ${column.unit}`,
+    ),
   ];
   const more = store.variables.length - shown.length;
   return [

@@ -24,7 +24,7 @@ export function storeChart(card, store, plot) {
 export function axisOf(column, log = false) {
   const title =
     withUnit(column) + ({ minimize: ", lower is better", maximize: ", higher is better" }[column.goal] ?? "");
-  if (!column.choices) return { title, log, whole: column.type === "integer" };
+  if (!column.choices) return { title, shortTitle: withUnit(column), log, whole: column.type === "integer" };
   const format = (index) => String(column.choices[index] ?? "");
   return { title, format, whole: true, min: -0.5, max: column.choices.length - 0.5 };
 }

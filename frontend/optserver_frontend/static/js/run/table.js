@@ -24,7 +24,7 @@ const MOST_COLUMNS = 80;
 /** @returns {Heading[]} */
 function headings(store) {
   const number = (content, bad) =>
-    h("td", { class: bad ? "num bad" : "num", title: bad && "Violates its constraint" }, content);
+    h("td", { class: bad ? "num bad" : "num", title: bad ? "Violates its constraint" : content }, content);
   const ofColumn = (column) => ({
     name: column.name,
     title: withUnit(column),
