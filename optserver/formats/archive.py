@@ -150,9 +150,10 @@ class ArchiveReader:
         name = member(number, "run.json")
         return _parse(RunRecord, self._zip.read(name), name)
 
-    def records(self, kind: type[AnyRecord], name: str) -> Iterator[AnyRecord]:
+    def records(self, kind: type[AnyRecord], name: str) -> Iterator[tuple[AnyRecord, int]]:
+        """Each with its size in bytes."""
         for number, line in enumerate(self._zip.lines(name), 1):
-            yield _parse(kind, line, f"{name}, line {number}")
+            yield _parse(kind, line, f"{name}, line {number}"), len(line)
 
     def content(self, entry: FileRecord) -> Iterator[bytes]:
         return self._zip.chunks(f"files/{entry.digest}")

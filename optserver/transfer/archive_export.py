@@ -12,9 +12,8 @@ from optserver.runs import events, notes
 from optserver.runs.models import Attempt, Checkpoint, Evaluation, Project, Run
 from optserver.runs.models.evaluation import unpack
 from optserver.storage import files
+from optserver.transfer.chunked_rows import split_numbers
 from optserver.transfer.downloads import Download, file_name
-
-CHUNK_ROWS = 500  # each may have curves, and attempts with 128 KB of log
 
 Member = tuple[str, Iterable[bytes]]
 
@@ -78,8 +77,8 @@ def _run_record(run: Run, study: int | None) -> archive.RunRecord:
 
 def _evaluation_lines(run: Run, last: int, digests: set[str]) -> Iterator[bytes]:
     fields = [name for name in archive.EvaluationRecord.model_fields if name != "attempts"]
-    for first in range(1, last + 1, CHUNK_ROWS):
-        chunk = Evaluation.objects.filter(run=run, number__range=(first, min(first + CHUNK_ROWS - 1, last)))
+    for span in split_numbers(run, last, with_attempts=True):
+        chunk = Evaluation.objects.filter(run=run, number__range=span)
         rows = list(chunk.order_by("number").values("pk", *fields))
         attempts = defaultdict(list)
         for attempt in Attempt.objects.filter(evaluation__in=chunk).values(

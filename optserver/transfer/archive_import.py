@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterator
-from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from optserver.runs.models.evaluation import pack
 from optserver.runs.outcomes import storable
 from optserver.storage import files
 from optserver.teams.models import Team
-from optserver.transfer.archive_export import CHUNK_ROWS
+from optserver.transfer.chunked_rows import CHUNK_ROWS, group_by_size
 
 WAS_RUNNING = "It was running when it was exported. Resume it to go on here."
 MOST_EVALUATIONS = 2 * limits.EVALUATIONS  # a whole budget, and as many earlier results
@@ -38,10 +37,10 @@ def require_permission(user: User | None) -> None:
 
 def read_archive(file: IO[bytes], team: Team, user: User | None) -> Project:
     require_permission(user)
-    reader = _Reader(file)
-    entries = reader.store(reader.project.files)
+    reader = _StoringReader(file)
+    problem, entries = Problem.from_dict(reader.project.definition), reader.store(reader.project.files)
     with transaction.atomic():
-        project = projects.restore(team, Problem.from_dict(reader.project.definition), entries, user)
+        project = projects.restore(team, _rename_if_taken(problem, team), entries, user)
         project.created_at = reader.project.created_at
         project.last_run_number = max([reader.project.last_run_number, *reader.project.runs])
         project.save(update_fields=["created_at", "last_run_number"])
@@ -55,7 +54,14 @@ def read_archive(file: IO[bytes], team: Team, user: User | None) -> Project:
     return project
 
 
-class _Reader(archive.ArchiveReader):
+def _rename_if_taken(problem: Problem, team: Team) -> Problem:
+    """A copy beside its original is called 'wing (2)'."""
+    taken = set(team.projects.filter(deleted_at=None).values_list("name", flat=True))
+    names = [problem.name, *(f"{problem.name[:190]} ({number})" for number in range(2, len(taken) + 2))]
+    return problem.model_copy(update={"name": next(name for name in names if name not in taken)})
+
+
+class _StoringReader(archive.ArchiveReader):
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
         self._sizes: dict[str, int] = {}
@@ -80,7 +86,7 @@ def _study(project: Project, record: archive.StudyRecord) -> Study:
     return study
 
 
-def _run(reader: _Reader, record: archive.RunRecord, run: Run) -> Run:
+def _run(reader: _StoringReader, record: archive.RunRecord, run: Run) -> Run:
     problem, entries = projects.read_for_run(Problem.from_dict(record.definition), reader.store(record.files))
     projects.check_files(entries)
     if reader.project.format == 1:
@@ -116,10 +122,10 @@ def _checked_state(state: bytes | None) -> bytes | None:
     return state
 
 
-def _evaluations(reader: _Reader, run: Run, problem: Problem) -> int:
+def _evaluations(reader: _StoringReader, run: Run, problem: Problem) -> int:
     records = reader.records(archive.EvaluationRecord, archive.member(run.number, "evaluations.jsonl"))
     count = 0
-    while chunk := list(islice(records, CHUNK_ROWS)):
+    for chunk in group_by_size(records):
         _check_evaluations(chunk, problem, count + 1)
         if (count := count + len(chunk)) > MOST_EVALUATIONS:
             raise InputError(f"is past the limit of {MOST_EVALUATIONS:,} evaluations")
@@ -158,7 +164,7 @@ def _evaluation(run: Run, record: archive.EvaluationRecord) -> Evaluation:
     return evaluation
 
 
-def _attempt(reader: _Reader, evaluation_id: int, record: archive.AttemptRecord) -> Attempt:
+def _attempt(reader: _StoringReader, evaluation_id: int, record: archive.AttemptRecord) -> Attempt:
     kept = files.as_stored(reader.store(record.kept))
     state = Attempt.State.RELEASED if record.state == Attempt.State.LEASED else record.state
     fields = vars(record) | {"kept": kept, "state": state}
@@ -166,10 +172,10 @@ def _attempt(reader: _Reader, evaluation_id: int, record: archive.AttemptRecord)
     return Attempt(evaluation_id=evaluation_id, **fields)
 
 
-def _generations(reader: _Reader, run: Run, problem: Problem, evaluations: int) -> Iterator[Generation]:
+def _generations(reader: _StoringReader, run: Run, problem: Problem, evaluations: int) -> Iterator[Generation]:
     records = reader.records(archive.GenerationRecord, archive.member(run.number, "generations.jsonl"))
     row_bytes, objectives = np.float32().nbytes * max(Space(problem).dim, 1), len(problem.objectives)
-    for number, record in enumerate(records, 1):
+    for number, (record, _) in enumerate(records, 1):
         screened, rest = divmod(len(record.screened), row_bytes)
         fits = (
             record.number == number <= evaluations

@@ -16,7 +16,8 @@ from optserver.formats import archive
 from optserver.runs import continuing, lifecycle, notes, projects, steering
 from optserver.runs.models import Attempt, Checkpoint, Evaluation, Generation, Note, Project, Run, Shortlisted, Study
 from optserver.storage import files
-from optserver.transfer import exports
+from optserver.teams.models import Team
+from optserver.transfer import chunked_rows, exports
 from optserver.transfer.archive_export import write_archive
 from optserver.transfer.archive_import import read_archive
 from tests.making import FakeSlots, drive, problem_dict, sphere
@@ -45,6 +46,8 @@ def exported(project):
 
 
 def imported(content, team, user=None):
+    """Into a team of its own, as on another server, unless a user's rights are tried."""
+    team = team if user else Team.objects.create(name=f"{team.name} elsewhere")
     return read_archive(io.BytesIO(content), team, user)
 
 
@@ -208,3 +211,17 @@ def test_no_damage_makes_the_import_crash(project, team):
                 assert json.loads("".join(exports.as_json(imported(damaged, team).runs.first())))["evaluations"]
 
     check()
+
+
+def test_a_copy_beside_its_original_has_another_name(make_project, team):
+    content = exported(make_project())
+    assert [read_archive(io.BytesIO(content), team, None).name for _ in range(2)] == ["test (2)", "test (3)"]
+
+
+def test_large_outputs_and_logs_make_small_chunks(make_project, monkeypatch):
+    monkeypatch.setattr(chunked_rows, "CHUNK_BYTES", 5000)
+    run = drive(lifecycle.start(make_project(), None, {"budget": 6}), sphere)
+    run.evaluations.filter(number=2).update(outputs={"field": [0.125] * 1000})
+    Attempt.objects.filter(evaluation__run=run, evaluation__number=4).update(log="x" * 5000)
+    assert list(chunked_rows.split_numbers(run, 6)) == [(1, 2), (3, 6)]
+    assert list(chunked_rows.split_numbers(run, 5, with_attempts=True)) == [(1, 2), (3, 4), (5, 5)]

@@ -22,7 +22,7 @@ from optserver.runs.models import Project
 from optserver.storage import files
 from optserver.teams.models import Role
 from optserver.transfer import downloads
-from optserver.web.forms import answers, uploads
+from optserver.web.forms import answers, uploaded_problem, uploads
 from optserver_worker.job import FileEntry
 
 FILES_ON_A_PAGE = 200
@@ -40,12 +40,22 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
 @require_POST
 def upload(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = lookups.project(request, project_id, Role.EDITOR)
-    if not (added := uploads.received(request).store(lookups.user(request), project, project.problem)):
+    problem, received = uploaded_problem.split_off(uploads.received(request))
+    added = received.store(lookups.user(request), project, problem or project.problem)
+    if not (added or problem):
         raise InputError(
             "Choose files or a folder. Hidden files, and a protocol's own such as results.json, are left out."
         )
-    projects.change_files(project, added, lookups.user(request))
-    messages.success(request, f"Uploaded {len(added):,} file{pluralize(len(added))}.")
+    if problem and "name" not in problem.model_fields_set:
+        problem = problem.replace(name=project.name)
+    if problem and problem != project.problem:
+        notice = "The problem is now that of your problem file. Runs that have started keep it as it was."
+    else:
+        notice = "Your problem file holds the problem as it is." if problem else ""
+    projects.change_files(project, added, lookups.user(request), problem)
+    messages.success(
+        request, f"Uploaded {len(added):,} file{pluralize(len(added))}. {notice}".strip() if added else notice
+    )
     return answers.go_to(request, reverse("project-files", args=[project_id]))
 
 
