@@ -52,5 +52,5 @@ frontend/node_modules/installed: frontend/package-lock.json
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install -q --python $(@D) --compile-bytecode --only-binary :all: --resolution lowest-direct \
 		--requirements pyproject.toml --extra celery --extra postgres --extra mpi
-	$(BIN)/uv pip install -q --python $(@D) --no-deps --editable .
+	$(BIN)/uv pip install -q --python $(@D) --no-deps --editable . mpich
 	@touch $@
