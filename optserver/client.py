@@ -18,6 +18,7 @@ from optserver.formats.problem_file import read_file, read_with_folder
 from optserver.formats.result_columns import find_columns
 from optserver.formats.snapshot import describe_links_left_out
 from optserver_worker.http_client import open_http_client
+from optserver_worker.plain_values import make_plain
 
 PAGE_SIZE = 5000
 OUTAGE_SECONDS = 300  # for which `follow` waits for a server that is restarting
@@ -186,6 +187,32 @@ class RemoteRun:
         query = {"column": [f"{name}={heading}" for name, heading in (columns or {}).items()]}
         path = f"runs/{self.id}/earlier-results"
         return self.client.request("POST", path, params=query, content=read_file(Path(file))).json()
+
+    def suggestions(self, timeout: float = 60) -> list[Json]:
+        """The designs of a manual run that wait for a result. If there is none yet, it waits for one."""
+        deadline = time.monotonic() + timeout
+        while True:
+            is_running = self.status()["state"] == "running"
+            if (found := list(self.client.items(f"runs/{self.id}/suggestions"))) or not is_running:
+                return found
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the run has suggested no design within {timeout:g} s")
+            time.sleep(PAUSES[0])
+
+    def enter_result(
+        self,
+        evaluation: int | None,
+        outputs: Mapping[str, Any] | None = None,
+        *,
+        design: Mapping[str, Any] | None = None,
+        failure: str = "",
+        note: str = "",
+        correct: bool = False,
+    ) -> Json:
+        """For a manual run. `evaluation` is a suggestion's id, and `design` holds what you set otherwise."""
+        result = {"id": evaluation, "design": make_plain(design or {}), "outputs": make_plain(outputs or {})}
+        body = {"results": [result | {"failure": failure, "note": note}], "correct": correct}
+        return self.client.request("POST", f"runs/{self.id}/results", json=body).json()
 
     def _changes(self, cursor: int, deadline: float) -> Json:
         give_up = min(deadline, time.monotonic() + OUTAGE_SECONDS)

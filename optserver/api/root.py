@@ -19,6 +19,7 @@ from optserver.api import (
     accounts,
     analysis,
     evaluations,
+    experiments,
     maps,
     projects,
     runs,
@@ -76,7 +77,20 @@ api = _Api(
     renderer=_StrictRenderer(),
     docs=Swagger({"validatorUrl": None}),  # the default validator is on another host
 )
-for area in (projects, runs, evaluations, analysis, maps, transfer, sharing, worker_status, studies, teams, accounts):
+for area in (
+    projects,
+    runs,
+    evaluations,
+    experiments,
+    analysis,
+    maps,
+    transfer,
+    sharing,
+    worker_status,
+    studies,
+    teams,
+    accounts,
+):
     api.add_router("", area.router)
 api.add_router("worker", workers.router)
 

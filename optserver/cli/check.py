@@ -36,6 +36,9 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
 
     problem, entries = projects.ready(*projects.read_folder(file))
     space = Space(problem)
+    if problem.is_manual:
+        typer.echo(f"{file} is valid. It is manual, so people enter: {', '.join(problem.solver_outputs)}.")
+        return True
     job = jobs.job_for(
         problem, entries, space.midpoint(), lease=uuid.uuid4(), run=uuid.uuid4(), number=1, is_sample=True
     )

@@ -17,7 +17,7 @@ from django.utils import timezone
 from optserver.coordinator import disk, ownership, studies
 from optserver.coordinator.stepping import Stale, Stepper
 from optserver.dispatch import celery_notification, eligibility
-from optserver.runs import lifecycle
+from optserver.runs import experiments, lifecycle
 from optserver.runs.models import Checkpoint, Evaluation, Run, Worker
 from optserver.storage import wakeups
 
@@ -67,7 +67,8 @@ class Coordinator:
         slots = _share_slots(runs, eligibility.available(), still_open)
         for run in runs:
             if self._only is not None or self._hold(run):
-                self._advance(run, still_open[run.pk], slots[run.pk])
+                at_once = experiments.count_suggestions(run) if run.problem.is_manual else slots[run.pk]
+                self._advance(run, still_open[run.pk], at_once)
 
     def _advance(self, run: Run, still_open: list[int], slots: int) -> None:
         stepper = self._steppers.pop(run.pk, None)  # put back only if it is sure to match the database

@@ -13,7 +13,7 @@ from optserver.core.search.engine import Search, Step
 from optserver.core.settings import SEEDED_BATCH
 from optserver.runs import events, lifecycle, replay, results
 from optserver.runs.models import Checkpoint, Evaluation, Generation, Run
-from optserver.runs.models.evaluation import pack
+from optserver.runs.models.evaluation import pack, unpack
 from optserver.storage import wakeups
 
 MESSAGES = {
@@ -42,6 +42,8 @@ class Stepper:
         self._exhausted = False
         stored = results.load(run)
         replay.add_rows(self._search.history, stored)
+        for number, suggested in run.evaluations.exclude(suggested=None).values_list("number", "suggested"):
+            self._search.history.note_suggestion(number - 1, unpack(suggested))
         self._learn_details(stored)
 
     @property
@@ -69,7 +71,8 @@ class Stepper:
             is_exhausted=self._exhausted,
             most_failures=self.run.forgiven + HOPELESS,
         )
-        self.stopwatch.save_if_due()
+        if not state.problem.is_manual:  # it waits for weeks, and has no use for a write every second
+            self.stopwatch.save_if_due()
         match choose_action(state):
             case End() as end:
                 self._end(end, state)

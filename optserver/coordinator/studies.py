@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from optserver.core import study_grid
+from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.schema import Table
 from optserver.core.settings import STUDY_SEEDS
@@ -49,6 +50,8 @@ def start(project: Project, user: User | None, plan: Plan) -> Study:
 
 
 def create(project: Project, user: User | None, plan: Plan, variants: Sequence[study_grid.Variant]) -> Study:
+    if project.problem.is_manual:
+        raise InputError("a study repeats a run many times over, so it needs a solver; this project's runs are manual")
     varied = [key for key, values in plan.grid.items() if len(values) > 1]
     name = plan.name.strip() or f"Study of {', '.join(varied) or 'seeds'}"[:200]
     pairs = [list(variant.items()) for variant in variants]  # PostgreSQL does not keep the order of an object's keys

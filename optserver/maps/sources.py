@@ -75,7 +75,8 @@ class RunSource:
             raise InputError(f"distance: {distance!r} is not one of {', '.join(self.distance_choices())}")
         self._numbers = list(run.generations.order_by("number").values_list("number", flat=True))
         self.owner: dict[str, Any] = {"run": run}
-        revision = 0 if distance in GENOTYPES else run.revision  # a user may have had a failed design tried again
+        # A user may have had a failed design tried again or, in a manual run, have changed the design itself.
+        revision = 0 if distance in GENOTYPES and not run.problem.is_manual else run.revision
         self.edition = f"{'run' if whole_run else 'generations'} {revision} {distance}"
 
     def generations(self) -> list[int]:

@@ -58,10 +58,7 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
             retry_failures(run, [twin.number], user)
             return twin
         origin = Evaluation.Origin.BASELINE if space.is_baseline(point[None])[0] else Evaluation.Origin.USER
-        evaluation = Evaluation(origin=origin, point=pack(point), requested=True)
-        _append(run, [evaluation])
-        if (spent := lifecycle.spent(run)) > problem.run.budget:
-            lifecycle.redefine(run, problem.with_settings({"budget": spent}))
+        append_request(run, evaluation := Evaluation(origin=origin, point=pack(point)))
         audit_log.add(user, f"added a design as evaluation {evaluation.number}", run)
         return run.evaluations.get(number=evaluation.number)
 
@@ -75,6 +72,14 @@ def add_table(run: Run, points: Floats) -> int:
         if new:
             _append(run, [Evaluation(origin=Evaluation.Origin.USER, point=point) for point in new])
     return len(new)
+
+
+def append_request(run: Run, evaluation: Evaluation) -> None:
+    """Call it inside `events.locked`."""
+    evaluation.requested = True
+    _append(run, [evaluation])
+    if (spent := lifecycle.spent(run)) > run.problem.run.budget:
+        lifecycle.redefine(run, run.problem.with_settings({"budget": spent}))
 
 
 def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = None) -> int:

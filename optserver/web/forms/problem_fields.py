@@ -87,9 +87,17 @@ TABLES = {
 }
 
 _BUILTIN, _COMMAND, _CODE = "solver.kind=builtin", "solver.kind=command", "solver.kind=command python"
+_PROGRAM = f"{_CODE} builtin"
 SOLVER = (
     Field(
-        "kind", "Kind", options=(("command", "A command"), ("python", "A Python function"), ("builtin", "A built-in"))
+        "kind",
+        "Kind",
+        options=(
+            ("command", "A command"),
+            ("python", "A Python function"),
+            ("builtin", "A built-in"),
+            ("manual", "People, by hand"),
+        ),
     ),
     Field("builtin", "Built-in", options=tuple((name, name) for name in BUILTINS), when=_BUILTIN),
     Field("command", "Command", PROSE, "Runs in a fresh copy of the project's files.", when=_COMMAND),
@@ -114,8 +122,8 @@ SOLVER = (
         options=(("false", "Standard"), ("true", "APREPRO")),
         when="solver.protocol=dakota",
     ),
-    Field("timeout", "Timeout in seconds", NUMBER, placeholder="None"),
-    Field("retries", "Retries after a failure", NUMBER),
+    Field("timeout", "Timeout in seconds", NUMBER, placeholder="None", when=_PROGRAM),
+    Field("retries", "Retries after a failure", NUMBER, when=_PROGRAM),
 )
 MORE_SOLVER = (
     Field("files", "Copy only these files", LINES, "A path or pattern a line. By default, all.", when=_CODE),
@@ -124,7 +132,7 @@ MORE_SOLVER = (
     Field(
         "values", "EnergyConstant values", VALUES, "One a line, such as mach = 0.8. For the solver and for formulas."
     ),
-    Field("tags", "Worker tags", LINES, "A tag a line. Only workers with all of them take the work."),
+    Field("tags", "Worker tags", LINES, "A tag a line. Only workers with all of them take the work.", when=_PROGRAM),
 )
 OPTIONS = tuple(
     Field(f"{name}.{key}", option.description, NUMBER, when=f"solver.builtin={name}", placeholder=f"{option.default:g}")

@@ -98,7 +98,7 @@ class _Reader:
     def solver(self, base: Problem | None) -> dict[str, Any]:
         listed = [field for field in fields.SOLVER + fields.MORE_SOLVER if self._is_shown(field)]
         entry = self.section("solver", listed, required=problem_showing.SOLVER_KINDS)
-        entry.pop("kind", None)
+        entry["manual"] = entry.pop("kind", None) == "manual"
         options = self.section("options", filter(self._is_shown, fields.OPTIONS))
         entry["options"] = {key.partition(".")[2]: value for key, value in options.items()}
         # Tidying must not turn an untouched field into a change, which would take the permission to set up code.

@@ -12,7 +12,7 @@ from optserver.core.settings import RunSettings
 from optserver.web.forms import problem_fields as fields
 from optserver.web.forms.problem_fields import Field
 
-SOLVER_KINDS = ("command", "python", "builtin")
+SOLVER_KINDS = ("command", "python", "builtin", "manual")
 
 
 @dataclass(frozen=True)

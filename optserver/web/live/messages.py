@@ -52,6 +52,7 @@ def state_of(run: Run) -> Message:
         "message": run.message,
         "seconds": run.seconds,
         "settings": run.problem.run.model_dump(include={"algorithm", "seed", *lifecycle.ADJUSTABLE}),
+        "manual": run.problem.is_manual,
         "slots": slots,
         "remark": eligibility.remark(run, slots, public=True) if is_busy else "",
         "pace": pace.seconds_per_result(run, slots) if running else None,

@@ -20,7 +20,7 @@ OWN_KINDS = (events.RUN, events.EVALUATIONS, events.GENERATIONS)
 
 
 class LiveFront:
-    """Unlike an algorithm's history, it must also let go of a result, when a user excludes one."""
+    """Unlike an algorithm's history, it must also let go of a result, when a user excludes or corrects one."""
 
     def __init__(self, objectives: int) -> None:
         self._objectives = np.empty((0, objectives))
@@ -33,7 +33,8 @@ class LiveFront:
         if (missing := rows.max(initial=-1) + 1 - len(self._eligible)) > 0:
             self._objectives = np.pad(self._objectives, ((0, missing + 1024), (0, 0)))
             self._eligible = np.pad(self._eligible, (0, missing + 1024))
-        newcomers, withdrawn = rows[eligible & ~self._eligible[rows]], rows[~eligible & self._eligible[rows]]
+        is_same = eligible & (self._objectives[rows] == found.objectives).all(axis=1)
+        newcomers, withdrawn = rows[eligible & ~self._eligible[rows]], rows[~is_same & self._eligible[rows]]
         self._objectives[rows], self._eligible[rows] = found.objectives, eligible
         if len(withdrawn):
             self._front, newcomers = RunningFront(), np.flatnonzero(self._eligible)

@@ -2,7 +2,7 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from optserver.web.views import compare, evaluation, run, steering
+from optserver.web.views import compare, evaluation, experiments, run, steering
 
 _evaluation = [
     path("", evaluation.page, name="evaluation"),
@@ -10,6 +10,8 @@ _evaluation = [
     path("log", evaluation.log, name="evaluation-log"),
     path("input", evaluation.solver_input, name="evaluation-input"),
     path("airfoil", evaluation.selig, name="evaluation-airfoil"),
+    path("correct/", experiments.correct_result, name="result-correct"),
+    path("take-back/", experiments.take_back_result, name="result-take-back"),
     path("attempts/<uuid:attempt_id>/<path:path>", evaluation.kept_file, name="evaluation-file"),
 ]
 _run: list[URLPattern | URLResolver] = [
@@ -19,6 +21,10 @@ _run: list[URLPattern | URLResolver] = [
     path("notes", run.notes_and_shortlist, name="run-notes"),
     path("report", run.download_report, name="run-report"),
     path("steer/<slug:action>", steering.steer, name="run-steer"),
+    path("experiments/", experiments.page, name="run-experiments"),
+    path("experiments/sheet.csv", experiments.download_sheet, {"suffix": ".csv"}, name="sheet-csv"),
+    path("experiments/sheet.xlsx", experiments.download_sheet, {"suffix": ".xlsx"}, name="sheet-xlsx"),
+    path("experiments/upload/", experiments.upload_sheet, name="sheet-upload"),
     path("evaluations/<int:number>/", include(_evaluation)),
 ]
 urlpatterns = [

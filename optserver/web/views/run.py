@@ -42,7 +42,8 @@ def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "stopping_fields": [
             (key, field)
             for key, field in StoppingRules.model_fields.items()
-            if key != "stop_at_value" or len(problem.objectives) == 1
+            if (key != "stop_at_value" or len(problem.objectives) == 1)
+            and (key != "stop_after" or not problem.is_manual)
         ],
         "optimization": as_optimization(problem) if problem.run.is_plan else None,
         "solver_changes": steering.describe_solver_changes(run) if granted.can_edit else "",

@@ -60,6 +60,7 @@ def _read_lists(request: HttpRequest) -> dict[str, Any]:
     entries, available = worker_status.describe_workers(user), eligibility.available()
     present = [entry for entry in entries if entry.is_connected]
     running = Run.objects.visible_to(user).filter(state=Run.State.RUNNING).select_related("project")
+    needing_workers = [run for run in running if not run.problem.is_manual]
     owned = Team.objects.with_role(user, Role.OWNER).order_by("created_at")
     tokens = WorkerToken.objects.filter(team__in=owned).select_related("team", "created_by")
     return {
@@ -70,6 +71,8 @@ def _read_lists(request: HttpRequest) -> dict[str, Any]:
         "slots": sum(entry.worker.slots for entry in present),
         "running": sum(entry.running for entry in present),
         "finished": worker_status.count_recent_calls(user),
-        "waiting": [(run, eligibility.remark(run, 0)) for run in running if not eligibility.slots_for(run, available)],
+        "waiting": [
+            (run, eligibility.remark(run, 0)) for run in needing_workers if not eligibility.slots_for(run, available)
+        ],
         "editable_teams": list(Team.objects.with_role(user, Role.EDITOR).values_list("pk", flat=True)),
     }

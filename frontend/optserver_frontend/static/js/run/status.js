@@ -64,7 +64,8 @@ function showCounts(store, counts) {
   showFigure("budget", [formatCount(counts.done), h("small", {}, ` of ${formatCount(settings.budget)}${earlier}`)]);
   byId("figures").querySelector("progress").value = counts.done / settings.budget;
   const waiting = `${formatCount(counts[QUEUED])} queued${state === "running" ? ` · ${plural(slots, "slot")}` : ""}`;
-  showFigure("running", formatCount(counts[RUNNING]), waiting);
+  if (store.run.manual) showFigure("running", formatCount(counts[QUEUED]), "designs that wait for a result");
+  else showFigure("running", formatCount(counts[RUNNING]), waiting);
   const why = h("a", { href: "#understand" }, "see why");
   showFigure(
     "failed",
@@ -90,7 +91,7 @@ function showState(store) {
   refill(part(head, "message"), state === "failed" ? "" : message);
   notify(
     "failed",
-    state === "failed" ? `${message}${store.mayEdit ? `\n${KEEPS_ITS_FILES}` : ""}` : "",
+    state === "failed" ? `${message}${store.mayEdit && !store.run.manual ? `\n${KEEPS_ITS_FILES}` : ""}` : "",
     "error",
     h("a", { class: "nowrap", href: "#understand" }, "See the log"),
   );

@@ -1,0 +1,144 @@
+"""The sheet of a manual run: a row for each design to try, which people fill in and hand back."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from optserver.core.errors import InputError
+from optserver.core.experiment import NO_REASON, Experiment
+from optserver.core.problem import EXPORT_COLUMNS, Problem
+from optserver.core.variables import Design, Value, Variable
+from optserver.formats.cells import fold, is_missing, is_number, unescape
+from optserver.formats.earlier_results import read_choice_indices
+from optserver.formats.result_columns import Columns, find_columns
+from optserver.formats.result_table import value_cell
+from optserver.formats.row_status import StatusColumn
+from optserver.formats.table_notes import count_summaries
+
+STAMP = "sheet of"  # the heading over the run's name, which keeps another run's results out of this one
+LEAST_WIDTH = 12  # of a workbook's column, in characters
+
+Cell = Value | None
+
+
+def lay_out(problem: Problem, designs: Iterable[tuple[int, Design]], stamp: str) -> list[list[Cell]]:
+    """The header and the rows. `designs` come with their evaluations' numbers, and without inactive variables."""
+    variables = [variable.name for variable in problem.variables]
+    units, names = problem.units, [*variables, *problem.solver_outputs]
+    headings = [f"{name} [{units[name]}]" if name in units else name for name in names]
+    to_fill = ["status", "reason", *(["note"] if "note" not in map(fold, names) else [])]
+    blanks: list[Cell] = [None] * (len(problem.solver_outputs) + len(to_fill))
+    rows: list[list[Cell]] = [[number, *map(design.get, variables), *blanks, stamp] for number, design in designs]
+    return [["id", *headings, *to_fill, STAMP], *rows]
+
+
+def write_csv(rows: Sequence[Sequence[Cell]]) -> bytes:
+    """With the byte-order mark without which Excel garbles a unit such as °C."""
+    lines = (",".join("" if cell is None else value_cell(cell) for cell in row) + "\r\n" for row in rows)
+    return "".join(lines).encode("utf-8-sig")
+
+
+def write_workbook(rows: Sequence[Sequence[Cell]]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.styles import Font
+
+    workbook = Workbook()
+    sheet = workbook.worksheets[0]
+    sheet.title, sheet.freeze_panes = "Experiments", "B2"
+    for line, row in enumerate(rows, 1):
+        for column, value in enumerate(row, 1):
+            cell = sheet.cell(line, column, value)
+            if isinstance(value, str):
+                cell.data_type = "s"  # text that starts with = stays text
+    for cell in sheet[1]:
+        cell.font = Font(bold=True)
+        sheet.column_dimensions[cell.column_letter].width = max(len(cell.value) + 2, LEAST_WIDTH)
+    workbook.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def read_sheet(content: bytes, problem: Problem, stamp: str) -> tuple[list[Experiment], list[str]]:
+    """The rows that are filled in, and what the user should know of the rest."""
+    columns = find_columns(content, problem, outputs=problem.solver_outputs)
+    sheet = _Sheet(columns, problem)
+    sheet.require_columns()
+    sheet.require_stamp(stamp)
+    table, notes = columns.table, list(columns.table.notes)
+    choices = {columns.found.get(variable.name) for variable in problem.variables if variable.type == "choice"}
+    count = len(table.rows) - count_summaries(table.rows, choices)
+    if count < len(table.rows):
+        notes.append(f"Passed over as a summary of the others: line {table.lines[count]} and what follows.")
+    return [experiment for row in range(count) if (experiment := sheet.read_row(row))], notes
+
+
+class _Sheet:
+    def __init__(self, columns: Columns, problem: Problem) -> None:
+        self._columns, self._table, self._problem = columns, columns.table, problem
+        self._variables = [variable for variable in problem.variables if variable.name in columns.found]
+        self._id, self._reason, self._stamp = (columns.extra(fold(name)) for name in ("id", "reason", STAMP))
+        not_entered = set(map(fold, [*EXPORT_COLUMNS, STAMP, *problem.output_names, *problem.values]))
+        self._extras = [column for column in columns.unused if fold(columns.headings[column]) not in not_entered]
+
+    def require_columns(self) -> None:
+        """A table of ids and results needs no variables. With only some, a misspelt heading would hide a change."""
+        doubts = self._columns.doubts
+        if self._id is not None and not self._variables:
+            doubts = {name: doubt for name, doubt in doubts.items() if name in self._problem.solver_outputs}
+        if doubts:
+            raise InputError("\n".join(doubts.values()))
+
+    def require_stamp(self, stamp: str) -> None:
+        for text in self._table.texts(self._stamp) if self._stamp is not None else ():
+            if text and fold(text) != fold(stamp):
+                raise InputError(f"is the sheet of {text[:60]}, and this is {stamp}; its ids stand for other designs")
+
+    def read_row(self, row: int) -> Experiment | None:
+        """None for a row that says nothing of a result."""
+        table, cells = self._table, self._table.rows[row]
+        outputs = {name: self._columns.found[name] for name in self._problem.solver_outputs}
+        filled = {name: column for name, column in outputs.items() if not is_missing(cells[column])}
+        remark = "" if self._reason is None else unescape(cells[self._reason])
+        failure = self._read_failure(row, filled.values())
+        if failure or (remark and not filled):
+            failure, remark, filled = remark or failure, "", {n: k for n, k in filled.items() if is_number(cells[k])}
+        elif not filled:
+            return None
+        measured: dict[str, Any] = {name: table.number(row, column) for name, column in filled.items()}
+        remarks = [remark] if remark else []
+        for column in self._extras:
+            heading, cell = self._columns.headings[column], cells[column]
+            if heading and fold(heading) != "note" and is_number(cell):
+                measured[heading] = table.number(row, column)
+            elif not is_missing(cell):
+                remarks.append(unescape(cell) if fold(heading) in ("", "note") else f"{heading}: {unescape(cell)}")
+        design = {v.name: value for v in self._variables if (value := self._read_value(row, v)) is not None}
+        source = f"{'row' if table.sheet else 'line'} {table.lines[row]}"
+        return Experiment(self._read_id(row), design, measured, failure, "; ".join(remarks), source)
+
+    def _read_failure(self, row: int, outputs: Iterable[int]) -> str:
+        """People write "failed" under status, or in the result's place."""
+        cells = self._table.rows[row]
+        statuses = self._columns.statuses or []
+        for status in statuses:
+            if status.read_cell(cell := cells[status.column]) == "unknown":
+                place = self._table.place(row, status.column)
+                raise InputError(f"{place}: {cell[:40]!r} is not understood; write failed, or leave it empty")
+        for status in [*statuses, *(StatusColumn(column, "status") for column in outputs)]:
+            if status.read_cell(cell := cells[status.column]) == "failed":
+                return NO_REASON if fold(cell) == "failed" or len(cell) == 1 else cell
+        return ""
+
+    def _read_id(self, row: int) -> int | None:
+        if self._id is None or is_missing(self._table.rows[row][self._id]):
+            return None
+        if not (number := self._table.number(row, self._id)).is_integer():
+            raise InputError(f"{self._table.place(row, self._id)}: should be an evaluation's number, or empty")
+        return int(number)
+
+    def _read_value(self, row: int, variable: Variable) -> Value | None:
+        column = self._columns.found[variable.name]
+        cell = self._table.rows[row][column]
+        if variable.type != "choice" or not cell:
+            return None if is_missing(cell) else self._table.number(row, column)
+        index = read_choice_indices(self._table.select([row]), column, variable)[0]
+        return variable.value(index) if index >= 0 else cell  # which the problem then refuses, naming its choices

@@ -1,0 +1,71 @@
+import io
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from optserver.core.errors import InputError
+from optserver.core.problem import Problem
+from optserver.formats import experiment_sheet
+from tests.laboratory import reaction_dict
+
+PROBLEM = Problem.from_dict(reaction_dict())
+STAMP = "Run 1 from 02 Jan 2027 at 09.30.00"
+HEADER = "id,temperature [°C],catalyst,yield [%],status,reason,note,sheet of\n"
+
+
+def read(text):
+    found, _ = experiment_sheet.read_sheet(text.encode(), PROBLEM, STAMP)
+    return [(each.number, dict(each.design), dict(each.outputs), each.failure, each.note) for each in found]
+
+
+@given(st.floats(20, 80), st.sampled_from(["Pd", "Ni", "=Pt"]), st.floats(-1e9, 1e9), st.booleans())
+def test_a_sheet_comes_back_as_it_was_filled_in(temperature, catalyst, measured, as_workbook):
+    design, measured = {"temperature": round(temperature, 2), "catalyst": catalyst}, float(f"{measured:.12g}")
+    rows = experiment_sheet.lay_out(PROBLEM, [(7, design), (8, design)], STAMP)
+    rows[1][3] = measured
+    content = (experiment_sheet.write_workbook if as_workbook else experiment_sheet.write_csv)(rows)
+    [found], _ = experiment_sheet.read_sheet(content, PROBLEM, STAMP)
+    assert (found.number, found.design, found.outputs) == (7, design, {"yield": measured})
+
+
+def test_no_cell_of_a_sheet_is_a_formula():
+    rows = experiment_sheet.lay_out(PROBLEM, [(1, {"temperature": 20, "catalyst": "=Pt"})], STAMP)
+    assert openpyxl.load_workbook(io.BytesIO(experiment_sheet.write_workbook(rows))).active["C2"].data_type == "s"
+    assert experiment_sheet.write_csv(rows).decode("utf-8-sig").splitlines() == [
+        HEADER.strip(),
+        f"1,20,'=Pt,,,,,{STAMP}",
+    ]
+
+
+def test_failures_are_read_wherever_people_write_them():
+    rows = (
+        "1,20,Pd,,Failed,,,\n2,20,Pd,failed,,,,\n3,20,Pd,,,Flask broke,,\n4,20,Pd,3,failed,Leak,,\n5,20,Pd,,,,Later,\n"
+    )
+    reasons = ["marked as failed", "marked as failed", "Flask broke", "Leak"]
+    assert [row[3] for row in read(HEADER + rows)] == reasons
+
+
+def test_a_european_sheet_with_a_title_more_columns_and_a_design_of_ones_own():
+    text = "Week 3\n\nID;Catalyst;Temperature;Yield;pH;Who\n1;ni;20,5;71,25;6,5;Vera\n;Pd;33;12;;\n"
+    assert read(text) == [
+        (1, {"temperature": 20.5, "catalyst": "Ni"}, {"yield": 71.25, "pH": 6.5}, "", "Who: Vera"),
+        (None, {"temperature": 33, "catalyst": "Pd"}, {"yield": 12}, "", ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"{HEADER}1,20,Pd,7l,,,,\n", "line 2, column 'yield.*'7l' is not a number"),
+        (f"{HEADER}1,20,Pd,70,maybe,,,\n", "'maybe' is not understood"),
+        (f"{HEADER}1.5,20,Pd,70,,,,\n", "should be an evaluation's number"),
+        (f"{HEADER}1,20,Pd,70,,,,Run 2 from 03 Jan 2027 at 10.00.00\n", "is the sheet of Run 2"),
+        ("id,temp,catalyst,yield\n1,20,Pd,70\n", "no column for temperature"),
+        ("id,temperature [K],catalyst,yield\n1,293,Pd,70\n", "not in °C"),
+    ],
+)
+def test_a_doubtful_sheet_is_refused_with_its_cause(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)

@@ -1,0 +1,148 @@
+import io
+
+import pytest
+
+from optserver.coordinator import studies
+from optserver.core.errors import InputError
+from optserver.core.experiment import Experiment
+from optserver.core.problem import Problem
+from optserver.runs import continuing, experiments, lifecycle, results
+from optserver.runs.experiments import enter_results
+from optserver.transfer import archive_export, archive_import
+from optserver.web.live.reader import LiveFront
+from tests.laboratory import REACTION, measure_yield, reaction_dict, suggest
+from tests.making import FakeSlots
+
+
+@pytest.fixture
+def start(make_project, owner):
+    """An editor needs no permission to set up code for it."""
+    return lambda **keys: lifecycle.start(make_project(**REACTION | keys), owner)
+
+
+def report(number, value, **more):
+    return Experiment(number, outputs={"yield": value}, **more)
+
+
+def find_best(run):
+    found = results.load(run)
+    return run.problem.design(found.points[found.front][0]), found.values[found.front][0, 0]
+
+
+def test_people_reach_the_optimum_with_short_numbers_and_no_worker(start, owner):
+    run, slots = start(run={"budget": 20, "seed": 1, "batch": 4}), FakeSlots()
+    while waiting := suggest(run):
+        assert len(waiting) <= 4 and not slots.claim()
+        assert all(design["temperature"] == round(design["temperature"], 2) for design in waiting.values())
+        enter_results(run, [report(number, measure_yield(design)) for number, design in waiting.items()], owner)
+    design, value = find_best(run)
+    assert (run.state, run.evaluations.count(), design["catalyst"]) == ("finished", 20, "Ni") and value > 89
+
+
+def test_a_changed_design_is_stored_as_it_was_made_and_not_suggested_again(start, owner):
+    variables = [{"name": "temperature", "lower": 20, "upper": 40, "step": 10, "baseline": 30}]
+    run = start(variables=variables, run={"batch": 1})
+    assert suggest(run) == {1: {"temperature": 30}}
+    receipt = enter_results(run, [report(1, 99, design={"temperature": 31.5})], owner)
+    assert "cannot be the best" in receipt.warnings[0]
+    assert "temperature = 31.5 (in place of 30.0)" in run.evaluations.get().attempts.get().log
+    while waiting := suggest(run):
+        enter_results(run, [report(number, 50) for number in waiting], owner)
+    assert sorted(results.load(run).points[:, 0]) == [20, 31.5, 40] and find_best(run)[1] == 50
+
+
+def test_a_slip_is_corrected_only_on_purpose_and_stays_on_record(start, owner):
+    suggest(run := start())
+    enter_results(run, [report(1, 710), report(2, 80)], owner)
+    (open_page := LiveFront(1)).learn(results.load(run))
+    assert enter_results(run, [report(1, 710.0)], owner).unchanged == [1]
+    with pytest.raises(InputError, match="evaluation 1 already has another result"):
+        enter_results(run, [report(3, 60), report(1, 71)], owner)
+    assert run.evaluations.get(number=3).status == "queued"
+    assert enter_results(run, [report(1, 71)], owner, correct=True).corrected == [1]
+    open_page.learn(results.load(run, [1]))
+    assert find_best(run)[1] == 80 and open_page.rows.tolist() == [1]
+    attempts = run.evaluations.get(number=1).attempts.all()
+    assert [(each.worker_name, each.log.split()[-1]) for each in attempts] == [("owner", "710"), ("owner", "71")]
+
+
+def test_a_result_that_is_taken_back_leaves_the_design_waiting_as_it_was_suggested(start, owner):
+    before = suggest(run := start())
+    enter_results(run, [report(1, 70, design={"temperature": 55}), report(2, 60)], owner)
+    suggest(run)
+    experiments.take_back_result(run, 1, owner)
+    assert suggest(run)[1] == before[1] and find_best(run)[1] == 60 and run.state == "running"
+    assert run.evaluations.get(number=1).attempts.count() == 2
+
+
+@pytest.mark.parametrize(
+    ("experiment", "cause"),
+    [
+        (report(1, "high"), "yield is not a number"),
+        (report(1, float("nan")), "yield is not finite"),
+        (Experiment(1, outputs={"yeild": 3}), "expected yield, found yeild"),
+        (report(1, 3, design={"catalyst": "Fe"}), "not one of"),
+        (report(1, 3, design={"temperatur": 3}), "unknown variable"),
+        (report(10**30, 3), "no evaluation"),
+        (report(None, 3, design={"temperature": 3}), "no value for catalyst"),
+    ],
+)
+def test_what_the_gate_or_the_problem_rejects_is_refused_and_fails_nothing(start, owner, experiment, cause):
+    run = start(run={"algorithm": "lhs", "budget": 2})
+    suggest(run)
+    with pytest.raises(InputError, match=cause):
+        enter_results(run, [experiment], owner)
+    assert list(suggest(run)) == [1, 2]
+
+
+def test_a_result_counts_after_a_rule_has_ended_the_run_and_so_does_one_of_an_own_design(start, owner):
+    suggest(run := start(run={"budget": 4, "stop_at_value": 80}))
+    enter_results(run, [report(1, 85)], owner)
+    assert list(suggest(run)) == [2, 3, 4] and run.state == "finished"
+    own = report(None, 90, design={"temperature": 60, "catalyst": "Ni"})
+    assert enter_results(run, [Experiment(2, failure="Spilt"), own], owner).entered == [2, 5]
+    assert enter_results(run, [own], owner).unchanged == [5]
+    assert list(suggest(run)) == [3, 4] and (run.state, find_best(run)[1]) == ("finished", 90)
+    assert run.evaluations.get(number=2).reason == "Spilt"
+
+
+def test_a_plan_is_handed_out_whole_and_formulas_use_the_design_as_it_was_made(start, owner):
+    outputs = [{"name": "yield", "unit": "%"}, {"name": "per degree", "formula": "`yield` / temperature"}]
+    run = start(objectives=[], outputs=outputs, run={"algorithm": "grid", "levels": 4})
+    assert len(suggest(run)) == 12
+    enter_results(run, [report(1, 50, design={"temperature": 25})], owner)
+    assert run.evaluations.get(number=1).outputs == {"yield": 50, "per degree": 2}
+
+
+def test_an_archive_and_a_continued_run_keep_what_was_entered(start, team, owner):
+    before = suggest(run := start())
+    enter_results(run, [report(1, 70, design={"temperature": 55}, note="Cloudy")], owner)
+    archive = io.BytesIO(b"".join(archive_export.write_archive(run.project)))
+    copy = archive_import.read_archive(archive, team, None).runs.get()
+    assert "Cloudy" in copy.evaluations.get(number=1).attempts.get().log
+    experiments.take_back_result(copy, 1, owner)
+    assert suggest(copy) == before
+
+    continued = continuing.continue_as_new(run, run.problem.replace(constraints=[{"name": "yield", "min": 5}]), owner)
+    assert len(suggest(continued)) == 4 and find_best(continued) == (before[1] | {"temperature": 55}, 70)
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"solver": {"manual": True, "timeout": 5}}, "timeout: is for a program"),
+        ({"solver": {"manual": True, "command": "solve"}}, "exactly one"),
+        ({"run": {"stop_after": 60}}, "no time limit"),
+        ({"outputs": [{"name": "yield", "after": "Yield:"}]}, "no text to read"),
+    ],
+)
+def test_keys_for_a_program_are_refused(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        Problem.from_dict(reaction_dict(**keys))
+
+
+def test_a_study_needs_a_solver_and_a_solvers_results_cannot_be_typed(make_project, owner):
+    with pytest.raises(InputError, match="needs a solver"):
+        studies.start(make_project(**REACTION), owner, studies.Plan())
+    with pytest.raises(InputError, match="has a solver"):
+        enter_results(lifecycle.start(make_project(), owner), [report(1, 1)], owner)
