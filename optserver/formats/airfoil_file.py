@@ -1,6 +1,7 @@
 """Airfoil coordinates: Selig and Lednicer files in, Selig files out."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise, takewhile
@@ -21,7 +22,7 @@ from optserver.formats.rows import Row
 
 OTHER_ROWS = 1000  # titles, comments and notes that a file may hold beside its points
 NEXT_ELEMENT = 999.0  # XFOIL's mark between the elements of a wing with flaps
-COMMENT_SIGNS = ("#", "!")
+_COMMENT = re.compile(r"!|#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #DIV/0! or #N/A
 NAME_LENGTH = 48  # what XFOIL keeps
 
 
@@ -56,7 +57,7 @@ def read_airfoil(content: bytes) -> Section:
     rows = sheets[0]
     if len(rows) == most or sum(map(_is_point, rows)) > limits.CURVE_POINTS:
         raise InputError(f"is past the limit of {limits.CURVE_POINTS:,} points")
-    plain = [row for row in rows if not row.cells[0].startswith(COMMENT_SIGNS)]
+    plain = [row for row in rows if not _COMMENT.match(row.cells[0])]
     above, body = _split_off_titles(plain)
     titles = [row for row in above if "x" not in map(find_role, row.cells) and "!" not in row.cells]
     name = " ".join(filter(None, titles[0].cells)).removeprefix("Name ") if titles else ""
@@ -87,12 +88,13 @@ def _find_loops(rows: list[Row]) -> list[Floats]:
 
 
 def _strip_remarks(row: Row) -> Row:
-    """Without a comment after a point. NACA's tables put some heights in brackets, and dots where a side has none."""
-    first, *others = row.cells
-    cells = [first, *(cell.strip("()") for cell in takewhile(lambda cell: not cell.startswith(COMMENT_SIGNS), others))]
-    if len(cells) == 2 and is_number(first) and set(cells[1]) == {"."}:
-        return Row(row.line, [COMMENT_SIGNS[0]])
-    return Row(row.line, cells) if all(map(is_number, cells[:2])) and len(cells) > 1 else row
+    """Without a comment after a point. NACA's tables put the tail's height in brackets, and dots for none."""
+    cells = list(takewhile(lambda cell: not _COMMENT.match(cell), row.cells))
+    if len(cells) == 2 and parse_number(cells[0]) in (1, 100):
+        cells[1] = cells[1].strip("()")
+    if len(cells) == 2 and is_number(cells[0]) and set(cells[1]) == {"."}:
+        return Row(row.line, ["#"])
+    return Row(row.line, cells) if _is_point(Row(row.line, cells)) else row
 
 
 def _named_columns(rows: list[Row]) -> list[Row]:

@@ -12,7 +12,7 @@ UNSAVED_FORMULA = "=?"  # stands for a workbook's formula that was saved without
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")  # and the escape itself, which makes it reversible
 
 _SPELLINGS = str.maketrans(
-    {"−": "-", "–": "-", "d": "e", "D": "e", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"}
+    {"−": "-", "–": "-", "d": "e", "D": "e", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'", "．": "."}
 )
 _PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<group>[., '])\d{3}((?P=group)\d{3})*((?!(?P=group))[.,]\d*)?")

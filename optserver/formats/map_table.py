@@ -1,6 +1,5 @@
 """Tables to map, and a map as CSV."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -17,15 +16,11 @@ from optserver.formats.cells import fold, is_missing, is_number
 from optserver.formats.data_table import DataTable
 from optserver.formats.result_table import text_cell
 from optserver.formats.table import read_table
-from optserver.formats.table_header import NAME_HEADINGS
+from optserver.formats.table_header import NAME_HEADINGS, is_counter
 from optserver.formats.table_notes import count_summaries
 
 LABEL_HEADINGS = NAME_HEADINGS | {"", "class", "species", "cluster", "target"}
 """Columns that name or group the rows, even if they hold numbers."""
-_COUNTER = re.compile(
-    r".*[ _<.](id|index)>?"
-    r"|(eval(uation)?|trial|run|row|case|design|sample|iter(ation)?|obs)?[ _]?(id|n[or]\.?|number|#)?"
-)
 
 
 @dataclass(frozen=True)
@@ -110,9 +105,8 @@ def _find_group_columns(table: DataTable) -> set[int]:
 def _is_measured(table: DataTable, column: int, heading: str) -> bool:
     """Whether a column has numbers in most rows, and does not merely count them."""
     cells = table.cells(column)
-    is_counter = _COUNTER.fullmatch(heading.lower()) and all(map(str.isdecimal, cells))
     is_sparse = 2 * sum(map(is_missing, cells)) > len(cells)
-    return table.is_numeric(column) and not is_counter and not is_sparse
+    return table.is_numeric(column) and not is_counter(heading, cells) and not is_sparse
 
 
 def write_map(labels: list[tuple[str, list[str]]], points: Floats) -> str:

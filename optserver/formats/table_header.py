@@ -17,6 +17,10 @@ Knows = Callable[[str], bool]
 NAME_HEADINGS = frozenset(("id", "index", "unnamed:0", "name", "label"))
 YEARS = range(1800, 2201)
 _LEGEND_ENTRY = re.compile(r"\b(P\d+) - .*?(?=\s+P\d+ - |$)")  # Workbench explains the heading P1 in a comment
+_COUNTER = re.compile(
+    r".*[ _<.](id|index)>?"
+    r"|(eval(uation)?|trial|run|row|case|design|sample|iter(ation)?|obs)?[ _]?(id|n[or]\.?|number|#)?"
+)
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
 
@@ -63,6 +67,11 @@ def count_known(cells: list[str], knows: Knows) -> int:
 
 def count_numbers(cells: list[str]) -> int:
     return sum(map(is_number, cells[:SAMPLE_CELLS]))
+
+
+def is_counter(heading: str, cells: list[str]) -> bool:
+    """Whether a column only numbers its rows, as Dakota's eval_id and Ax's trial_index do."""
+    return _COUNTER.fullmatch(heading.lower()) is not None and all(map(str.isdecimal, cells))
 
 
 def is_units_row(cells: list[str], below: list[str]) -> bool:

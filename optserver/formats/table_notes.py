@@ -7,7 +7,7 @@ from optserver.formats.cells import fold, is_missing, is_number
 from optserver.formats.rows import SPACES, Row
 
 _COMMENT = re.compile(r"#(?! *of )(\s|#|$)|%$|//|!")  # "# of blades" and "#3" are names
-_RULE = re.compile(r"[-=_:+ ]*")
+_RULE = re.compile(r"[-=_:+` ]*")
 _SUMMARY = re.compile(
     r"((grand|sub)?totals?|sum|count|mean|average|avg|median|min(imum)?|max(imum)?|range|var(iance)?"
     r"|sd|std|(std?|standard)\.?dev(iation)?)[.:]*"

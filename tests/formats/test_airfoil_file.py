@@ -61,6 +61,7 @@ def test_a_selig_file_in_percent_is_not_taken_for_lednicer(offset):
         ("Toy\nn/a" + rows(LOOP)[1:], "line 2: expected two numbers"),
         (f"main\n{rows(LOOP)}flap\n{rows(LOOP)}", "holds 2 airfoils"),
         (rows(LOOP).replace("0.7 -0.02", "0.7 0.06"), "the sides cross"),
+        (rows(LOOP).replace("-0.04", "(0.04)"), "line 7: expected two numbers"),
         (rows(LOOP) + rows(LOOP), "doubles back"),
         (rows([(x, 0) for x, _ in LOOP]), "on one line"),
         (rows(LOOP * 1300), "past the limit of 10,000 points"),
