@@ -66,14 +66,17 @@ class WorkerProcess:
 
 
 class Cluster:
-    def __init__(self, folder, **env):
+    def __init__(self, folder, verify=True, **env):
         """`env` is the server's: DATABASE_URL, REDIS_URL, OPTSERVER_LEASE_SECONDS."""
         self.folder, self.server, self.workers = folder, Server(folder, workers=0, **env), []
+        self._verify = verify
 
     def __enter__(self):
         self.server.__enter__()
         headers = {"Authorization": f"Bearer {self.server.admin_token}"}
-        self.http = httpx.Client(base_url=f"{self.server.url}/api/v1/", headers=headers, timeout=90, trust_env=False)
+        self.http = httpx.Client(
+            base_url=f"{self.server.url}/api/v1/", headers=headers, timeout=90, trust_env=False, verify=self._verify
+        )
         self.team = self.call("GET", "teams")["items"][0]["id"]
         self.token = self.call("POST", f"teams/{self.team}/worker-tokens", json={"name": "cluster"})["token"]
         return self

@@ -42,12 +42,12 @@ class Server:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=subprocess.STDOUT)
         link = wait_for(self._printed_link)
-        self.login_link, self.url, self.port = link[0], link[1], int(link[2])
+        self.login_link, self.url, self.port = link[0], link[1], self.port or int(link[2])
         return self
 
     def _printed_link(self):
         assert self.process.poll() is None, self.log.read_text()
-        return re.search(r"(http://127\.0\.0\.1:(\d+))/\S+(?=\n)", self.log.read_text())
+        return re.search(r"(https?://(?:127\.0\.0\.1|localhost):(\d+))/\S+(?=\n)", self.log.read_text())
 
     def __exit__(self, *error):
         self.process.terminate()

@@ -1,10 +1,11 @@
-"""Real PostgreSQL and Redis servers on loopback, each with a folder and a port of its own."""
+"""Real PostgreSQL, Redis and Caddy servers on loopback, each with a folder and a port of its own."""
 
 import os
 import pwd
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,6 +14,8 @@ import psycopg
 import redis
 
 from tests.servers import wait_for
+
+CADDYFILE = Path(__file__).parent.parent / "deploy" / "Caddyfile"
 
 
 def free_port():
@@ -39,6 +42,10 @@ class _Service:
         self.crash()
         shutil.rmtree(self.folder)
 
+    def crash(self):
+        self.process.kill()
+        self.process.wait()
+
     def _prepare(self):
         pass
 
@@ -51,7 +58,7 @@ class _Service:
         assert self.process.poll() is None, (self.folder / "log").read_text()
         try:
             self._connect().close()
-        except (psycopg.OperationalError, redis.RedisError):
+        except (psycopg.OperationalError, redis.RedisError, OSError):
             return False
         return True
 
@@ -65,10 +72,6 @@ class Redis(_Service):
 
     def start(self):
         self._launch([_program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""])
-
-    def crash(self):
-        self.process.kill()
-        self.process.wait()
 
     def _connect(self):
         client = redis.Redis.from_url(self.url, retry=None)
@@ -110,3 +113,28 @@ class Postgres(_Service):
 
     def _connect(self):
         return psycopg.connect(self.url, autocommit=True, connect_timeout=5)
+
+
+class Caddy(_Service):
+    """The proxy of deploy/Caddyfile, with a certificate authority of its own that nothing but its callers trusts."""
+
+    def __init__(self, *upstream_ports):
+        self._upstreams = " ".join(f"127.0.0.1:{port}" for port in upstream_ports)
+
+    @property
+    def url(self):
+        return f"https://localhost:{self.port}"
+
+    @property
+    def authority(self):
+        return self.folder / "caddy/pki/authorities/local/root.crt"
+
+    def start(self):
+        options = "admin off\n skip_install_trust\n auto_https disable_redirects\n default_bind 127.0.0.1"
+        (self.folder / "Caddyfile").write_text(f'{{\n {options}\n}}\nimport "{CADDYFILE}"\n')
+        homes = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(self.folder))
+        self._launch([_program("caddy"), "run"], env=homes | {"DOMAIN": self.url, "UPSTREAMS": self._upstreams})
+
+    def _connect(self):
+        context = ssl.create_default_context(cafile=self.authority)
+        return context.wrap_socket(socket.create_connection(("127.0.0.1", self.port)), server_hostname="localhost")
