@@ -1,15 +1,18 @@
-"""`optserver run --from`: tables of earlier results."""
+"""`optserver run --from` and `--designs`: tables of earlier results, and of designs to solve."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import typer
 
-from optserver.core.errors import InputError
+from optserver.core.arrays import Floats
+from optserver.core.errors import InputError, naming
 from optserver.core.problem import Problem
+from optserver.formats.design_table import read_designs
 from optserver.formats.earlier_results import EarlierResults, read_results
 from optserver.formats.problem_file import read_file
 from optserver.formats.result_columns import find_columns, parse_choices
+from optserver.runs import steering
 from optserver.runs.models import Run
 from optserver.transfer import imports
 
@@ -33,10 +36,27 @@ class EarlierFile:
             typer.echo(f"From {self.path}: the run already has all {known:,} results.")
 
 
+@dataclass(frozen=True)
+class DesignFile:
+    path: Path
+    points: Floats
+
+    def add_to(self, run: Run) -> None:
+        known = len(self.points) - steering.add_table(run, self.points)
+        repeats = f", of which {known:,} are listed twice or already in the run" if known else ""
+        typer.echo(f"From {self.path}: {len(self.points):,} designs{repeats}.", err=True)
+
+
+def read_design_table(path: Path, columns: list[str], problem: Problem) -> DesignFile:
+    """Of `columns`, which read NAME=HEADING, those for outputs are left to `--from`."""
+    outputs = {*problem.output_names, *problem.solver_outputs}
+    chosen = {name: heading for name, heading in parse_choices(columns).items() if name not in outputs}
+    with naming(path):
+        return DesignFile(path, read_designs(read_file(path), problem, chosen))
+
+
 def read_tables(paths: list[Path], columns: list[str], problem: Problem) -> list[EarlierFile]:
     """`columns` read NAME=HEADING."""
-    if columns and not paths:
-        raise InputError("--column goes with --from")
     chosen = parse_choices(columns)
     return [_read(path, chosen, problem) for path in paths]
 

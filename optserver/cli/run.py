@@ -22,7 +22,10 @@ def run(
     backend: BackendName = "local",
     budget: Annotated[int | None, typer.Option(help="Solver calls in all; a larger one extends the run.")] = None,
     seed: Annotated[int | None, typer.Option(help="Gives the same designs every time.")] = None,
-    algorithm: Annotated[str | None, typer.Option(help="auto, ipe or ga.")] = None,
+    algorithm: Annotated[str | None, typer.Option(help="auto, ipe or ga; or a plan: lhs, sobol, grid or oat.")] = None,
+    designs: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Solve this table's designs, in place of the algorithm's.")
+    ] = None,
     export: Annotated[
         Path | None, typer.Option(metavar="OUT.csv", help="Write every evaluation here; .json too.")
     ] = None,
@@ -30,7 +33,7 @@ def run(
         list[Path] | None, typer.Option("--from", metavar="FILE", help="Earlier results to start from, at no cost.")
     ] = None,
     column: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=HEADING", help="A column that --from's table names otherwise.")
+        list[str] | None, typer.Option(metavar="NAME=HEADING", help="A column that a table names otherwise.")
     ] = None,
     new: Annotated[bool, typer.Option("--new", help="Start a new run, even if there is one to resume.")] = False,
     data: Data = None,
@@ -39,22 +42,33 @@ def run(
     check_export(export, ".csv", ".json")
     open_data(data)
     from optserver.cli import hosting, summary
-    from optserver.cli.earlier import read_tables
+    from optserver.cli.earlier import read_design_table, read_tables
     from optserver.coordinator import ownership
     from optserver.coordinator.file_runs import ProblemFile
 
     settings = given(budget=budget, seed=seed, algorithm=algorithm)
+    if designs:
+        if budget or algorithm:
+            raise InputError(
+                "--designs solves the whole table and nothing else, so it takes no --budget or --algorithm"
+            )
+        settings["algorithm"] = "table"
+    if column and not tables and not designs:
+        raise InputError("--column goes with --from or --designs")
     source = ProblemFile(
-        file, settings, leave_out=[*own_output_files(), *(tables or []), *([export] if export else [])]
+        file, settings, leave_out=[*own_output_files(), *(tables or []), *filter(None, [export, designs])]
     )
     show_links_left_out(file, source.problem)
     earlier_files = read_tables(tables or [], column or [], source.problem)
+    planned = read_design_table(designs, column or [], source.problem) if designs else None
     earlier = None if new else source.last_run()
     current = earlier or source.new_run()
     with ownership.owning(current):
         for earlier_file in earlier_files:
             earlier_file.add_to(current)
         source.go_on(current)
+        if planned is not None:
+            planned.add_to(current)
         summary.show_start(current, resumed=earlier is not None, slots=workers)
         finished = hosting.run_to_the_end(current, backend, workers)
     current.refresh_from_db()

@@ -15,6 +15,8 @@ GENERATIONS = 2  # of `ga` and `ipe`
 def find_stall(run: Run) -> Stall | None:
     """The run's stall, if it has lasted long enough to be worth a word."""
     problem, settings = run.problem, run.problem.run
+    if settings.is_plan:  # it does not try to improve
+        return None
     space = Space(problem)
     history = History(problem, space)
     replay.add_rows(history, results.load(run))

@@ -27,8 +27,10 @@ _TYPO = re.compile(r"(?!#|err|fail|exit).*\d", re.IGNORECASE)
 class EarlierResults:
     points: Floats
     """(n, variables), each design once."""
+    names: list[str]
+    """Of the outputs that were read."""
     values: Floats
-    """(n, outputs); NaN throughout a failed row."""
+    """(n, names); NaN throughout a failed row."""
     reasons: list[str]
     """Why each failed; '' if it did not."""
     seconds: Floats
@@ -52,7 +54,7 @@ def read_results(columns: Columns, problem: Problem) -> EarlierResults:
     left_out = _Omissions(table)
     reasons = _read_statuses(columns, problem, left_out)
     points = _read_points(columns, problem, reasons, left_out)
-    values = _read_outputs(columns, problem, reasons, left_out.kept)
+    values = _read_outputs(columns, problem, points, reasons, left_out.kept)
     notes = _fail_stand_ins(columns, problem, points, values, reasons, left_out.kept)
     _drop_repeats(space.canonical(points), reasons, left_out)
     kept = np.flatnonzero(left_out.kept)
@@ -65,7 +67,9 @@ def read_results(columns: Columns, problem: Problem) -> EarlierResults:
     notes += _describe_disallowed(space.canonical(points[kept]), problem, space)
     if spare := _name_unused(columns):
         notes.append(f"Unused columns: {spare}.")
-    return EarlierResults(points[kept], values[kept], [reasons[row] for row in kept], seconds[kept], notes)
+    return EarlierResults(
+        points[kept], columns.outputs, values[kept], [reasons[row] for row in kept], seconds[kept], notes
+    )
 
 
 class _Omissions:
@@ -118,7 +122,7 @@ def _read_statuses(columns: Columns, problem: Problem, left_out: _Omissions) -> 
                 left_out.drop(row, f"with the {status.heading} '{cell[:40]}'")
             elif endings[cell] == "unknown":
                 left_out.drop(row, f"with the {status.heading} '{cell[:40]}'; if that means success, choose it as such")
-    outputs = [columns.found[name] for name in problem.output_names]
+    outputs = [columns.found[name] for name in columns.outputs]
     for row, cells in enumerate(table.rows):
         if given[row].startswith(EXCLUDED):
             left_out.drop(row, "that a user had excluded")
@@ -128,28 +132,38 @@ def _read_statuses(columns: Columns, problem: Problem, left_out: _Omissions) -> 
 
 
 def _read_points(columns: Columns, problem: Problem, reasons: list[str], left_out: _Omissions) -> Floats:
-    table = columns.table
-    points = np.empty((len(table.rows), len(problem.variables)))
+    points = read_design_cells(columns, problem, left_out.kept)
+    for index, variable in enumerate(problem.variables):
+        if variable.type == "choice" and not variable.active_if and variable.name in columns.found:
+            # A failed trial may have ended before this variable was drawn.
+            cells = columns.table.cells(columns.found[variable.name])
+            points[[bool(reason) and not cell for reason, cell in zip(reasons, cells, strict=True)], index] = np.nan
+        gaps = np.isnan(points[:, index])
+        for row in np.flatnonzero(gaps).tolist():
+            left_out.drop(row, f"with no value for {variable.name}")
+        points[gaps, index] = variable.bounds[0]
+    return points
+
+
+def read_design_cells(columns: Columns, problem: Problem, wanted: Bools) -> Floats:
+    """(rows, variables): NaN for a gap, unless its variable is inactive there. A wanted row's misfit is an error."""
+    table, space = columns.table, Space(problem)
+    points = np.tile(space.middle, (len(table.rows), 1))
+    gaps = np.zeros(points.shape, dtype=bool)
     for index, variable in enumerate(problem.variables):
         if (column := columns.found.get(variable.name)) is None:
-            points[:, index] = variable.bounds[0]
             continue
         if variable.type == "choice":
             numbers = read_choice_indices(table, column, variable)
-            # A failed trial may have ended before this variable was drawn.
-            numbers[[bool(reason) and not cell for reason, cell in zip(reasons, table.cells(column), strict=True)]] = (
-                np.nan
-            )
         else:
-            numbers = _read_numbers(table, column, left_out.kept)
-        wrong = ~np.isfinite(numbers) | ((variable.type == "integer") & (numbers != np.floor(numbers)))
-        for row in np.flatnonzero(wrong & left_out.kept).tolist():
+            numbers = _read_numbers(table, column, wanted)
+        gaps[:, index] = wrong = ~np.isfinite(numbers) | ((variable.type == "integer") & (numbers != np.floor(numbers)))
+        for row in np.flatnonzero(wrong & wanted).tolist():
             cell = table.rows[row][column]
             if not is_missing(cell) and cell.lower() != "nan":
                 raise InputError(f"{table.place(row, column)}: {_describe_misfit(cell, variable)}")
-            left_out.drop(row, f"with no value for {variable.name}")
-        points[:, index] = np.where(wrong, variable.bounds[0], numbers)
-    return points
+        points[~wrong, index] = numbers[~wrong]
+    return np.where(gaps & ~space.find_inactive(points), np.nan, points)
 
 
 def _read_numbers(table: DataTable, column: int, wanted: Bools) -> Floats:
@@ -191,9 +205,9 @@ def read_choice_indices(table: DataTable, column: int, variable: Variable) -> Fl
     return np.array([indices[cell] for cell in table.cells(column)], dtype=float)
 
 
-def _read_outputs(columns: Columns, problem: Problem, reasons: list[str], kept: Bools) -> Floats:
+def _read_outputs(columns: Columns, problem: Problem, points: Floats, reasons: list[str], kept: Bools) -> Floats:
     """Adds to `reasons` for the rows that lack a finite number."""
-    table, outputs = columns.table, {name: columns.found[name] for name in problem.output_names}
+    table, outputs = columns.table, {name: columns.found[name] for name in columns.outputs}
     wanted = kept & np.array([not reason for reason in reasons], dtype=bool)
     values = np.empty((len(reasons), len(outputs)))
     for index, column in enumerate(outputs.values()):
@@ -206,7 +220,7 @@ def _read_outputs(columns: Columns, problem: Problem, reasons: list[str], kept: 
             for name, column in outputs.items()
             if not is_missing(cell := table.rows[row][column])
         }
-        reasons[row] = gate.judge(problem, returned).reason or "has no finite result"
+        reasons[row] = gate.judge(problem, returned, points[row], is_earlier=True).reason or "has no finite result"
     values[~(wanted & is_finite)] = np.nan
     return values
 
@@ -220,8 +234,8 @@ def _fail_stand_ins(
     table, is_dakota = columns.table, columns.source is TableSource.DAKOTA
     rows = np.flatnonzero(kept & np.isfinite(values).all(axis=1))
     responses = values
-    if is_dakota and problem.output_names:  # its other responses, which stand last, are evidence too
-        first_output = min(columns.found[name] for name in problem.output_names)
+    if is_dakota and columns.outputs:  # its other responses, which stand last, are evidence too
+        first_output = min(columns.found[name] for name in columns.outputs)
         spare = [table.numbers(k, True) for k in columns.unused if k > first_output and table.is_numeric(k)]
         responses = np.nan_to_num(np.column_stack([values, *spare]), posinf=0, neginf=0)
     _, first, inverse = np.unique(np.hstack([points, responses])[rows], axis=0, return_index=True, return_inverse=True)

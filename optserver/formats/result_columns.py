@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -43,6 +43,8 @@ class Columns:
     """The columns that say how a row ended. None if the user said that every row is to be taken as it is."""
     doubts: dict[str, str]
     """For each name whose column is missing or cannot be used: why."""
+    outputs: list[str]
+    """Those that are read. For a formula: what it is computed from or, if the table lacks some of that, its value."""
 
     @property
     def unused(self) -> list[int]:
@@ -57,13 +59,14 @@ class Columns:
 def find_columns(
     content: bytes, problem: Problem, chosen: Mapping[str, str] | None = None, outputs: list[str] | None = None
 ) -> Columns:
-    """Matches by name, never by place. `outputs` are those to look for, by default the objectives and constraints.
+    """Matches by name, never by place. `outputs` are those to look for, by default what a result needs.
 
     `chosen` gives the heading for names that the table spells otherwise. Under "status" it may give a heading,
     HEADING:CELL with the cell that means success, or '' for none.
     """
     chosen = dict(chosen or {})
-    names = [variable.name for variable in problem.variables] + (problem.output_names if outputs is None else outputs)
+    variables = [variable.name for variable in problem.variables]
+    names = variables + (list_result_names(problem) if outputs is None else outputs)
     for name in chosen.keys() - {*names, STATUS}:
         raise InputError(f"the problem has no variable or output '{name}'; {suggestion(name, [*names, STATUS])}")
     expected = {_loosen(name) for name in (*names, *chosen.values(), STATUS, "state")} - {""}
@@ -79,6 +82,10 @@ def find_columns(
     _match_names(headings, names, found, doubts)
     if source is TableSource.OPTUNA:
         found = _unnamed_objectives(headings, problem, set(found.values())) | found
+    if outputs is None:
+        outputs = _choose_outputs(problem, found)
+    needless = set(names).difference(variables, outputs)
+    found = {name: column for name, column in found.items() if name not in needless}
     spare = [column for column in range(len(headings)) if column not in found.values()]
     statuses: list[StatusColumn] | None = None
     if (column := found.pop(STATUS, None)) is not None:
@@ -88,10 +95,31 @@ def find_columns(
             table, [k for k in spare if source is not TableSource.OURS or headings[k] == STATUS]
         )
     fixed = {variable.name for variable in problem.variables if variable.bounds[0] == variable.bounds[1]}
-    for name in names:
+    for name in (*variables, *outputs):
         if name not in found and name not in fixed:
             doubts.setdefault(name, _describe_absence(name, [headings[column] for column in spare[:50]]))
-    return Columns(table, source, headings, found, statuses, _check_units(table, problem, found) | doubts)
+    return Columns(table, source, headings, found, statuses, _check_units(table, problem, found) | doubts, outputs)
+
+
+def list_result_names(problem: Problem) -> list[str]:
+    """What a table may give of a result: objectives and constraints that take a solve, and what their formulas use."""
+    formulas, names = problem.formulas, problem.output_names
+    listed = dict.fromkeys([*names, *formulas.list_needed(names), *formulas.list_solver_outputs(names)])
+    return [name for name in listed if not formulas.is_known(name)]
+
+
+def _choose_outputs(problem: Problem, at_hand: Container[str]) -> list[str]:
+    """Where a formula's sources are not all at hand, its own value stands in for them."""
+    sources: dict[str, list[str]] = {name: [] for name in problem.formulas.given}
+
+    def gather(used: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(source for name in used for source in sources.get(name, [name])))
+
+    for name, formula in problem.formulas.by_name.items():
+        sources[name] = gather(formula.names)
+        if name in at_hand and not all(source in at_hand for source in sources[name]):
+            sources[name] = [name]
+    return gather(problem.output_names)
 
 
 def parse_choices(pairs: Iterable[str]) -> dict[str, str]:

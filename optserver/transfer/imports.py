@@ -34,8 +34,7 @@ def start_from(
 
 
 def _each(results: EarlierResults, problem: Problem) -> Iterator[steering.EarlierResult]:
-    names = problem.output_names
     rows = zip(results.points, results.values.tolist(), results.reasons, results.seconds.tolist(), strict=True)
     for point, values, reason, seconds in rows:
-        outputs = None if reason else dict(zip(names, values, strict=True))
+        outputs = None if reason else dict(zip(results.names, values, strict=True))
         yield steering.EarlierResult(problem.design(point), outputs, reason, None if math.isnan(seconds) else seconds)

@@ -182,3 +182,15 @@ def test_an_export_to_standard_output_is_added_to_a_batch_log(tmp_path):
         subprocess.run([*COMMAND, "run", file, "--export", "/dev/stdout"], env=environment(tmp_path), stdout=out)
     lines = log.read_text().splitlines()
     assert [line[:13] for line in (lines[0], lines[1], lines[4])] == ["the job began", "id,generation", "Finished: 2 o"]
+
+
+def test_a_table_of_designs_is_solved_in_its_order_and_needs_no_objective(tmp_path):
+    case, table = Case(tmp_path, objectives=[]), tmp_path / "case" / "designs.csv"
+    table.write_text("x2,x1\n0.9,0.12345678901234568\n0.1,1\n0.9,0.12345678901234568\n0.5,0\n")
+    done = case.run("--designs", table, "--workers", 1)
+    assert (done.returncode, "The plan is complete" in done.stdout) == (0, True), done.stderr
+    assert case.calls() == [
+        '{"x1": 0.12345678901234568, "x2": 0.9}',
+        '{"x1": 1.0, "x2": 0.1}',
+        '{"x1": 0.0, "x2": 0.5}',
+    ]

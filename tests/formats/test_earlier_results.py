@@ -216,9 +216,9 @@ def test_an_export_is_imported_with_every_bit(data, names, choices):
     )
     reasons = st.just("") | st.text("a1 ,;\t\n\"'=#", min_size=1).map(str.strip).filter(bool)
     designs = st.tuples(numbers.map(lambda x: x + 0.0), st.integers(0, len(choices) - 1))
-    drawn = data.draw(
-        st.lists(st.tuples(designs, numbers, reasons), min_size=1, max_size=5, unique_by=lambda row: row[0])
-    )
+    entries = st.tuples(designs, numbers, reasons)
+    # Designs that differ from a bound only by rounding are one design.
+    drawn = data.draw(st.lists(entries, min_size=1, max_size=5, unique_by=lambda row: (round(row[0][0], 6), row[0][1])))
     rows = [
         ResultRow(n, 0, "failed" if reason else "ok", reason, False, False, 0.5, point, None if reason else [value])
         for n, (point, value, reason) in enumerate(drawn, 1)

@@ -225,3 +225,20 @@ def test_large_outputs_and_logs_make_small_chunks(make_project, monkeypatch):
     Attempt.objects.filter(evaluation__run=run, evaluation__number=4).update(log="x" * 5000)
     assert list(chunked_rows.split_numbers(run, 6)) == [(1, 2), (3, 6)]
     assert list(chunked_rows.split_numbers(run, 5, with_attempts=True)) == [(1, 2), (3, 4), (5, 5)]
+
+
+@pytest.mark.parametrize("objectives", [[], [{"name": "cost", "formula": "price * f"}]])
+def test_a_plan_with_formulas_travels_and_goes_on(make_project, team, objectives):
+    first, second = problem_dict()["variables"]
+    project = make_project(
+        variables=[first, second | {"active_if": "x1 > 0.5"}],
+        objectives=objectives,
+        constraints=[{"name": "x1", "max": 0.9, "tolerance": 0.01}],
+        solver={"command": "solve", "values": {"price": 2}},
+        run={"algorithm": "sobol", "budget": 12},
+    )
+    run = drive(lifecycle.start(project, None), rounds=1)
+    copy = imported(exported(project), team).runs.get()
+    lifecycle.resume(copy)
+    assert copy.problem == run.problem
+    assert "".join(exports.as_csv(drive(copy))) == "".join(exports.as_csv(drive(run)))

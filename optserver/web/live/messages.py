@@ -35,6 +35,8 @@ def columns(problem: Problem) -> list[dict[str, Any]]:
     for constraint in (constraint for constraint in problem.constraints if constraint.name in names):
         described = outputs.setdefault(constraint.name, {"kind": "constraint", "unit": constraint.unit})
         described |= constraint.model_dump(include={"name", "min", "max"}) | {"limits": constraint.limits}
+        # An equality that is kept by construction varies only in its last digits, which are not worth an axis.
+        described["isConstant"] = constraint.min == constraint.max and problem.formulas.is_known(constraint.name)
     shown = {"name", "unit", "type", "log", "lower", "upper", "step"}
     variables = [
         v.model_dump(include=shown) | {"kind": "variable", "choices": v.choices or None} for v in problem.variables

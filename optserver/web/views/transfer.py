@@ -13,7 +13,7 @@ from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.formats.earlier_results import EarlierResults, read_results
-from optserver.formats.result_columns import STATUS, Columns, find_columns
+from optserver.formats.result_columns import STATUS, Columns, find_columns, list_result_names
 from optserver.runs.models import Project, Run
 from optserver.teams.models import Role
 from optserver.transfer import archive_export, archive_import, exports, imports, uploads
@@ -89,6 +89,7 @@ def _read(request: HttpRequest, problem: Problem, context: dict[str, Any]) -> No
         "headings": sorted(set(columns.headings) - {""}),
     }
     context["results"] = results = read_results(columns, problem)
+    context["shown_names"] = [*(variable.name for variable in problem.variables), *results.names]
     context["rows"] = _first_rows(results, problem)
 
 
@@ -114,7 +115,7 @@ def _save(request: HttpRequest, project: Project, run: Run | None, results: Earl
 
 
 def _names(problem: Problem) -> list[str]:
-    return [variable.name for variable in problem.variables] + problem.output_names
+    return [variable.name for variable in problem.variables] + list_result_names(problem)
 
 
 def _matches(columns: Columns, problem: Problem, chosen: dict[str, str]) -> list[dict[str, Any]]:

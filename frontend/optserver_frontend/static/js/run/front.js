@@ -5,10 +5,10 @@ import { axisOf, evaluationSeries, logAxes, storeChart, whyEmpty } from "./point
 export function mountFront(card, store) {
   const names = store.columns.map((column) => column.name);
   const several = store.objectives.length > 1;
-  const firstX = store.objectives.length ? 1 : store.columns.length - store.variables.length || 1;
+  const [firstY, firstX = firstY] = [...store.columns.keys()].filter((k) => !store.columns[k].isConstant);
   const redraw = () => chart.redraw();
-  const chosenX = addChooser(card, "x", names, redraw, several ? 0 : Math.min(firstX, names.length - 1));
-  const chosenY = addChooser(card, "y", names, redraw, several ? 1 : 0);
+  const chosenX = addChooser(card, "x", names, redraw, several ? 0 : firstX);
+  const chosenY = addChooser(card, "y", names, redraw, several ? 1 : firstY);
   const isLog = addLogSwitch(card, redraw);
 
   const chart = storeChart(card, store, () => {

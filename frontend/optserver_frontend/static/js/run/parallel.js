@@ -63,9 +63,11 @@ class Parallel extends Surface {
     const onPick = (number, event) => this.#drag || store.pick(number, event);
     const onOpen = (number) => location.assign(store.evaluationUrl(number));
     super(card.querySelector(".chart"), { label: "Parallel coordinates", onPick, onOpen });
-    const varying = store.columns.filter(
-      (column) => column.kind !== "variable" || (column.choices?.length ?? column.upper - column.lower + 1) !== 1,
-    );
+    const varying = store.columns
+      .filter((column) => !column.isConstant)
+      .filter(
+        (column) => column.kind !== "variable" || (column.choices?.length ?? column.upper - column.lower + 1) !== 1,
+      );
     this.card = card;
     this.store = store;
     this.columns = varying.slice(0, MOST_AXES);

@@ -74,7 +74,7 @@ export function evaluationSeries(store, x, y, { pinFailures = false } = {}) {
   };
   if (pinFailures) series.failed.pinned = "bottom";
   if (store.objectives.length === 1) series.front.label = "Best";
-  else series.feasible.label = "Dominated";
+  if (store.objectives.length > 1) series.feasible.label = "Dominated";
   for (let row = 0; row < store.count; row++) {
     if (status[row] !== OK && status[row] !== FAILED) continue;
     if (!passing[row]) add(series.hidden, row);

@@ -22,6 +22,7 @@ export const [SEARCH, EARLIER] = ["search", "earlier"].map((origin) => ORIGINS.i
  * @property {string} unit
  * @property {Float64Array} values By row; NaN where there is none. A choice is its index.
  * @property {(number | null)[]} [limits] Of a constraint: its min and max, widened by its tolerance.
+ * @property {boolean} [isConstant] An equality that every design keeps.
  * @property {Float64Array} [predicted] Of an objective.
  * @property {"minimize" | "maximize"} [goal]
  * @property {Array<string | number | boolean>} [choices]
