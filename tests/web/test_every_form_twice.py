@@ -45,8 +45,16 @@ def find_forms(world):
                 yield resolve(urlsplit(action[1] if action else path).path).url_name
 
 
+def find_forms_in_templates():
+    """Those that pages show only in some state, too."""
+    for template in files("optserver_frontend").joinpath("templates").rglob("*.html"):
+        yield from re.findall(r"""<form [^>]*method="post" action="{% url '([\w-]+)'""", template.read_text())
+
+
 def test_every_form_has_a_send_and_every_send_a_form(world):
-    forms = set(find_forms(world)) - {"run-steer"} | {f"run-steer {action}" for action in ACTIONS}
+    forms = {*find_forms(world), *find_forms_in_templates()} - {"run-steer"} | {
+        f"run-steer {action}" for action in ACTIONS
+    }
     assert forms == SENDS.keys() | CHANGING_NOTHING
 
 

@@ -1,0 +1,58 @@
+import io
+
+import openpyxl
+from playwright.sync_api import expect
+
+from optserver.client import Client
+from optserver.runs.models import Project
+from tests.laboratory import REACTION
+from tests.making import write_problem
+from tests.web.forms import submit
+
+
+def test_an_editor_makes_a_project_manual_in_the_form(client, owner, make_project):
+    client.force_login(owner)
+    path = f"{make_project().get_absolute_url()}edit/"
+    for changes in ({"solver.kind": "manual"}, {}):
+        assert "go_to" in submit(client, path, changes)
+        assert Project.objects.get().definition["solver"] == {"manual": True}
+
+
+def test_results_are_typed_uploaded_sent_by_a_program_and_corrected(page, server, tmp_path):
+    with Client(server.url, server.admin_token) as api:
+        team = next(api.items("teams"))["id"]
+        run = api.submit(write_problem(tmp_path, **REACTION), team=team)
+        assert [suggestion["id"] for suggestion in run.suggestions()] == [1, 2, 3, 4]
+
+        page.goto(f"/runs/{run.id}/")
+        page.get_by_role("link", name="Enter results").click()
+        first, second = (page.get_by_role("group", name=f"Evaluation {number}") for number in (1, 2))
+        first.get_by_label("temperature").fill("61,5")
+        first.get_by_label("yield").fill("7l")
+        second.get_by_role("checkbox").check()
+        page.get_by_role("button", name="Save results").click()
+        expect(first.get_by_text("Should be a number")).to_be_visible()
+        first.get_by_label("yield").fill("710")
+        page.get_by_role("button", name="Save results").click()
+        expect(page.get_by_role("group", name="Evaluation 6")).to_be_visible()
+
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download for Excel").click()
+        workbook = openpyxl.load_workbook(io.BytesIO(download.value.path().read_bytes()))
+        workbook.active["D2"] = 80
+        workbook.save(tmp_path / "filled.xlsx")
+        page.get_by_label("The filled-in sheet").set_input_files(tmp_path / "filled.xlsx")
+        page.get_by_role("button", name="Upload results").click()
+        expect(page.get_by_text("Saved the result of evaluation 3.")).to_be_visible()
+        assert run.enter_result(4, {"yield": 60}, note="Cloudy")["entered"] == [4]
+
+        page.goto(f"/runs/{run.id}/evaluations/1/")
+        page.get_by_role("link", name="Correct").click()
+        page.get_by_label("yield").fill("71")
+        page.get_by_role("button", name="Save the result").click()
+        expect(page.get_by_text("yield = 710")).to_be_attached()
+
+        done = run.evaluations()[:4]
+        assert [each["values"] and each["values"]["yield"] for each in done] == [71, None, 80, 60]
+        assert done[0]["design"]["temperature"] == 61.5 and [each["id"] for each in run.front()] == [3]
+        api.request("DELETE", f"projects/{run.status()['project_id']}")
