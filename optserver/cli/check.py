@@ -28,6 +28,7 @@ def check(file: ProblemPath) -> None:
 def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     from optserver.cli.summary import show_table
     from optserver.core import gate
+    from optserver.core.case_results import CaseCollector
     from optserver.core.space import Space
     from optserver.dispatch import jobs
     from optserver.runs import outcomes, projects
@@ -39,9 +40,6 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     if problem.is_manual:
         typer.echo(f"{file} is valid. It is manual, so people enter: {', '.join(problem.solver_outputs)}.")
         return True
-    job = jobs.job_for(
-        problem, entries, space.midpoint(), lease=uuid.uuid4(), run=uuid.uuid4(), number=1, is_sample=True
-    )
     sizes = {"variables": problem.variables, "objectives": problem.objectives, "constraints": problem.constraints}
     counts = ", ".join(f"{key}: {len(listed)}" for key, listed in (sizes | {"solver files": entries}).items())
     typer.echo(f"{file} is valid ({counts}).")
@@ -49,19 +47,27 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     for remark in islice(projects.review_templates(problem, entries).list_remarks(), SHOWN_REMARKS):
         typer.echo(f"Note: {remark}")
     typer.echo(f"\nEvaluating the {'midpoint' if space.baseline() is None else 'baseline'}:")
-    show_table([[name, str(value)] for name, value in job.design.items()])
+    point, seconds, collector = space.midpoint(), 0.0, CaseCollector(problem)
+    show_table([[name, str(value)] for name, value in (problem.design(point) | problem.values).items()])
 
-    report = evaluate_once(job, lambda digest: files.path_of(digest).read_bytes(), scratch / "work")
-    if report.log.strip():
-        typer.echo(f"\nThe solver's output:\n{report.log.rstrip()}")
-    verdict = outcomes.judge(problem, report.outputs, report.reason, space.midpoint())
+    for case in problem.case_names or [""]:
+        job = jobs.job_for(
+            problem, entries, point, lease=uuid.uuid4(), run=uuid.uuid4(), number=1, is_sample=True, case=case
+        )
+        report = evaluate_once(job, lambda digest: files.path_of(digest).read_bytes(), scratch / "work")
+        outputs, reason, seconds = report.outputs, report.reason, seconds + report.seconds
+        if report.log.strip():
+            typer.echo(f"\nThe solver's output{case and f' in case {case}'}:\n{report.log.rstrip()}")
+        if case:
+            outputs = collector.add(b"", problem.find_case(case), {"error": reason} if reason else outputs)
+    verdict = outcomes.judge(problem, outputs, reason, point)
     if verdict.values is None:
-        typer.echo(f"\nFailed after {report.seconds:.2f} s: {verdict.reason}", err=True)
+        typer.echo(f"\nFailed after {seconds:.2f} s: {verdict.reason}", err=True)
         return False
     feasible = gate.violations(problem, verdict.values[None])[0] == 0
-    typer.echo(f"\nOk after {report.seconds:.2f} s{'' if feasible else ', but infeasible'}:")
+    typer.echo(f"\nOk after {seconds:.2f} s{'' if feasible else ', but infeasible'}:")
     values = dict(zip(problem.output_names, verdict.values.tolist(), strict=True))
-    others = {name: value for name, value in ((report.outputs or {}) | verdict.computed).items() if name not in values}
+    others = {name: value for name, value in ((outputs or {}) | verdict.computed).items() if name not in values}
     show_table([[name, _brief(value)] for name, value in (values | others).items()])
     return True
 

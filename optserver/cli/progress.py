@@ -78,7 +78,7 @@ class StudyProgress(_Display):
 class RunProgress(_Display):
     def __init__(self, run: Run) -> None:
         self._run, self._cursor = run, events.cursor(run.pk)
-        run.refresh_from_db(fields=["revision"])
+        run.refresh_from_db(fields=["definition"])
         self._failed: dict[int, bool] = {}  # for each finished evaluation that cost budget
         self._best: list[int] = []
         self._description = self._take(results.load(run))
@@ -91,7 +91,7 @@ class RunProgress(_Display):
         changes = events.since(self._run.pk, self._cursor)
         self._cursor = changes.cursor
         if events.RUN in changes.subjects:
-            self._run.refresh_from_db(fields=["revision"])
+            self._run.refresh_from_db(fields=["definition"])
         if changed := changes.subjects.get(events.EVALUATIONS):
             self._description = self._take(results.load(self._run, changed.union(self._best)))
         if generations := changes.subjects.get(events.GENERATIONS):

@@ -68,7 +68,7 @@ class Coordinator:
         for run in runs:
             if self._only is not None or self._hold(run):
                 at_once = experiments.count_suggestions(run) if run.problem.is_manual else slots[run.pk]
-                self._advance(run, still_open[run.pk], at_once)
+                self._advance(run, still_open[run.pk], _count_designs(run, at_once))
 
     def _advance(self, run: Run, still_open: list[int], slots: int) -> None:
         stepper = self._steppers.pop(run.pk, None)  # put back only if it is sure to match the database
@@ -100,6 +100,12 @@ class Coordinator:
             return False
         self._renew_at[run.pk] = time.monotonic() + term.total_seconds() / 3
         return True
+
+
+def _count_designs(run: Run, slots: int) -> int:
+    """How many evaluations fill that many slots. With cases it takes one more, as a design's cases end unevenly."""
+    cases = len(run.problem.cases)
+    return min(math.ceil(slots / cases) + 1, slots) if cases else slots
 
 
 def _share_slots(runs: list[Run], workers: list[Worker], still_open: dict[UUID, list[int]]) -> dict[UUID, int]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from optserver.core.arrays import Floats
+from optserver.core.cases import Case, list_returned_names, split_name
 from optserver.core.curves import Curve, check_sides, is_airfoil_pressure, put_upper_side_first, residual
 from optserver.core.errors import InputError
 from optserver.core.problem import Constraint, Objective, Problem
@@ -48,23 +49,63 @@ def judge(
     An earlier result may hold a formula's value without the outputs that it was computed from.
     """
     try:
-        if outputs is None:
-            raise _Rejected("the solver gave no result")
-        if not isinstance(outputs, Mapping):
-            raise _Rejected(f"expected a dictionary of outputs, found {type(outputs).__name__}")
-        plain = make_plain(outputs)
-        if (complaint := find_complaint(plain)) and not _is_declared_number(problem, plain["error"]):
-            raise _Rejected(complaint)
+        plain = _gather_cases(problem, _read_outputs(problem, outputs))
         return _measure(problem, plain, {} if point is None else problem.design(point), is_earlier)
     except _Rejected as rejection:
         return Verdict(reason=str(rejection)[:REASON_LENGTH])
+
+
+def judge_case(problem: Problem, case: Case, outputs: Mapping[str, Any] | None) -> tuple[dict[str, Any], str]:
+    """One case's outputs as plain values, or else why it failed. Formulas wait until all cases are judged together."""
+    try:
+        plain, wanted = _read_outputs(problem, outputs), list_returned_names(problem, case)
+        _require_names(wanted, plain)
+        for name in wanted:
+            if _lacks_a_number(plain[name]):
+                raise _Rejected(f"{name} is not finite")
+    except _Rejected as rejection:
+        return {}, str(rejection)[:REASON_LENGTH]
+    return plain, ""
+
+
+def _read_outputs(problem: Problem, outputs: Mapping[str, Any] | None) -> dict[str, Any]:
+    if outputs is None:
+        raise _Rejected("the solver gave no result")
+    if not isinstance(outputs, Mapping):
+        raise _Rejected(f"expected a dictionary of outputs, found {type(outputs).__name__}")
+    try:
+        plain: dict[str, Any] = make_plain(outputs)
     except RecursionError:
-        return Verdict(reason="the outputs are nested too deeply")
+        raise _Rejected("the outputs are nested too deeply") from None
+    if (complaint := find_complaint(plain)) and not _is_declared_number(problem, plain["error"]):
+        raise _Rejected(complaint)
+    return plain
 
 
 def _is_declared_number(problem: Problem, error: Any) -> bool:
     is_message = isinstance(error, str) and not _is_not_finite(error)
-    return "error" in [*problem.output_names, *problem.solver_outputs] and not is_message
+    declared = (split_name(name, problem.case_names)[1] for name in [*problem.output_names, *problem.solver_outputs])
+    return "error" in declared and not is_message
+
+
+def _gather_cases(problem: Problem, outputs: dict[str, Any]) -> dict[str, Any]:
+    """Adds a bare `CD`, as the list of each case's. An output that is itself a list gives all its elements."""
+    if not problem.cases:
+        return outputs
+    by_case = [_read_outputs(problem, case.select(outputs)) for case in problem.cases]
+    shared = [name for name in problem.solver_outputs if all(name in own for own in by_case)]
+    return outputs | {name: [item for own in by_case for item in _list_items(own[name])] for name in shared}
+
+
+def _list_items(value: Any) -> list[Any]:
+    return listed if isinstance(listed := _unwrap(value), list) else [value]
+
+
+def _lacks_a_number(value: Any) -> bool:
+    """Text and truth values may serve a formula, so only a missing number counts."""
+    return any(
+        item is None or (isinstance(item, float | str) and _is_not_finite(str(item))) for item in _list_items(value)
+    )
 
 
 def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any], is_earlier: bool) -> Verdict:
@@ -76,7 +117,7 @@ def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any
     }
     formulas = _choose_formulas(problem, outputs, is_earlier)
     _require_outputs(problem, outputs, {objective.name: objective.curve for objective in curves.values()}, formulas)
-    found, residuals = outputs | problem.values | dict(design), {}
+    found, residuals = outputs | problem.constants | dict(design), {}
     is_trusted = is_earlier or bool(problem.solver and problem.solver.builtin)
     for index, objective in curves.items():
         with np.errstate(over="ignore", invalid="ignore"):
@@ -112,7 +153,10 @@ def _require_outputs(
     by_name = problem.formulas.by_name
     used = [*problem.output_names, *(used for name in formulas for used in by_name[name].names)]
     derived = {*problem.formulas.given, *formulas}
-    wanted = list(dict.fromkeys(curves.get(name) or name for name in used if name not in derived))
+    _require_names(list(dict.fromkeys(curves.get(name) or name for name in used if name not in derived)), outputs)
+
+
+def _require_names(wanted: list[str], outputs: Mapping[str, Any]) -> None:
     if missing := [name for name in wanted if name not in outputs]:
         others = [str(name) for name in outputs if name not in wanted] or [f"only {', '.join(map(str, outputs))}"]
         raise _Rejected(f"expected {', '.join(missing)}, found {', '.join(others) if outputs else 'nothing'}")

@@ -106,7 +106,7 @@ class KnownFormulas:
 
     def _read_column(self, name: str, points: Floats) -> Any:
         if name not in self._places:
-            return self._problem.values[name]
+            return self._problem.constants[name]
         index = self._places[name]
         if not (choices := self._problem.variables[index].choices):
             return points[:, index]

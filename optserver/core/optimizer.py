@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from optserver.core import gate
+from optserver.core.case_results import CaseCollector, list_items
 from optserver.core.errors import InputError
 from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
@@ -49,6 +50,7 @@ class Optimizer:
         self._search = Search(self.problem, self.problem.run)
         self._waiting: deque[int] = deque()
         self._results: dict[int, Result] = {}
+        self._cases = CaseCollector(self.problem)
         self._started: float | None = None
         self._end: End | None = None
 
@@ -74,6 +76,7 @@ class Optimizer:
         """`n` new designs, by default a batch; fewer as the run ends, and none when it is over.
 
         `ga` and `ipe` give what is left of one generation, by default all of it.
+        With cases, a design is one item for each.
         """
         if n is not None and (not isinstance(n, Integral) or n < 1):
             raise InputError(f"ask for a whole number of designs, at least 1, not {n!r}")
@@ -88,7 +91,8 @@ class Optimizer:
             self._waiting.extend(rows)
         most = count if n or not run.is_genetic else len(self._waiting)
         given = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
-        return [self.problem.design(point) for point in self._search.history.points[given]]
+        designs = map(self.problem.design, self._search.history.points[given])
+        return [item for design in designs for item in list_items(self.problem, design)]
 
     def _propose(self, wanted: int) -> list[int]:
         action = self._choose_action(wanted)
@@ -102,10 +106,13 @@ class Optimizer:
     def tell(self, design: Mapping[str, Any], outputs: Mapping[str, Any] | None) -> None:
         """Records a design's outputs, or None for a failure. A design never asked for costs no budget.
 
-        The first result of a design stands.
+        The first result of a design stands. With cases, a design has its result once each of its items has been told.
         """
         history = self._search.history
+        design, case = self._cases.split_item(design)
         point = self._search.space.point(design)
+        if case and (outputs := self._cases.add(point.tobytes(), case, outputs)) is None:
+            return
         verdict = gate.judge(self.problem, outputs, point)
         row = int(history.find(point[None])[0])
         if row < 0:

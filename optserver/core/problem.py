@@ -8,13 +8,14 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from optserver.core import limits
 from optserver.core.arrays import Floats
+from optserver.core.cases import Case, derive_case_formulas, find_case_mistakes, list_case_constants
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError, Place
 from optserver.core.formula_checks import find_formula_mistakes
 from optserver.core.formulas import Formulas, FormulaText, link_formulas
 from optserver.core.outputs import MOST_OUTPUTS, DeclaredOutput, PatternText, find_output_mistakes
 from optserver.core.paths import InnerPath, inner_path
-from optserver.core.schema import AnyCase, Table, suggestion
+from optserver.core.schema import AnyCase, Table, quote, suggestion
 from optserver.core.settings import RunSettings
 from optserver.core.variables import Choice, Design, Name, Number, Text, Value, Variable
 from optserver_worker.reading.rule import ReadingRule
@@ -139,14 +140,15 @@ class Problem(Table):
     objectives: tuple[Objective, ...] = ()  # a plan of experiments needs none
     constraints: tuple[Constraint, ...] = ()
     outputs: tuple[DeclaredOutput, ...] = ()
+    cases: tuple[Case, ...] = ()
     solver: Solver | None = None
     run: RunSettings = Field(default_factory=lambda: RunSettings.from_dict({}))
 
-    @field_validator("variables", "objectives", "constraints", "outputs", mode="before")
+    @field_validator("variables", "objectives", "constraints", "outputs", "cases", mode="before")
     @classmethod
     def _count(cls, entries: Any, info: ValidationInfo) -> Any:
         most = {"variables": limits.VARIABLES, "objectives": limits.OBJECTIVES, "constraints": limits.CONSTRAINTS}
-        most["outputs"] = MOST_OUTPUTS
+        most |= {"outputs": MOST_OUTPUTS, "cases": limits.CASES}
         key = info.field_name or ""
         if isinstance(entries, Mapping):
             raise ValueError(f"should be a list: write [[{key}]] above each one")
@@ -159,12 +161,12 @@ class Problem(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for key in ("variables", "objectives", "constraints", "outputs"):
+        for key in ("variables", "objectives", "constraints", "outputs", "cases"):
             names = [entry.name for entry in getattr(self, key)]
             for index, name in enumerate(names):
                 if name in names[:index]:
                     raise InputError("the name is used twice", (key, index, "name"))
-                if name in EXPORT_COLUMNS:
+                if name in EXPORT_COLUMNS and key != "cases":
                     raise InputError("exports have a column of that name; choose another", (key, index))
         outputs = {name for objective in self.objectives for name in (objective.name, objective.curve)}
         outputs |= {constraint.name for constraint in self.constraints if constraint.formula}
@@ -184,7 +186,7 @@ class Problem(Table):
             raise InputError("a manual run has no time limit", ("run", "stop_after"))
         if self.run.niching != "none" and len(self.objectives) > 1:
             raise InputError("needs a problem with one objective", ("run", "niching"))
-        if mistakes := [*find_formula_mistakes(self), *find_output_mistakes(self)]:
+        if mistakes := [*find_formula_mistakes(self), *find_output_mistakes(self), *find_case_mistakes(self)]:
             raise InputError(mistakes[0].cause, mistakes=mistakes)
         return self
 
@@ -200,7 +202,25 @@ class Problem(Table):
     @property
     def formulas(self) -> Formulas:
         texts = tuple((name, text) for _, name, text in self.list_formulas())
-        return link_formulas(texts, (*(variable.name for variable in self.variables), *self.values))
+        variables = [variable.name for variable in self.variables]
+        if self.cases:
+            shared = frozenset([*variables, *self.values, *(o.name for o in self.objectives if o.curve)])
+            texts += derive_case_formulas(self.case_names, texts, tuple(self.output_names), shared)
+        return link_formulas(texts, (*variables, *self.constants))
+
+    @property
+    def case_names(self) -> tuple[str, ...]:
+        return tuple(case.name for case in self.cases)
+
+    def find_case(self, name: Any) -> Case:
+        if name not in self.case_names:
+            raise InputError(f"there is no case {quote(name)}; {suggestion(str(name), self.case_names)}")
+        return self.cases[self.case_names.index(name)]
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        """What formulas may use beside variables and outputs: the solver's values, and those of the cases."""
+        return self.values | list_case_constants(self.cases)
 
     @property
     def values(self) -> dict[str, Value]:

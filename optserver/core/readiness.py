@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from optserver.core.cases import find_misused_cases
 from optserver.core.errors import Mistake, Place
 from optserver.core.formulas import parse_formula
 from optserver.core.problem import Problem
@@ -14,7 +15,7 @@ MOST_TRIED_ALONE = 20  # constraints that are searched one by one, to name the o
 
 def check_readiness(problem: Problem) -> None:
     """Each check may rely on those before it."""
-    for find in (_find_unfit_objectives, _find_misshapen_formulas, _find_unmet_constraints):
+    for find in (_find_unfit_objectives, find_misused_cases, _find_misshapen_formulas, _find_unmet_constraints):
         if mistakes := list(find(problem)):
             raise refusal(mistakes, problem)
 
@@ -30,9 +31,10 @@ def _find_unfit_objectives(problem: Problem) -> Iterator[Mistake]:
 def _find_misshapen_formulas(problem: Problem) -> Iterator[Mistake]:
     """Tries each formula that needs no solver, for lists that do not fit each other or their use."""
     formulas = problem.formulas
-    found = {v.name: v.choices[0] if v.choices else v.lower for v in problem.variables} | problem.values
+    found = {v.name: v.choices[0] if v.choices else v.lower for v in problem.variables} | problem.constants
     places: dict[str, Place] = {name: place for place, name, _ in reversed(problem.list_formulas())}
-    tried = [(places[name], name, formula) for name, formula in formulas.by_name.items() if formulas.is_known(name)]
+    known = {name: formula for name, formula in formulas.by_name.items() if formulas.is_known(name)}
+    tried = [(places.get(name, ("cases",)), name, formula) for name, formula in known.items()]
     for index, variable in enumerate(problem.variables):
         if variable.active_if:
             tried.append((("variables", index, "active_if"), "", parse_formula(variable.active_if)))

@@ -71,7 +71,7 @@ def most_at_once(run: Run) -> int | None:
     """How many of the run's solvers may run at once, if its settings bound that."""
     chosen = run.problem.run
     if chosen.batch or (chosen.algorithm == "auto" and chosen.seed is not None):
-        return chosen.batch_for(0)
+        return chosen.batch_for(0) * max(len(run.problem.cases), 1)
     return None
 
 
@@ -89,7 +89,8 @@ def remark(run: Run, slots: int, public: bool = False) -> str:
             hindrance = " One is connected but cannot serve this run; the Workers page says why."
         return f"Waiting for a worker{tags}.{hindrance}"
     if most is not None and most < slots:
-        return f"A batch of {most} leaves {slots - most} of {slots} slots idle; raise batch to use them."
+        batch = run.problem.run.batch_for(0)
+        return f"A batch of {batch} leaves {slots - most} of {slots} slots idle; raise batch to use them."
     return ""
 
 

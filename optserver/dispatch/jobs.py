@@ -5,6 +5,7 @@ from typing import Literal
 from uuid import UUID
 
 from optserver.core.arrays import Floats
+from optserver.core.cases import split_name
 from optserver.core.problem import Problem
 from optserver.core.variables import Variable
 from optserver.formats import snapshot
@@ -30,10 +31,16 @@ def job_for(
     number: int,
     study: UUID | None = None,
     is_sample: bool = False,
+    case: str = "",
 ) -> Job:
+    """`case` names the one to solve, where the problem has cases. To a built-in, a case's values are options."""
     objectives, constraints = _list_responses(problem)
-    values = {} if problem.solver and problem.solver.builtin else problem.values
     solver = SolverSpec.model_validate(problem.solver, from_attributes=True)
+    values = {} if solver.builtin else problem.values
+    if case and solver.builtin:
+        solver = solver.model_copy(update={"options": solver.options | problem.find_case(case).values})
+    elif case:
+        values = values | problem.find_case(case).inputs
     return Job(
         lease=lease,
         run=run,
@@ -69,6 +76,11 @@ def _list_responses(problem: Problem) -> tuple[list[str], list[str]]:
         for name in formulas.list_solver_outputs([*constrained, *formulas.by_name])
         if name in constrained or name not in objectives
     ]
+    if problem.cases:  # the solver knows outputs by their bare names, and returns the same ones in every case
+        objectives, constraints = (
+            list(dict.fromkeys(split_name(name, problem.case_names)[1] for name in names))
+            for names in (objectives, constraints)
+        )
     read = {output.name for output in problem.outputs}
     return [name for name in objectives if name not in read], [name for name in constraints if name not in read]
 

@@ -12,12 +12,12 @@ from optserver.core import gate
 from optserver.dispatch import eligibility
 from optserver.runs import events, lifecycle
 from optserver.runs.models import Attempt, Evaluation, Run
-from optserver.runs.outcomes import SETTLED_FIELDS, settle, storable
+from optserver.runs.outcomes import storable
+from optserver.runs.solves import Solve, find_solve, read_case_state
 from optserver.storage import wakeups
 from optserver.teams.models import WorkerToken
 from optserver_worker.job import DISK_FULL, LOG_END_BYTES, Heartbeat
 
-Status = Evaluation.Status
 MOST_EXPIRIES = 5  # a design that takes its worker down each time must not take them all
 LOG_LENGTH = 2 * LOG_END_BYTES + 1000
 UNHEARD_BEATS = 5  # that have not named a lease, after which the answer to its claim counts as lost
@@ -52,7 +52,8 @@ def _renew(token: WorkerToken, beat: Heartbeat) -> set[UUID]:
     # A lease that expired goes on while its evaluation is open: its solver is the one furthest along.
     unfinished = (Attempt.State.LEASED, Attempt.State.EXPIRED)
     ours = attempts_of(token).filter(pk__in=beat.leases, state__in=unfinished, evaluation__status__in=Evaluation.OPEN)
-    found = list(ours.values_list("pk", "state", "renewed_at"))
+    rows = ours.values_list("pk", "state", "renewed_at", "evaluation__cases", "case")
+    found = [(lease, state, at) for lease, state, at, cases, case in rows if not read_case_state(cases, case).is_done]
     wanted = {lease for lease, _, _ in found}
     stale = timezone.now() - timedelta(seconds=UNHEARD_BEATS * heartbeat_seconds() / 2)
     if beat.logs or any(renewed_at < stale for _, _, renewed_at in found):
@@ -83,15 +84,14 @@ def take_back(lease: UUID, state: Attempt.State) -> None:
         if attempt.state != Attempt.State.LEASED:
             return
         Attempt.objects.filter(pk=lease).update(state=state)
-        evaluation = attempt.evaluation
-        expiries = evaluation.expiries + (state == Attempt.State.EXPIRED)
-        if evaluation.status == Status.RUNNING and (expiries < MOST_EXPIRIES or _is_leased(evaluation)):
-            requeue(run, evaluation, expiries=expiries)
-        elif evaluation.status == Status.RUNNING:
-            settle(evaluation, gate.Verdict(reason=f"its worker was lost {MOST_EXPIRIES} times"), None, None)
-            evaluation.save(update_fields=SETTLED_FIELDS)
+        solve = find_solve(run, attempt)
+        expiries = solve.expiries + (state == Attempt.State.EXPIRED)
+        if solve.is_open and (expiries < MOST_EXPIRIES or solve.is_leased()):
+            requeue(solve, expiries=expiries)
+        elif solve.is_open:
+            solve.settle(gate.Verdict(reason=f"its worker was lost {MOST_EXPIRIES} times"), None, None)
             wakeups.notify(wakeups.COORDINATOR)
-        events.publish(run, events.EVALUATIONS, [evaluation.number])
+        events.publish(run, events.EVALUATIONS, [attempt.evaluation.number])
 
 
 def retire(tokens: QuerySet[WorkerToken], fate_of_leases: Attempt.State) -> None:
@@ -102,11 +102,9 @@ def retire(tokens: QuerySet[WorkerToken], fate_of_leases: Attempt.State) -> None
     tokens.delete()
 
 
-def requeue(run: Run, evaluation: Evaluation, **counts: int) -> None:
-    """Call it inside `events.locked`. The evaluation stays running while another attempt is under way."""
-    if not _is_leased(evaluation):
-        evaluation.status = evaluation.status_without_attempt(run)
-    Evaluation.objects.filter(pk=evaluation.pk).update(status=evaluation.status, **counts)
+def requeue(solve: Solve, **counts: int) -> None:
+    """Call it inside `events.locked`. The solve stays running while another attempt is under way."""
+    solve.follow_attempts(**counts)
     wakeups.notify(wakeups.WORK)
 
 
@@ -114,25 +112,20 @@ def _revive(lease: UUID) -> None:
     """The worker was only out of reach, so the expiry is not held against the design."""
     with events.locked(_run_of(lease)) as run:
         attempt = attempt_with_evaluation(lease)
-        evaluation = attempt.evaluation
-        if attempt.state == Attempt.State.EXPIRED and evaluation.status in Evaluation.OPEN:
+        solve = find_solve(run, attempt)
+        if attempt.state == Attempt.State.EXPIRED and solve.is_open:
             Attempt.objects.filter(pk=lease).update(state=Attempt.State.LEASED)
-            evaluation.status, evaluation.expiries = Status.RUNNING, max(evaluation.expiries - 1, 0)
-            evaluation.save(update_fields=["status", "expiries"])
-            events.publish(run, events.EVALUATIONS, [evaluation.number])
+            solve.follow_attempts(expiries=max(solve.expiries - 1, 0))
+            events.publish(run, events.EVALUATIONS, [attempt.evaluation.number])
 
 
 def attempt_with_evaluation(lease: UUID) -> Attempt:
-    large = ("log", "kept", "late_outputs", "evaluation__outputs", "evaluation__point")
+    large = ("log", "kept", "late_outputs", "evaluation__outputs")
     return Attempt.objects.select_related("evaluation").defer(*large).get(pk=lease)
 
 
 def storable_log(text: str) -> str:
     return storable(text if len(text) <= LOG_LENGTH else f"{text[:LOG_END_BYTES]}\n[...]\n{text[-LOG_END_BYTES:]}")
-
-
-def _is_leased(evaluation: Evaluation) -> bool:
-    return evaluation.attempts.filter(state=Attempt.State.LEASED).exists()
 
 
 def _run_of(lease: UUID) -> UUID:

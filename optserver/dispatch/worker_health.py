@@ -47,11 +47,16 @@ def _has_other_worker(run: Run, worker_id: UUID, that: Callable[[WorkerHealth], 
 def restrictions(run: Run, worker: Worker) -> tuple[list[int], list[int]]:
     """The evaluations that the worker should leave to a better one, and those that it should take last."""
     failing = [s for s in _own_and_failing(run.pk, worker.pk) if s.streak] if applies_to(run) else []
-    doubted = [int(number) for health in failing for number in health.doubts]
+    doubted = [number for health in failing for number in _list_doubted(health)]
     own = next((health for health in failing if health.worker_id == worker.pk), None)
     if doubted and own and not _is_trusted(own) and _has_other_worker(run, worker.pk, _is_trusted):
         return doubted, []
-    return [], [int(number) for s in failing if len(s.doubts) < PATIENT_DOUBTS for number in s.doubts]
+    return [], [number for s in failing if len(s.doubts) < PATIENT_DOUBTS for number in _list_doubted(s)]
+
+
+def _list_doubted(health: WorkerHealth) -> list[int]:
+    """The numbers of the evaluations. A doubt is about an `Attempt.subject`, which may be one case."""
+    return [int(subject.partition(".")[0]) for subject in health.doubts]
 
 
 def note_success(run: Run, attempt: Attempt) -> list[str]:
@@ -84,7 +89,7 @@ def note_failure(run: Run, attempt: Attempt) -> bool:
         for health in doubters:
             _save(health)
     else:
-        own.doubts[str(attempt.evaluation.number)] = str(attempt.pk)
+        own.doubts[attempt.subject] = str(attempt.pk)
     _save(own)
     return counts
 
@@ -102,9 +107,8 @@ def _load_health(run: Run, attempt: Attempt) -> tuple[WorkerHealth | None, list[
         return None, []
     found = {s.worker_id: s for s in _own_and_failing(run.pk, attempt.worker_id)}
     own = found.pop(attempt.worker_id, None) or WorkerHealth(run=run, worker_id=attempt.worker_id)
-    number = str(attempt.evaluation.number)
-    own.doubts.pop(number, None)
-    return own, [health for health in found.values() if health.doubts.pop(number, None)]
+    own.doubts.pop(attempt.subject, None)
+    return own, [health for health in found.values() if health.doubts.pop(attempt.subject, None)]
 
 
 def _own_and_failing(run_id: UUID, worker_id: UUID) -> QuerySet[WorkerHealth]:

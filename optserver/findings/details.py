@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from django.http import Http404
 from pydantic import ValidationError
@@ -87,23 +88,30 @@ def selig_file(run: Run, evaluation: Evaluation) -> Download:
 
 
 def solver_input(run: Run, evaluation: Evaluation) -> tuple[str, bytes]:
-    """A file's name and content: the protocol's parameter file or, with templates, a zip of it and them filled in."""
+    """A file's name and content: the protocol's parameter file or, with templates or cases, a zip of all."""
     if run.problem.solver is None or run.problem.is_manual:
         raise InputError("this run has no solver")
-    entries = files.manifest(run.files)
-    point = unpack(evaluation.point)
-    job = jobs.job_for(run.problem, entries, point, lease=uuid.uuid4(), run=run.pk, number=evaluation.number)
-    with tempfile.TemporaryDirectory() as folder:
-        call = PROTOCOLS[job.solver.protocol].prepare(job, job.solver.command or "", Path(folder))
-        written = {path.name: path.read_bytes() for path in call.folder.iterdir() if path.name in PROTOCOL_FILES}
-    written |= {
-        path: templates.fill(files.read(entries, path), job.design, job.solver.delimiters)
-        for path in job.solver.templates
+    written = {
+        f"{quote(case, safe=' ')}/{path}".removeprefix("/"): content
+        for case in run.problem.case_names or [""]
+        for path, content in _write_input(run, evaluation, case).items()
     }
-    if len(written) == 1:
+    if len(written) == 1 and not run.problem.cases:
         return written.popitem()
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, text in written.items():
             archive.writestr(path, text)
     return f"evaluation-{evaluation.number}-input.zip", content.getvalue()
+
+
+def _write_input(run: Run, evaluation: Evaluation, case: str) -> dict[str, bytes]:
+    entries, point = files.manifest(run.files), unpack(evaluation.point)
+    job = jobs.job_for(run.problem, entries, point, lease=uuid.uuid4(), run=run.pk, number=evaluation.number, case=case)
+    with tempfile.TemporaryDirectory() as folder:
+        call = PROTOCOLS[job.solver.protocol].prepare(job, job.solver.command or "", Path(folder))
+        written = {path.name: path.read_bytes() for path in call.folder.iterdir() if path.name in PROTOCOL_FILES}
+    return written | {
+        path: templates.fill(files.read(entries, path), job.design, job.solver.delimiters)
+        for path in job.solver.templates
+    }

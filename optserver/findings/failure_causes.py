@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from django.db.models import QuerySet
 
 from optserver.core.analysis import causes, regions
 from optserver.core.arrays import Ints
 from optserver.core.variables import Variable
 from optserver.runs import results
 from optserver.runs.models import Attempt, Run
+from optserver.runs.solves import read_case_state
 
 MOST_CAUSES = 12  # told one by one; the rest are counted together
 OTHERS = "other causes"
@@ -70,7 +72,7 @@ def failures(run: Run, with_logs: bool = True) -> Failures:
         groups[MOST_CAUSES:] = [(OTHERS, np.sort(np.concatenate([rows for _, rows in groups[MOST_CAUSES:]])))]
     samples = [int(found.numbers[rows[-1]]) for _, rows in groups]
     attempts = Attempt.objects.filter(evaluation__run=run, evaluation__number__in=samples, state=Attempt.State.FAILED)
-    logs = dict(attempts.values_list("evaluation__number", "log")) if with_logs else {}
+    logs = _read_logs(attempts) if with_logs else {}
     described = [
         Cause(
             cause=cause,
@@ -85,6 +87,12 @@ def failures(run: Run, with_logs: bool = True) -> Failures:
     ]
     succeeded, excluded = int((found.ok & ~found.excluded).sum()), int((found.failed & found.excluded).sum())
     return Failures(len(failed), succeeded, excluded, described)
+
+
+def _read_logs(attempts: QuerySet[Attempt]) -> dict[int, str]:
+    """The last of each evaluation, but not that of a case which has succeeded since."""
+    rows = attempts.values_list("evaluation__number", "log", "evaluation__cases", "case")
+    return {number: log for number, log, cases, case in rows if not cases or read_case_state(cases, case).reason}
 
 
 def _describe_regions(found: results.Results, rows: Ints) -> list[FailureRegion]:

@@ -97,7 +97,16 @@ class GenerationRecord(Record):
     screened_predicted: bytes = b""
 
 
+class CaseRecord(Record):
+    is_done: bool = False
+    reason: LongText = ""
+    seconds: float | None = None
+    failures: SmallCount = 0
+    expiries: SmallCount = 0
+
+
 class AttemptRecord(Record):
+    case: ShortText = ""
     worker_name: ShortText = ""
     state: Literal["leased", "ok", "failed", "expired", "released"]
     started_at: AwareDatetime
@@ -129,6 +138,7 @@ class EvaluationRecord(Record):
     values: list[float] | None = None
     predicted: bytes | None = None
     outputs: Any = None
+    cases: dict[ShortText, CaseRecord] | None = None
     attempts: list[AttemptRecord] = []
 
 

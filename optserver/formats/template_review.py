@@ -37,7 +37,8 @@ class Occurrence:
 class TemplateReview:
     def __init__(self, problem: Problem, templates: Mapping[str, bytes]) -> None:
         self._problem = problem
-        self._names = [*(variable.name for variable in problem.variables), *problem.values]
+        self._values = problem.values | (problem.cases[0].inputs if problem.cases else {})
+        self._names = [*(variable.name for variable in problem.variables), *self._values]
         self._found: dict[str, Occurrence] = {}
         delimiters = problem.solver.delimiters if problem.solver else BRACES
         for path, content in templates.items():
@@ -47,7 +48,11 @@ class TemplateReview:
                 text, shown = (group.decode(errors="replace").strip() for group in place.group(1, 0))
                 self._found.setdefault(text, Occurrence(path, line, shown, field))
         used = {name for found in self._found.values() if found.field for name in found.field.names}
-        self._unused = [variable.name for variable in problem.variables if templates and variable.name not in used]
+        varying = [
+            *(variable.name for variable in problem.variables),
+            *(problem.cases[0].values if problem.cases else ()),
+        ]
+        self._unused = [name for name in varying if templates and name not in used]
 
     def refuse_mistyped_fields(self) -> None:
         """Otherwise the solver would be given the same input for every value of that variable."""
@@ -63,7 +68,7 @@ class TemplateReview:
             yield f"No template has a field for {names}; the solver can get that only from its parameter file."
         for found, _, advice in self._find_near_misses(self._names):
             yield f"{found} is no field, and stays as it is; {advice}"
-        middle = self._problem.design(Space(self._problem).midpoint()) | self._problem.values
+        middle = self._problem.design(Space(self._problem).midpoint()) | self._values
         variables = {variable.name: variable for variable in self._problem.variables}
         for found in self._found.values():
             if found.field and (found.field.format or not isinstance(found.field.source, str)):

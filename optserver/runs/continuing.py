@@ -7,6 +7,7 @@ from typing import Literal
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from optserver.core.cases import split_name
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem, Solver
 from optserver.core.space import Space
@@ -83,6 +84,13 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
     stale |= {name for name in computed if before.formulas.spell_out(name) != problem.formulas.spell_out(name)}
     read_as_before = before.reading_rules
     stale |= {rule.name for rule in problem.reading_rules if rule not in read_as_before}
+    has_other_cases = before.cases != problem.cases
+    same_cases = [case.name for case in problem.cases if case in before.cases]
+
+    def is_current(name: str) -> bool:
+        case, bare = split_name(name, same_cases)
+        return stale.isdisjoint({name, bare}) and (bool(case) or not has_other_cases)
+
     finished = run.evaluations.filter(status__in=(Status.OK, Status.FAILED)).defer(None).order_by("number")
     for evaluation in finished.iterator():
         design = before.design(unpack(evaluation.point))
@@ -91,13 +99,13 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
         except InputError as error:  # a choice that is gone, or a fraction where there is now an integer
             inherited.losses[str(error)] += 1
             continue
-        outputs = {name: value for name, value in (evaluation.outputs or {}).items() if name not in stale}
+        outputs = {name: value for name, value in (evaluation.outputs or {}).items() if is_current(name)}
         # A failure may pass now, as after a misspelt objective. A result that lacks a newly needed output is no
         # failure of its design, which may be solved again.
         verdict = judge(problem, outputs, point=point, is_earlier=True)
         if verdict.values is not None:
             inherited.results.append(EarlierResult(design, outputs, "", evaluation.seconds, evaluation.excluded))
-        elif evaluation.status == Status.FAILED:
+        elif evaluation.status == Status.FAILED and not has_other_cases:
             failure = EarlierResult(design, None, evaluation.reason, evaluation.seconds, evaluation.excluded)
             inherited.results.append(failure)
             inherited.failures[pack(point)] = evaluation.pk

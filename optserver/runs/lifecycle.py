@@ -42,7 +42,7 @@ def start_on(project: Project, problem: Problem, entries: files.Manifest, user: 
         run = Run.objects.create(
             project=project,
             number=stored.last_run_number,
-            definition=problem.to_dict(),
+            problem=problem,
             files=files.as_stored(entries),
             created_by=user,
             **fields,
@@ -159,7 +159,7 @@ def _has_budget_left(run: Run) -> bool:
 
 def redefine(run: Run, problem: Problem) -> None:
     """Call it inside `events.locked`, with a problem that has the same variables and outputs."""
-    run.definition = problem.to_dict()
+    run.problem = problem
     run.save(update_fields=["definition"])
     revise(run)
 

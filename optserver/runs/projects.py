@@ -10,12 +10,14 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from optserver.core import limits
-from optserver.core.errors import InputError, Mistake, naming
+from optserver.core.cases import split_name
+from optserver.core.errors import InputError, Mistake, Place, naming
 from optserver.core.paths import inner_path
 from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
 from optserver.core.readiness import check_readiness
 from optserver.core.schema import refusal, suggestion
+from optserver.core.variables import Value
 from optserver.formats import snapshot
 from optserver.formats.problem_file import read_with_folder, with_targets
 from optserver.formats.template_review import TemplateReview
@@ -123,7 +125,7 @@ def require_permission(user: User | None, before: Problem | None, after: Problem
         return
     if before is None or files_changed or _what_code_sees(before) != _what_code_sees(after):
         raise PermissionDenied(
-            "Setting up a command or a Python solver, or changing its files, names, choices or outputs, takes a "
+            "Setting up a command or a Python solver, or changing its files, names, choices, cases or outputs, takes a "
             "permission that an administrator grants."
         )
 
@@ -131,8 +133,9 @@ def require_permission(user: User | None, before: Problem | None, after: Problem
 def _what_code_sees(problem: Problem) -> object:
     solver = problem.solver and problem.solver.model_dump(exclude={"timeout", "retries"})
     rules = problem.reading_rules
-    returned = [name for name in problem.solver_outputs if all(name != rule.name for rule in rules)]
-    return solver, [(v.name, v.choices) for v in problem.variables], returned, rules
+    needed = dict.fromkeys(split_name(name, problem.case_names)[1] for name in problem.solver_outputs)
+    returned = [name for name in needed if all(name != rule.name for rule in rules)]
+    return solver, [(v.name, v.choices) for v in problem.variables], returned, rules, problem.cases
 
 
 def check_problem(problem: Problem) -> None:
@@ -146,11 +149,14 @@ def _find_misfits_of_builtin(problem: Problem) -> Iterator[Mistake]:
     """A built-in's outputs are known, so a wrong name need not wait for a failed run."""
     if problem.solver is None or (name := problem.solver.builtin) is None:
         return
-    try:
-        solvers.check(name, problem.solver.options, [variable.name for variable in problem.variables])
-    except ValueError as error:
-        yield Mistake(str(error), ("solver",))
-        return
+    settings: dict[Place, dict[str, Value]] = {("solver",): {}}
+    settings |= {("cases", index, "values"): case.values for index, case in enumerate(problem.cases)}
+    for place, options in settings.items():
+        try:
+            solvers.check(name, problem.solver.options | options, [variable.name for variable in problem.variables])
+        except ValueError as error:
+            yield Mistake(str(error), place)
+            return
     builtin = solvers.BUILTINS[name]
     formulas, numbers = problem.formulas, [*builtin.outputs, *(o.name for o in problem.objectives if o.curve)]
     for section in ("objectives", "constraints"):
@@ -161,7 +167,7 @@ def _find_misfits_of_builtin(problem: Problem) -> Iterator[Mistake]:
             elif entry.name in formulas.by_name:
                 key, known = "formula", [*numbers, *builtin.curves, *formulas.given]
             for wanted in needed:
-                if wanted not in known:
+                if split_name(wanted, problem.case_names)[1] not in known:
                     yield Mistake(f"{name} returns no '{wanted}'; {suggestion(wanted, known)}", (section, index, key))
 
 

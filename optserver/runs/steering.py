@@ -17,7 +17,7 @@ from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
 from optserver.core.space import Space
 from optserver.formats.snapshot import is_for_solver
-from optserver.runs import events, lifecycle
+from optserver.runs import events, lifecycle, solves
 from optserver.runs.models import Evaluation, Project, Run
 from optserver.runs.models.evaluation import pack, unpack
 from optserver.runs.outcomes import judge, settle
@@ -124,7 +124,8 @@ def set_excluded(run: Run, number: int, excluded: bool, user: User | None = None
 def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User | None = None) -> int:
     """Queues every failure again, or the failed or cancelled evaluations with these numbers, at no cost in budget.
 
-    A failure keeps its reason until it has a new result, and its attempts stay on record.
+    A failure keeps its reason until it has a new result, and its attempts stay on record. Of a design's cases, only
+    those without a result are solved again.
     """
     with events.locked(run.pk) as run:
         if numbers is None:
@@ -133,7 +134,10 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
         else:
             chosen = run.evaluations.filter(number__in=numbers, status__in=(Status.FAILED, Status.CANCELLED))
         afresh = {"requested": True, "held": False, "failures": 0, "expiries": 0}
-        if queued := lifecycle.set_status(run, chosen.filter(excluded=False), Status.QUEUED, **afresh):
+        chosen = chosen.filter(excluded=False)
+        for evaluation in chosen.filter(cases__isnull=False):
+            solves.reopen_failed_cases(run, evaluation)
+        if queued := lifecycle.set_status(run, chosen, Status.QUEUED, **afresh):
             audit_log.add(user, f"retried {len(queued):,} of the failures", run)
             lifecycle.revise(run)
     return len(queued)

@@ -64,6 +64,7 @@ def _run_record(run: Run, study: int | None) -> archive.RunRecord:
     checkpoint = Checkpoint.objects.get(run=run)
     own = {name: getattr(run, name) for name in archive.RunRecord.model_fields if hasattr(run, name)}
     others = {
+        "definition": run.problem.to_dict(),
         "parent": run.parent and run.parent.number,
         "study": study,
         "message": "" if run.waiting else run.message,

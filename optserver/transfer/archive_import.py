@@ -93,7 +93,7 @@ def _run(reader: _StoringReader, record: archive.RunRecord, run: Run) -> Run:
         problem = problem.with_settings(archive.SETTINGS_OF_FORMAT_1)
     for name in ("name", "is_trial", "state", "message", "created_at", "forgiven", "place"):
         setattr(run, name, getattr(record, name))
-    run.definition, run.files, run.seconds = problem.to_dict(), files.as_stored(entries), record.seconds
+    run.problem, run.files, run.seconds = problem, files.as_stored(entries), record.seconds
     if run.state == Run.State.RUNNING:
         run.state, run.message = Run.State.PAUSED, WAS_RUNNING
     run.save()
@@ -148,14 +148,22 @@ def _check_evaluations(chunk: list[archive.EvaluationRecord], problem: Problem, 
             and (len(record.values or ()) == outputs if record.status == "ok" else record.values is None)
             and (record.predicted is None or len(record.predicted) == 8 * len(problem.objectives))
             and (record.status != "ok" or isinstance(record.outputs, dict))
+            and _has_fitting_cases(record, problem)
         )
         if not fits:
             raise InputError(f"is damaged: evaluation {number} is missing or does not fit the problem")
 
 
+def _has_fitting_cases(record: archive.EvaluationRecord, problem: Problem) -> bool:
+    solved = {attempt.case for attempt in record.attempts if attempt.state != "failed"}
+    return solved <= {*(problem.case_names or [""])} and {*(record.cases or ())} <= {*problem.case_names}
+
+
 def _evaluation(run: Run, record: archive.EvaluationRecord) -> Evaluation:
     fields: dict[str, Any] = vars(record) | {"point": pack(record.point), "outputs": storable(record.outputs)}
     del fields["attempts"]
+    if record.cases is not None:
+        fields["cases"] = {name: state.model_dump() for name, state in record.cases.items()}
     fields |= {name: pack(fields[name]) for name in ("suggested", "values") if fields[name] is not None}
     evaluation = Evaluation(run_id=run.pk, **fields)
     if evaluation.status in Evaluation.OPEN:  # its worker reports to the other server, and here nobody has asked for it

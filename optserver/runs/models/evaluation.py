@@ -10,6 +10,8 @@ from optserver.core.arrays import Floats
 from optserver.runs.models.run import Run
 from optserver.runs.models.worker import Worker
 
+_MAY_START = models.Q(run__state=Run.State.RUNNING) | models.Q(requested=True, held=False)
+
 
 def pack(numbers: ArrayLike) -> bytes:
     """Numbers as stored: every bit is kept on any database, and a whole run loads in one call."""
@@ -23,9 +25,12 @@ def unpack(stored: bytes | memoryview) -> Floats:
 class EvaluationQuerySet(models.QuerySet["Evaluation"]):
     def wanted(self) -> "EvaluationQuerySet":
         """Those that are being solved, or may start now: all of a running run's, and requests that no pause holds."""
-        may_start = models.Q(run__state=Run.State.RUNNING) | models.Q(requested=True, held=False)
-        is_running = models.Q(status=Evaluation.Status.RUNNING)
-        return self.filter(may_start | is_running, status__in=Evaluation.OPEN)
+        return self.filter(_MAY_START | models.Q(status=Evaluation.Status.RUNNING), status__in=Evaluation.OPEN)
+
+    def claimable(self) -> "EvaluationQuerySet":
+        """Those that a worker may start now, or of which it may start a case."""
+        is_waiting = models.Q(status=Evaluation.Status.QUEUED) | models.Q(has_waiting_case=True)
+        return self.filter(_MAY_START, is_waiting, status__in=Evaluation.OPEN)
 
     def own(self) -> "EvaluationQuerySet":
         """Those that cost budget."""
@@ -76,7 +81,9 @@ class Evaluation(models.Model):
     predicted = models.BinaryField(null=True, help_text="Packed objectives, in the user's signs")
     point = models.BinaryField(help_text="Packed, as Problem.point")
     suggested = models.BinaryField(null=True, help_text="The point before people changed it, in a manual run")
-    outputs = models.JSONField(null=True, help_text="All that the solver returned")
+    outputs = models.JSONField(null=True, help_text="All that the solver returned; with cases, as case.name")
+    cases = models.JSONField(null=True, help_text="How each case stands, by its name; see runs/solves.py")
+    has_waiting_case = models.BooleanField(default=False, help_text="While it is running: a case needs a slot")
 
     objects = EvaluationManager.from_queryset(EvaluationQuerySet)()
 
@@ -112,6 +119,7 @@ class Attempt(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="attempts")
+    case = models.CharField(max_length=200, blank=True, help_text="The name of the one case that it solves")
     worker = models.ForeignKey(Worker, models.SET_NULL, null=True, related_name="attempts")
     worker_name = models.CharField(max_length=200, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.LEASED, db_index=True)
@@ -132,3 +140,8 @@ class Attempt(models.Model):
 
     def __str__(self) -> str:
         return f"{self.state} on {self.worker_name}"
+
+    @property
+    def subject(self) -> str:
+        """What it solves, within its run: the evaluation's number, then a dot and the case if there is one."""
+        return f"{self.evaluation.number}.{self.case}".removesuffix(".")

@@ -1,3 +1,4 @@
+import json
 import uuid
 from functools import lru_cache
 
@@ -37,7 +38,7 @@ class RunQuerySet(models.QuerySet["Run"]):
 
 class RunManager(models.Manager["Run"]):
     def get_queryset(self) -> RunQuerySet:
-        return RunQuerySet(self.model, using=self._db).defer("definition", "files")
+        return RunQuerySet(self.model, using=self._db).defer("files")
 
 
 class Run(models.Model):
@@ -66,7 +67,7 @@ class Run(models.Model):
     study = models.ForeignKey("runs.Study", models.CASCADE, null=True, related_name="runs")
     place = models.PositiveIntegerField(default=0, help_text="Within its study")
     waiting = models.BooleanField(default=False, help_text="For its turn in its study")
-    definition = models.JSONField(help_text="The run's own copy of the problem, with targets read")
+    definition = models.TextField(help_text="The run's own copy of the problem as JSON, with targets read")
     files = models.JSONField(default=dict, help_text="Its snapshot: path to digest, size and run bit")
 
     objects = RunManager.from_queryset(RunQuerySet)()
@@ -94,7 +95,11 @@ class Run(models.Model):
     @property
     def problem(self) -> Problem:
         """With the run's settings as `problem.run`."""
-        return _problem_of(self.pk, self.revision)
+        return _parse_problem(self.definition)
+
+    @problem.setter
+    def problem(self, problem: Problem) -> None:
+        self.definition = json.dumps(problem.to_dict())
 
     @property
     def scope(self) -> uuid.UUID:
@@ -107,8 +112,8 @@ class Run(models.Model):
 
 
 @lru_cache(maxsize=256)
-def _problem_of(run_id: uuid.UUID, revision: int) -> Problem:
-    return Problem.from_dict(Run.objects.values_list("definition", flat=True).get(pk=run_id))
+def _parse_problem(definition: str) -> Problem:
+    return Problem.from_dict(json.loads(definition))
 
 
 class Checkpoint(models.Model):
