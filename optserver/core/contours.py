@@ -4,6 +4,7 @@ import numpy as np
 
 from optserver.core.arrays import Floats, Ints
 
+LOOP_GAP = 0.1  # of the chord: how far from the tail a loop may start or end
 ONE_SIDE = 0.98  # points sorted by x zigzag between two sides only if a loop through them is shorter than this share
 
 
@@ -17,7 +18,9 @@ def order_around(points: Floats) -> Ints:
     """(n,): the order that puts (n, 2) points of an airfoil in Selig's loop. Those of one side alone keep theirs."""
     given, x = np.arange(len(points)), points[:, 0]
     steps, nose = np.diff(x), int(x.argmin())
-    is_loop = 0 < nose < len(x) - 1 and (steps[:nose] <= 0).all() and (steps[nose:] >= 0).all()
+    is_loop = (
+        min(x[0], x[-1]) > x.max() - LOOP_GAP * np.ptp(x) and (steps[:nose] <= 0).all() and (steps[nose:] >= 0).all()
+    )
     order = given if is_loop or len(points) < 4 else _find_shortest_loop(points)
     is_sorted = (steps >= 0).all() or (steps <= 0).all()
     if is_sorted and _measure_loop(points[order]) > ONE_SIDE * _measure_loop(points):

@@ -143,22 +143,30 @@ def _coordinates(body: list[Row]) -> Floats:
     table = np.array(numbers)
     steps = np.diff(table, axis=0)
     columns = [k for k, step in enumerate(steps.T) if len(steps.T) == 2 or (step.any() and (step != 1).any())]
+    table = table[:, columns]
+    if len(columns) in (3, 4) and (np.diff(table[:, 0]) > 0).all() and (table[:, 1] >= table[:, -1]).all():
+        return np.vstack([table[:, :2], table[:, [2 * (len(columns) == 4), -1]]])  # the two sides stand side by side
     if len(columns) != 2:
-        raise InputError(f"has {table.shape[1]} columns; keep only x and y")
-    return table[:, columns]
+        raise InputError(f"has {len(numbers[0])} columns; keep only x and y")
+    return table
 
 
 def _as_loop(points: Floats, first_line: int) -> Floats:
-    """Joins Lednicer's two sides, which each run from nose to tail, and puts the upper side first."""
+    """Joins two sides that are listed one after the other, as Lednicer's are, and puts the upper side first."""
     counts, rest = points[0], points[1:]
     if (counts > 1).all() and (counts % 1 == 0).all() and len(rest) and counts[1] > rest[:, 1].max():
         if counts.sum() != len(rest):
             raise InputError(f"line {first_line} announces {counts[0]:g} + {counts[1]:g} points; {len(rest)} follow")
         points = rest
     x = points[:, 0]
-    if x[0] - x.min() < np.ptp(x) / 2 < x[-1] - x.min():
-        second = int(np.diff(x).argmin()) + 1
-        points = np.vstack([points[:second][::-1], points[second + (points[second] == points[0]).all() :]])
+    starts_ahead, ends_ahead = x[[0, -1]] - x.min() < np.ptp(x) / 2
+    if starts_ahead or ends_ahead:
+        # x jumps back between two sides that run the same way, and turns at the tail between two that do not.
+        second = int(x.argmax() if starts_ahead and ends_ahead else np.abs(np.diff(x)).argmax()) + 1
+        one, other = (
+            side if len(side) and side[0, 0] < side[-1, 0] else side[::-1] for side in np.split(points, [second])
+        )
+        points = np.vstack([one[::-1], other[int(np.array_equal(other[:1], one[:1])) :]])
     return _upper_side_first(points)
 
 

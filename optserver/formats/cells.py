@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-MISSING = frozenset(("", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "none", "null", "<na>"))
+MISSING = frozenset(("", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "none", "null", "<na>", "?", "#div/0!"))
 FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "t", "x", "1", "1.0", "wahr", "ja", "vrai", "oui"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "nein", "faux", "non"), False),

@@ -21,6 +21,7 @@ _ROLES = {
     "upper": rf"{_CP},?(u|up|upper|top|suction)|upper{_CP}",
     "lower": rf"{_CP},?(l|low?|lower|bot(tom)?|pressure)|lower{_CP}",
 }
+_SIDE = re.compile(r"upper|lower")
 _ANGLE = re.compile(r"\bal(?:ph|f)a\s*=\s*([-+]?\d+(?:[.,]\d+)?)", re.IGNORECASE)
 
 
@@ -32,13 +33,22 @@ def read_curve(content: bytes) -> Curve:
     if "-cp" in roles and "cp" not in roles:
         raise InputError("has -Cp, not Cp; change the sign of its values, or rename it if the solver returns -Cp too")
     named = {role: column for column, role in enumerate(roles) if roles.count(role) == 1}
-    if {"x", "cp"} <= named.keys():
+    if {"x", "cp"} <= named.keys() and named.keys() & {"y", "z"}:
         return _read_pressures(table, named)
     if {"x", "upper", "lower"} <= named.keys():
         return _join_sides(table, named)
-    stations, values = _choose_by_place(table, roles)
+    stations, values = (named["x"], named["cp"]) if {"x", "cp"} <= named.keys() else _choose_by_place(table, roles)
     x = None if stations is None else table.finite_numbers(stations).tolist()
-    return Curve.from_dict({"x": x, "y": table.finite_numbers(values).tolist()})
+    curve = Curve.from_dict({"x": x, "y": table.finite_numbers(values).tolist()})
+    return curve.reverse() if _ends_on_upper_side(content, table) else curve
+
+
+def _ends_on_upper_side(content: bytes, table: DataTable) -> bool:
+    """Whether the file names the lower side, and then the upper in a caption between its rows or in a column."""
+    lines = [" ".join(row) for row in table.rows] if table.sheet else decode(content).splitlines()[: table.lines[-1]]
+    first_row = 0 if table.sheet else table.lines[0]
+    above, among = (_SIDE.findall("\n".join(part).lower()) for part in (lines[:first_row], lines[first_row:]))
+    return among[-1:] == ["upper"] and "lower" in above + among
 
 
 def find_role(heading: str) -> str:
@@ -58,8 +68,8 @@ def _read_pressures(table: DataTable, named: dict[str, int]) -> Curve:
     x, cp = table.finite_numbers(named["x"]), table.finite_numbers(named["cp"])
     heights = [table.finite_numbers(named[axis]) for axis in "yz" if axis in named]
     # Of a wing's three axes, the span is the one with the fewest different values.
-    y = max(heights, key=lambda height: len(np.unique(height.round(9))), default=None)
-    order = slice(None) if y is None or not np.ptp(y) else order_around(np.column_stack([x, y]))
+    y = max(heights, key=lambda height: len(np.unique(height.round(9))))
+    order = order_around(np.column_stack([x, y])) if np.ptp(y) else slice(None)
     return Curve.from_dict({"x": x[order].tolist(), "y": cp[order].tolist()})
 
 

@@ -53,7 +53,7 @@ def _holds_names(table: DataTable, column: int) -> bool:
     cells = table.cells(column)
     if not table.is_numeric(column):
         return not all(map(is_missing, cells))
-    is_spare = column < table.width - len(cells)
+    is_spare = column < table.width - len(cells) and table.is_numeric(table.width - 1)
     return is_spare and ((len(cells) > 2 and _counts_up(cells)) or cells == (table.header or [])[-len(cells) :])
 
 

@@ -13,11 +13,16 @@ Ending = Literal["ok", "failed", "unfinished", "unknown", "unstated"]
 # An infeasible design has a result. A pruned one has a value too, but not a final one.
 _ENDINGS: dict[Ending, re.Pattern[str]] = {
     "ok": re.compile(r"ok|completed?|done|finished|success(ful)?|succeeded|converged|pass(ed)?|(in)?feasible|uptodate"),
-    "failed": re.compile(r"(fail|err|crash|diverge|timed?out|invalid|nok|unsuccessful|(not?|un)(conver|succe|ok)).*"),
+    "failed": re.compile(
+        r"(fail|err|crash|kill|abort|diverge|timed?out|invalid|nok|unsuccessful|(not?|un)(conver|succe|ok)).*"
+    ),
     "unfinished": re.compile(r"running|queued|waiting|pending|candidate|staged|pruned|abandoned|.*stopped|cancell?ed"),
 }
+_FAILURE_WORD = re.compile(r"fail(ed|ure)?|error|crash(ed)?|diverged|timed?out|(not|un)converged|noconvergence")
 _STATUS_HEADING = re.compile(r".*status|(trial|run|job|design)?state|exitflag")
-_SUCCESS_HEADING = re.compile(r".*(converged|convergence|success(ful)?|succeeded)|(is)?(ok|valid|completed?|solved)")
+_SUCCESS_HEADING = re.compile(
+    r".*(converged|convergence|success(ful)?|succeeded)|(is|run|mesh|solver|result)?(ok|valid|completed?|solved)"
+)
 _FAILURE_HEADING = re.compile(r".*(fail(ed|ure)?|crashed|diverged|notconverged|invalid)|(is|has)?error(message|msg)?")
 _CODE_HEADING = re.compile(r"(exit|return|error)code|exitstatus")
 _PREDICTION_HEADING = re.compile(r"(is)?(virtual|predicted)")  # modeFRONTIER lists a model's guesses among its results
@@ -29,8 +34,12 @@ class StatusColumn:
     heading: str
     success: str = ""
     """The cell that means success, if the user named it. Any other is then a failure."""
+    is_remarks: bool = False
+    """Whether its heading says nothing, so that only a plain word for failure counts."""
 
     def read_cell(self, cell: str) -> Ending:
+        if self.is_remarks:
+            return "failed" if _FAILURE_WORD.fullmatch(fold(cell)) else "unstated"
         heading, ending, flag = _fold_heading(self.heading), _read_word(cell), FLAGS.get(cell.lower())
         if self.success:
             is_same_number = is_number(cell) and parse_number(cell) == parse_number(self.success)
@@ -50,18 +59,28 @@ class StatusColumn:
 
 
 def find_status_columns(table: DataTable, spare: Iterable[int]) -> list[StatusColumn]:
-    headings = table.header or []
-    return [StatusColumn(k, headings[k]) for k in spare if _is_status(_fold_heading(headings[k]), table.cells(k))]
+    found = []
+    for column in spare:
+        heading, cells = (table.header or [])[column], set(table.cells(column))
+        if _heads_status(_fold_heading(heading), cells):
+            found.append(StatusColumn(column, heading))
+        elif any(_FAILURE_WORD.fullmatch(fold(cell)) for cell in cells if cell[:1].isalpha()) and not table.is_numeric(
+            column
+        ):
+            found.append(StatusColumn(column, heading, is_remarks=True))
+    return found
 
 
-def _is_status(heading: str, column: list[str]) -> bool:
-    """By its heading, unless it holds measurements, as an error or a convergence may; or by its words alone."""
-    if _STATUS_HEADING.fullmatch(heading) or _CODE_HEADING.fullmatch(heading):
+def _heads_status(heading: str, cells: set[str]) -> bool:
+    """An error or a convergence may also be a measurement."""
+    if any(pattern.fullmatch(heading) for pattern in (_STATUS_HEADING, _CODE_HEADING)):
         return True
-    cells = {cell for cell in set(column) if not is_missing(cell)}
-    if any(pattern.fullmatch(heading) for pattern in (_SUCCESS_HEADING, _FAILURE_HEADING, _PREDICTION_HEADING)):
-        return bool(cells) and all(cell in FLAGS or not is_number(cell) for cell in cells)
-    return all(_read_word(cell) != "unknown" for cell in cells) and "failed" in map(_read_word, cells)
+    is_question = any(
+        pattern.fullmatch(heading) for pattern in (_SUCCESS_HEADING, _FAILURE_HEADING, _PREDICTION_HEADING)
+    )
+    return (
+        is_question and not all(map(is_missing, cells)) and all(cell in FLAGS or not is_number(cell) for cell in cells)
+    )
 
 
 def _fold_heading(heading: str) -> str:

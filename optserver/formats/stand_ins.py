@@ -13,17 +13,14 @@ MOST_CANDIDATES = 20  # tables of whole numbers have many rows that could be sta
 def find_stand_ins(values: Floats, is_dakota: bool) -> tuple[Bools, Bools]:
     """Of (n, outputs), one row a design: which rows are stand-ins, and which others may be.
 
-    A stand-in is made of whole numbers beyond the range of the other results. One sign of it is not enough, since
-    results can be far out, or equal. It takes two: a marker such as 999, a far value or a lone -1, the same value in
-    every output, or the same row for several designs.
+    A marker such as 999 is one. So are whole numbers beyond the range of the other results, with two of three signs:
+    a far value or a lone -1, the same value in every output, and the same row for several designs. One sign is not
+    enough, since results too can be far out, or equal.
     """
     certain, possible = np.zeros((2, len(values)), dtype=bool)
     for column in values.T:
-        sizes = np.abs(column)
-        largest = sizes.max(initial=0)
-        others = sizes[sizes < largest]
-        if len(others) and largest / GAP >= others.max() and _is_marker(largest):
-            certain |= sizes == largest
+        for extreme in {column.min(initial=0), column.max(initial=0)}:
+            certain |= (column == extreme) & _is_marker(extreme, column[np.abs(column) != abs(extreme)])
     whole = (values == np.round(values)).all(axis=1) & ~certain
     for row, count in Counter(map(tuple, values[whole].tolist())).most_common(MOST_CANDIDATES):
         is_same = (values == row).all(axis=1)
@@ -34,10 +31,13 @@ def find_stand_ins(values: Floats, is_dakota: bool) -> tuple[Bools, Bools]:
     return certain, possible
 
 
-def _is_marker(size: float) -> bool:
-    """All nines from 999, a power of ten from 1e9, or anything from 1e30."""
-    digits = f"{size:.9e}".partition("e")[0].replace(".", "").rstrip("0")
-    return size >= 1e30 or (size >= 1e9 and digits == "1") or (size >= 999 and set(digits) == {"9"} and len(digits) > 2)
+def _is_marker(value: float, others: Floats) -> bool:
+    """Nines such as -999 among fractions. Far from the others, also a power of ten from 1e9, or anything from 1e30."""
+    size, digits = abs(value), f"{abs(value):.9e}".partition("e")[0].replace(".", "").rstrip("0")
+    is_far = len(others) > 0 and size / GAP >= np.abs(others).max()
+    if size >= 999 and set(digits) == {"9"} and len(digits) > 2:
+        return bool(is_far or (value % 1 == 0 and (others % 1).any()))
+    return bool(is_far and (size >= 1e30 or (size >= 1e9 and digits == "1")))
 
 
 def _count_signs(row: Floats, others: Floats, is_repeated: bool, is_dakota: bool) -> int:

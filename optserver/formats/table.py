@@ -4,11 +4,13 @@ from itertools import chain, islice, pairwise
 
 from optserver.core import limits
 from optserver.core.errors import InputError
+from optserver.formats.cells import is_missing
 from optserver.formats.data_table import DataTable
 from optserver.formats.grid import Grid, read_grids
 from optserver.formats.rows import SAMPLE_ROWS, SPACES, Row
 from optserver.formats.table_header import Knows, count_known, count_numbers, find_header, is_units_row
-from optserver.formats.table_notes import is_rule, split_off_notes
+from optserver.formats.table_notes import is_comment, is_rule, split_off_notes, uncomment
+from optserver.formats.units import find_quantity
 
 
 def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows = lambda cell: False) -> DataTable:
@@ -23,18 +25,35 @@ def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows 
     repeated = rows[start - 1].cells if headings else None
     body = [row for row in rows[start:] if row.cells[0].isdecimal() or not is_rule(row.cells)]
     units: list[str] = []
-    if headings and len(body) > 1 and is_units_row(body[0].cells, body[1].cells):
-        units = [cell.strip("()[] ") for cell in body.pop(0).cells]
+    if headings and len(body) > 1 and _states_units(body[0], body[1], len(headings)):
+        units = uncomment(body.pop(0).cells)
+    elif headings and start > 1 and _holds_only_units(above := uncomment(rows[start - 2].cells), len(headings)):
+        units = above
     if repeated and not count_numbers(repeated):
         body = [row for row in body if row.cells != repeated]
     body, notes = split_off_notes(body, grid.separator)
     if not headings:  # then nothing marks where the titles end
-        notes = [row for row in rows[:start] if count_numbers(row.cells) > 1] + notes
+        notes = rows[:start] + notes
     if len(body) > max_rows or next(grid.rows, None):
         raise InputError(f"is past the limit of {max_rows:,} rows")
     if not body and not headings:
         raise InputError("holds no table")
-    return _fill_rectangle(grid, headings, units, body, notes)
+    told = _describe(notes)
+    if repeated and headings and len(headings) > len(repeated):
+        told.append("The header is a cell short, so the first column was taken for the rows' names, as R writes them.")
+    return _fill_rectangle(grid, headings, units, body, told)
+
+
+def _states_units(row: Row, below: Row, width: int) -> bool:
+    if is_comment(row.cells):
+        return _holds_only_units(uncomment(row.cells), width)
+    return is_units_row(row.cells, below.cells)
+
+
+def _holds_only_units(cells: list[str], width: int) -> bool:
+    """Above the header or in a comment, where any words may stand, only well-known units can be told."""
+    words = [cell.strip("()[]") for cell in cells if not is_missing(cell.strip("()[]"))]
+    return 1 < len(cells) <= width and 2 * sum(bool(find_quantity(word)) for word in words) > len(words)
 
 
 def _choose_sheet(grids: list[Grid], knows: Knows) -> tuple[Grid, list[Row]]:
@@ -55,7 +74,7 @@ def _choose_sheet(grids: list[Grid], knows: Knows) -> tuple[Grid, list[Row]]:
 
 
 def _fill_rectangle(
-    grid: Grid, header: list[str] | None, units: list[str], rows: list[Row], notes: list[Row]
+    grid: Grid, header: list[str] | None, units: list[str], rows: list[Row], notes: list[str]
 ) -> DataTable:
     lengths = [len(row.cells) for row in rows]
     # Spaces leave no trace of an empty cell, so between them only the rows of a lower triangle may be short.
@@ -77,8 +96,8 @@ def _fill_rectangle(
         header, body = header and [header[k] for k in used], [[cells[k] for k in used] for cells in body]
     if units and grid.separator == SPACES and len(units) != width:
         raise InputError(f"has {len(units)} units for {width} columns; write - for a column without one")
-    placed = [units[k] if k < len(units) else "" for k in used] if units else None
-    return DataTable(header, body, [row.line for row in rows], grid.separator, grid.sheet, placed, _describe(notes))
+    placed = [units[k].strip("()[] ") if k < len(units) else "" for k in used] if units else None
+    return DataTable(header, body, [row.line for row in rows], grid.separator, grid.sheet, placed, notes)
 
 
 def _describe(notes: list[Row]) -> list[str]:

@@ -123,6 +123,8 @@ def _has_row_names(rows: list[Row], separator: str) -> bool:
         return len(set(names)) == len(names) and not count_numbers(names)
     has_points = any("." in cell for row in rows[:SAMPLE_ROWS] for cell in row.cells)
     is_rising = all((len(a), a) < (len(b), b) for a, b in pairwise(names))
+    if separator == SPACES:
+        return bool(names) and len(set(names)) == len(names)
     return bool(names) and is_rising and is_number(rows[0].cells[-1]) and (has_points or separator != ",")
 
 

@@ -18,6 +18,11 @@ def is_comment(cells: list[str]) -> bool:
     return bool(_COMMENT.match(cells[0])) or (cells[0][:1] == "#" and len(cells) == 1)
 
 
+def uncomment(cells: list[str]) -> list[str]:
+    """Without the comment sign before the first."""
+    return cells[1:] if cells[0] == "#" else [cells[0].removeprefix("# "), *cells[1:]]
+
+
 def is_rule(cells: list[str]) -> bool:
     """A line drawn with dashes or the like. One or two dashes are a missing value."""
     return len(max(cells, key=len)) > 2 and all(_RULE.fullmatch(cell) for cell in cells)
@@ -41,7 +46,8 @@ def split_off_notes(rows: list[Row], separator: str) -> tuple[list[Row], list[Ro
 
 
 def _is_caption(cells: list[str], first: list[str], separator: str) -> bool:
-    is_short = len(cells) != len(first) if separator == SPACES else len(cells) == 1 < len(first)
+    is_phrase = len(cells) != len(first) or (len(cells) == 2 and _is_word(cells[1]))
+    is_short = is_phrase if separator == SPACES else len(cells) == 1 < len(first)
     return is_short and is_number(first[0]) and _is_word(cells[0])
 
 

@@ -5,31 +5,56 @@ import unicodedata
 
 from optserver.formats.cells import is_missing, split_unit
 
+_PREFIXES = {"kilo": "k", "milli": "m", "centi": "c", "micro": "u", "μ": "u", "mega": "m", "giga": "g"}
+_NAMES = {
+    "gram": "g",
+    "meter": "m",
+    "metre": "m",
+    "second": "s",
+    "sec": "s",
+    "newton": "n",
+    "pascal": "pa",
+    "watt": "w",
+}
+_NAME = re.compile(rf"({'|'.join(_PREFIXES)})?(?:({'|'.join(_NAMES)})s?|([ms]))")
 _SYMBOLS = {
     **dict.fromkeys(("°", "degree", "degrees"), "deg"),
     **dict.fromkeys(("°c", "degc", "celsius"), "c"),
-    **dict.fromkeys(("sec", "second", "seconds"), "s"),
-    **dict.fromkeys(("meter", "meters", "metre", "metres"), "m"),
-    **{"radian": "rad", "radians": "rad", "percent": "%", "μm": "um", "lbs": "lb", "inch": "in"},
+    **dict.fromkeys(("lbs", "lbm", "pound", "pounds"), "lb"),
+    **{"radian": "rad", "radians": "rad", "percent": "%", "inch": "in", "inches": "in"},
     **{"n/mm2": "mpa", "n/m2": "pa", "rev/min": "rpm"},
 }
 _FACTOR = re.compile(r"([^\W\d]+|°\w?|[^\w\s/*·⋅.^()-]|(?<![\w^-])\d{2,})(?:\^|\*\*)?(-?\d)?")
+_BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _ENDING = re.compile(r"(?:(?P<stated> in | / )|[\s_,/])(?P<unit>[^\s_,]+)$")
-_PREFIXED = re.compile(r"[nuμµmcdkG]?(?P<base>m|g|s|pa|n|nm|j|w|wh|hz|v|a|l|bar)", re.IGNORECASE)
+# The units of one quantity, as `_normalize` spells them. They tell a unit from another word where its place does not.
+_QUANTITIES = (
+    *(f"[numckg]?{base}" for base in ("m2", "m3", "s", "nm", "j", "w", "hz", "v")),
+    "[mk]?g|lb|oz|tonnes?",
+    "[numck]?m|ft",
+    "[hkmg]?pa|m?bar|[pk]si",
+    "[km]?n|lbf",
+    "deg|rad",
+)
 
 
 def find_unit(heading: str, declared: str) -> str:
     """The unit that a heading states, as in 'mass (g)', 'mass in g' and 'mass / g', or ''.
 
-    The last word of 'mass_g' may be anything, so it counts only if it is the declared unit with another prefix.
+    The last word of 'mass_g', or the brackets in 'mass (g) dry', count only with a unit of the declared one's quantity.
     """
     if unit := split_unit(heading)[1]:
         return unit
-    if not (ending := _ENDING.search(heading[-60:])):
-        return ""
-    theirs, ours = _PREFIXED.fullmatch(ending["unit"]), _PREFIXED.fullmatch(declared)
-    is_prefixed = theirs and ours and theirs["base"].lower() == ours["base"].lower()
-    return ending["unit"] if is_prefixed or (ending["stated"] and len(ending["unit"]) <= 3) else ""
+    ending = _ENDING.search(heading[-60:])
+    if ending and ending["stated"] and len(ending["unit"]) <= 3:
+        return ending["unit"]
+    words = [*_BRACKETS.findall(heading[:200]), *([ending["unit"]] if ending else [])]
+    return next((word for word in words if find_quantity(word) == find_quantity(declared) != ""), "")
+
+
+def find_quantity(unit: str) -> str:
+    """The same text for all common units of one quantity, and '' for any other word."""
+    return next((units for units in _QUANTITIES if re.fullmatch(units, _normalize(unit[:60]))), "")
 
 
 def units_differ(theirs: str, ours: str) -> bool:
@@ -45,6 +70,8 @@ def _normalize(unit: str) -> str:
     above, below = "", ""
     for part, text in enumerate(plain.split("/")):
         for symbol, exponent in _FACTOR.findall(text):
+            if name := _NAME.fullmatch(symbol):
+                symbol = _PREFIXES.get(name[1], "") + _NAMES.get(name[2], name[3])
             factor = _SYMBOLS.get(symbol, symbol) + exponent.lstrip("-").replace("1", "")
             if bool(part) == exponent.startswith("-"):
                 above += factor

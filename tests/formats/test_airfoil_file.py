@@ -32,6 +32,9 @@ FORMS = {
     "with a camber line": f"Name,Toy\nChord,1\nSurface,\n{rows(LOOP, '{},{}')},\nCamber line,\n0,0\n0.5,0.01\n1,0\n",
     "openfast": f"10 NumCoords ! with the reference\n! x/c y/c\n0.25 0\n! shape\n! x/c y/c\n{rows(LOOP)}",
     "a naca report": "Toy\n1 ......\n1 (0.001)\n" + rows(LOOP[1:], "{} {} ! measured"),
+    "a loop from the nose": rows(UPPER + LOWER[::-1]),
+    "both sides from the tail": rows(UPPER[::-1] + LOWER[::-1]),
+    "a column for each side": rows([(*above, below[1]) for above, below in zip(UPPER, LOWER, strict=True)], "{} {} {}"),
     "cad export": rows(LOOP, "{}\t0\t{}"),
     "row numbers": ",x,y\n" + rows([(k, *point) for k, point in enumerate(LOOP)], "{},{},{}"),
 }

@@ -95,3 +95,14 @@ def test_pressures_with_heights_may_come_in_any_order(code):
 def test_a_column_for_each_side_makes_one_loop():
     curve = read_curve(b"x/c,Cp_lower,Cp_upper\n0.1,0.5,-2\n0.5,,-1\n0.9,0.2,0.1\n")
     assert (curve.x, curve.y) == ((0.9, 0.5, 0.1, 0.1, 0.9), (0.1, -1, -2, 0.5, 0.2))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Lower surface\n0 1\n1 0.25\nUpper surface\n0 -2\n1 0.5\n",
+        "side,x,cp\nlower,0,1\nlower,1,0.25\nupper,0,-2\nupper,1,0.5\n",
+    ],
+)
+def test_a_table_that_names_its_lower_side_first_is_turned(text):
+    assert read_curve(text.encode()).y == (0.5, -2, 0.25, 1)

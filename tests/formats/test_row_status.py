@@ -27,7 +27,7 @@ def failures(text, outputs="f", **chosen):
         ("not converged", "no", "yes"),
         ("error", "", "no mesh"),
         ("returncode", "0", "-9"),
-        ("Remark", "", "diverged"),
+        ("Remark", "error bars are small", "diverged"),
     ],
 )
 def test_a_row_that_its_table_calls_failed_is_no_result(heading, good, bad):
@@ -56,6 +56,7 @@ def test_the_user_can_name_the_status_column_and_its_value_for_success():
         (["0 0", "3.5 120.5", "0 0"], [0, 2]),
         (["-1", "3.5", "-1", "7.25"], [0, 2]),
         (["2.5", "-999", "3"], [1]),
+        (["350.5", "-999", "4000"], [1]),
         (["2.5", "1e30", "3"], [1]),
         (["1000", "2.5", "1000"], [0, 2]),
         (["2", "-1000", "-3"], []),
