@@ -35,13 +35,19 @@ def run(
     column: Annotated[
         list[str] | None, typer.Option(metavar="NAME=HEADING", help="A column that a table names otherwise.")
     ] = None,
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="OUT.xlsx", help="Manual runs: write the designs to try here; .csv too.")
+    ] = None,
+    results: Annotated[Path | None, typer.Option(metavar="SHEET", help="Manual runs: a sheet, filled in.")] = None,
+    correct: Annotated[bool, typer.Option("--correct", help="Let --results replace earlier ones.")] = False,
     new: Annotated[bool, typer.Option("--new", help="Start a new run, even if there is one to resume.")] = False,
     data: Data = None,
 ) -> None:
     """Run a problem to the end, or resume its run, and print the best design or the front."""
     check_export(export, ".csv", ".json")
+    check_export(sheet, ".xlsx", ".csv", option="--sheet")
     open_data(data)
-    from optserver.cli import hosting, summary
+    from optserver.cli import hosting, manual, summary
     from optserver.cli.earlier import read_design_table, read_tables
     from optserver.coordinator import ownership
     from optserver.coordinator.file_runs import ProblemFile
@@ -62,6 +68,8 @@ def run(
     earlier_files = read_tables(tables or [], column or [], source.problem)
     planned = read_design_table(designs, column or [], source.problem) if designs else None
     earlier = None if new else source.last_run()
+    sheet_options = manual.SheetOptions(sheet, results, correct)
+    sheet_options.check(source.problem, has_run=earlier is not None)
     current = earlier or source.new_run()
     with ownership.owning(current):
         for earlier_file in earlier_files:
@@ -69,12 +77,18 @@ def run(
         source.go_on(current)
         if planned is not None:
             planned.add_to(current)
-        summary.show_start(current, resumed=earlier is not None, slots=workers)
-        finished = hosting.run_to_the_end(current, backend, workers)
+        if source.problem.is_manual:
+            manual.take_turn(current, sheet_options)
+        else:
+            summary.show_start(current, resumed=earlier is not None, slots=workers)
+            finished = hosting.run_to_the_end(current, backend, workers)
     current.refresh_from_db()
     if export is not None:
         save_run(export, current)
     summary.show_end(current)
+    if source.problem.is_manual:
+        manual.show_waiting(current, sheet_options)
+        raise typer.Exit(1 if current.state == current.State.FAILED else 0)
     raise typer.Exit(0 if finished and current.state == current.State.FINISHED else 1)
 
 
@@ -83,14 +97,14 @@ def given(**options: object) -> dict[str, object]:
     return {key: value for key, value in options.items() if value is not None}
 
 
-def check_export(export: Path | None, *suffixes: str) -> None:
+def check_export(export: Path | None, *suffixes: str, option: str = "--export") -> None:
     """Before any solver runs, since afterwards would be too late."""
     if export is None:
         return
     if export.suffix.lower() not in ("", *suffixes):  # without one it may be a pipe
-        raise InputError(f"--export: {export} should end in {' or '.join(suffixes)}")
+        raise InputError(f"{option}: {export} should end in {' or '.join(suffixes)}")
     if export.is_dir() or not os.access(export if is_stream(export) else export.parent, os.W_OK):
-        raise InputError(f"--export: {export} cannot be written")
+        raise InputError(f"{option}: {export} cannot be written")
 
 
 def own_output_files() -> list[Path]:
