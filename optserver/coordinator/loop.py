@@ -67,8 +67,7 @@ class Coordinator:
         slots = _share_slots(runs, eligibility.available(), still_open)
         for run in runs:
             if self._only is not None or self._hold(run):
-                at_once = experiments.count_suggestions(run) if run.problem.is_manual else slots[run.pk]
-                self._advance(run, still_open[run.pk], _count_designs(run, at_once))
+                self._advance(run, still_open[run.pk], _count_designs(run, slots[run.pk]))
 
     def _advance(self, run: Run, still_open: list[int], slots: int) -> None:
         stepper = self._steppers.pop(run.pk, None)  # put back only if it is sure to match the database
@@ -104,6 +103,8 @@ class Coordinator:
 
 def _count_designs(run: Run, slots: int) -> int:
     """How many evaluations fill that many slots. With cases it takes one more, as a design's cases end unevenly."""
+    if run.problem.is_manual:
+        return experiments.count_suggestions(run)
     cases = len(run.problem.cases)
     return min(math.ceil(slots / cases) + 1, slots) if cases else slots
 

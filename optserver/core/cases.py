@@ -79,6 +79,13 @@ def list_returned_names(problem: "Problem", case: Case) -> list[str]:
     return list(dict.fromkeys(name for owner, name in split if owner in ("", case.name)))
 
 
+def list_entered_names(problem: "Problem") -> list[str]:
+    """What people enter of a design in a manual run: the solver's outputs, and with cases those of each one."""
+    if not problem.cases:
+        return problem.solver_outputs
+    return [f"{case.name}.{name}" for case in problem.cases for name in list_returned_names(problem, case)]
+
+
 @lru_cache(maxsize=64)
 def derive_case_formulas(
     case_names: tuple[str, ...], texts: NamedTexts, wanted: tuple[str, ...], shared: frozenset[str]
@@ -111,8 +118,6 @@ def _qualify_formula(text: str, case: str, names: Collection[str]) -> str:
 def find_case_mistakes(problem: "Problem") -> Iterator[Mistake]:
     if not problem.cases:
         return
-    if problem.is_manual:
-        yield Mistake("an experiment done by hand has one result; name an output for each condition", ("cases",))
     outputs = [*problem.objectives, *problem.constraints, *problem.outputs]
     taken = {entry.name: "an output" for entry in outputs} | dict.fromkeys(problem.values, "a value of the solver")
     taken |= {variable.name: "a variable" for variable in problem.variables}

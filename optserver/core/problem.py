@@ -235,7 +235,8 @@ class Problem(Table):
     def units(self) -> dict[str, str]:
         """By name, of the variables and outputs that declare one."""
         entries = (*self.outputs, *self.constraints, *self.objectives, *self.variables)
-        return {entry.name: entry.unit for entry in entries if entry.unit}
+        units = {entry.name: entry.unit for entry in entries if entry.unit}
+        return {name: unit for case in self.cases for name, unit in case.qualify(units).items()} | units
 
     @property
     def known_constraints(self) -> list[Constraint]:

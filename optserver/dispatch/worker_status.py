@@ -96,7 +96,8 @@ def describe_workers(user: User) -> list[WorkerStatus]:
 
 def count_recent_calls(user: User) -> int:
     """Of the user's teams, within `WINDOW`. A call counts even if its worker has been forgotten since."""
-    ended = Attempt.objects.filter(state__in=[Attempt.State.OK, Attempt.State.FAILED])
+    timed = Attempt.objects.exclude(seconds=None)  # what people enter in a manual run has no duration
+    ended = timed.filter(state__in=[Attempt.State.OK, Attempt.State.FAILED])
     return ended.filter(
         renewed_at__gt=timezone.now() - WINDOW, evaluation__run__in=Run.objects.visible_to(user)
     ).count()

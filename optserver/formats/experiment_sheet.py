@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from optserver.core.cases import list_entered_names
 from optserver.core.errors import InputError
 from optserver.core.experiment import NO_REASON, Experiment
 from optserver.core.problem import EXPORT_COLUMNS, Problem
@@ -23,11 +24,11 @@ Cell = Value | None
 
 def lay_out(problem: Problem, designs: Iterable[tuple[int, Design]], stamp: str) -> list[list[Cell]]:
     """The header and the rows. `designs` come with their evaluations' numbers, and without inactive variables."""
-    variables = [variable.name for variable in problem.variables]
-    units, names = problem.units, [*variables, *problem.solver_outputs]
+    variables, outputs = [variable.name for variable in problem.variables], list_entered_names(problem)
+    units, names = problem.units, [*variables, *outputs]
     headings = [f"{name} [{units[name]}]" if name in units else name for name in names]
     to_fill = ["status", "reason", *(["note"] if "note" not in map(fold, names) else [])]
-    blanks: list[Cell] = [None] * (len(problem.solver_outputs) + len(to_fill))
+    blanks: list[Cell] = [None] * (len(outputs) + len(to_fill))
     rows: list[list[Cell]] = [[number, *map(design.get, variables), *blanks, stamp] for number, design in designs]
     return [["id", *headings, *to_fill, STAMP], *rows]
 
@@ -59,7 +60,7 @@ def write_workbook(rows: Sequence[Sequence[Cell]]) -> bytes:
 
 def read_sheet(content: bytes, problem: Problem, stamp: str) -> tuple[list[Experiment], list[str]]:
     """The rows that are filled in, and what the user should know of the rest."""
-    columns = find_columns(content, problem, outputs=problem.solver_outputs)
+    columns = find_columns(content, problem, outputs=list_entered_names(problem))
     sheet = _Sheet(columns, problem)
     sheet.require_columns()
     sheet.require_stamp(stamp)
@@ -74,16 +75,17 @@ def read_sheet(content: bytes, problem: Problem, stamp: str) -> tuple[list[Exper
 class _Sheet:
     def __init__(self, columns: Columns, problem: Problem) -> None:
         self._columns, self._table, self._problem = columns, columns.table, problem
+        self._outputs = list_entered_names(problem)
         self._variables = [variable for variable in problem.variables if variable.name in columns.found]
         self._id, self._reason, self._stamp = (columns.extra(fold(name)) for name in ("id", "reason", STAMP))
-        not_entered = set(map(fold, [*EXPORT_COLUMNS, STAMP, *problem.output_names, *problem.values]))
+        not_entered = set(map(fold, [*EXPORT_COLUMNS, STAMP, *problem.output_names, *problem.constants]))
         self._extras = [column for column in columns.unused if fold(columns.headings[column]) not in not_entered]
 
     def require_columns(self) -> None:
         """A table of ids and results needs no variables. With only some, a misspelt heading would hide a change."""
         doubts = self._columns.doubts
         if self._id is not None and not self._variables:
-            doubts = {name: doubt for name, doubt in doubts.items() if name in self._problem.solver_outputs}
+            doubts = {name: doubt for name, doubt in doubts.items() if name in self._outputs}
         if doubts:
             raise InputError("\n".join(doubts.values()))
 
@@ -95,7 +97,7 @@ class _Sheet:
     def read_row(self, row: int) -> Experiment | None:
         """None for a row that says nothing of a result."""
         table, cells = self._table, self._table.rows[row]
-        outputs = {name: self._columns.found[name] for name in self._problem.solver_outputs}
+        outputs = {name: self._columns.found[name] for name in self._outputs}
         filled = {name: column for name, column in outputs.items() if not is_missing(cells[column])}
         remark = "" if self._reason is None else unescape(cells[self._reason])
         failure = self._read_failure(row, filled.values())

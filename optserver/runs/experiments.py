@@ -6,14 +6,14 @@ Every entry, correction and withdrawal stays on record as an attempt of its eval
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from optserver.core import limits
+from optserver.core import gate, limits
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError, Mistake
 from optserver.core.experiment import Experiment
@@ -23,15 +23,18 @@ from optserver.runs import events, lifecycle, steering
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
 from optserver.runs.outcomes import SETTLED_FIELDS, judge, settle, storable
+from optserver.runs.solves import CaseState
 from optserver.teams import audit_log
 
 Status = Evaluation.Status
 SETTLED = (Status.OK, Status.FAILED)
-ENTERED_FIELDS = (*SETTLED_FIELDS, "point", "suggested", "predicted")
+ENTERED_FIELDS = (*SETTLED_FIELDS, "point", "suggested", "predicted", "cases")
 # A spreadsheet may save a number with six digits. A value that moved by less than both shares was not changed.
 ROUNDING_OF_VALUE = 5e-6
 ROUNDING_OF_RANGE = 1e-5
+MOST_AT_ONCE = 1000  # results; other writes to SQLite wait while they are saved
 NAMED_NUMBERS = 10
+ADVICE = "complete it, or mark the experiment as failed"
 SUGGESTIONS = 4  # fewer let the search learn more between designs; more make for fewer rounds in the laboratory
 
 
@@ -57,7 +60,7 @@ def require_manual(run: Run) -> None:
 def count_suggestions(run: Run) -> int:
     """How many designs to keep waiting if no `batch` is set. A plan is known beforehand, so people get all of it."""
     settings = run.problem.run
-    return settings.budget if settings.is_plan else SUGGESTIONS
+    return min(settings.budget, MOST_AT_ONCE) if settings.is_plan else SUGGESTIONS
 
 
 def find_waiting(run: Run) -> QuerySet[Evaluation]:
@@ -74,6 +77,10 @@ def enter_results(run: Run, experiments: Sequence[Experiment], user: User | None
     require_manual(run)
     if not experiments:
         raise InputError("no result is filled in")
+    if len(experiments) > MOST_AT_ONCE:
+        raise InputError(
+            f"{len(experiments):,} results are past the limit of {MOST_AT_ONCE:,} at once; send them in parts"
+        )
     with events.locked(run.pk) as run:
         entry, mistakes, lines = _Entry(run, user, correct), [], []
         for index, experiment in enumerate(experiments):
@@ -97,7 +104,7 @@ def take_back_result(run: Run, number: int, user: User | None) -> None:
             raise InputError(f"nobody has entered a result for evaluation {number}")
         evaluation.point, evaluation.suggested = evaluation.suggested or evaluation.point, None
         evaluation.reason, evaluation.excluded = "", False
-        evaluation.values = evaluation.outputs = evaluation.finished_at = None
+        evaluation.values = evaluation.outputs = evaluation.finished_at = evaluation.cases = None
         evaluation.status = evaluation.status_without_attempt(run)
         evaluation.save(update_fields=[*ENTERED_FIELDS, "excluded"])
         _add_attempt(evaluation, user, Attempt.State.RELEASED, "The result was taken back.")
@@ -124,6 +131,8 @@ class _Entry:
         before = _summarize(evaluation)
         self._place(evaluation, experiment.design)
         self._settle(evaluation, experiment)
+        ended = asdict(CaseState(is_done=True, reason=evaluation.reason))
+        evaluation.cases = dict.fromkeys(self._problem.case_names, ended) or None
         if had_result and _summarize(evaluation) == before:
             self.receipt.unchanged.append(number)
             if experiment.note and not evaluation.attempts.filter(log__contains=storable(experiment.note)).exists():
@@ -187,9 +196,12 @@ class _Entry:
         outputs = {
             name: value for name, value in {**(kept or {}), **experiment.outputs}.items() if name not in computed
         }
+        for case in self._problem.cases:
+            if reason := gate.judge_case(self._problem, case, case.select(outputs))[1]:
+                raise InputError(f"in the case {case.name}, {reason}; {ADVICE}")
         verdict = judge(self._problem, outputs, "", unpack(evaluation.point))
         if verdict.values is None or not outputs:
-            raise InputError(f"{verdict.reason or 'it has no result'}; complete it, or mark the experiment as failed")
+            raise InputError(f"{verdict.reason or 'it has no result'}; {ADVICE}")
         settle(evaluation, verdict, outputs, evaluation.seconds)
 
     def _record(self, evaluation: Evaluation, experiment: Experiment, heading: str) -> None:

@@ -8,7 +8,7 @@ from optserver.core.experiment import Experiment
 from optserver.core.problem import Problem
 from optserver.runs import continuing, experiments, lifecycle, results
 from optserver.runs.experiments import enter_results
-from optserver.transfer import archive_export, archive_import
+from optserver.transfer import archive_export, archive_import, sheets
 from optserver.web.live.reader import LiveFront
 from tests.laboratory import REACTION, measure_yield, reaction_dict, suggest
 from tests.making import FakeSlots
@@ -112,6 +112,22 @@ def test_a_plan_is_handed_out_whole_and_formulas_use_the_design_as_it_was_made(s
     assert len(suggest(run)) == 12
     enter_results(run, [report(1, 50, design={"temperature": 25})], owner)
     assert run.evaluations.get(number=1).outputs == {"yield": 50, "per degree": 2}
+
+
+def test_with_cases_a_sheet_has_a_column_for_each_and_needs_them_all(start, client, owner):
+    cases = [{"name": "wet", "values": {"water": 5}}, {"name": "dry", "values": {"water": 0}}]
+    objectives = [{"name": "worst", "formula": "min(`yield`)", "goal": "maximize"}]
+    suggest(run := start(cases=cases, objectives=objectives, outputs=[{"name": "yield", "unit": "%"}]))
+    assert b",wet.yield [%],dry.yield [%]," in sheets.write_sheet(run, ".csv")
+    with pytest.raises(InputError, match="line 2: in the case dry, expected yield"):
+        sheets.enter_sheet(run, b"id,wet.yield,dry.yield\n1,70,\n", owner)
+    sheets.enter_sheet(run, b"id,wet.yield,dry.yield\n1,70,60\n", owner)
+    enter_results(run, [Experiment(1, outputs={"dry.yield": 65})], owner, correct=True)
+    assert find_best(run)[1] == 65 and list(suggest(run)) == [2, 3, 4, 5]
+    client.force_login(owner)
+    page = client.get(f"{run.get_absolute_url()}experiments/").text
+    assert "water = 5" in page and 'name="2.output.dry.yield"' in page
+    assert "dry.yield = 65" in client.get(run.evaluations.get(number=1).get_absolute_url()).text
 
 
 def test_an_archive_and_a_continued_run_keep_what_was_entered(start, team, owner):

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.http import QueryDict
 
+from optserver.core.cases import list_entered_names
 from optserver.core.errors import InputError
 from optserver.core.experiment import NO_REASON, Experiment
 from optserver.core.problem import Problem
@@ -35,7 +36,7 @@ def show_experiment(problem: Problem, evaluation: Evaluation, design: Design) ->
         [(variable, design.get(variable.name)) for variable in problem.variables],
         [
             (name, problem.units.get(name, ""), _show_output((stored or {}).get(name)))
-            for name in problem.solver_outputs
+            for name in list_entered_names(problem)
         ],
         evaluation.reason if evaluation.status == Evaluation.Status.FAILED else "",
     )
@@ -70,7 +71,7 @@ def _read_experiment(post: QueryDict, problem: Problem, number: int, faults: lis
                 design[variable.name] = read_value(variable, text)
             except InputError as error:
                 faults.append(Fault(str(error), f"{number}.{key}"))
-    for name in problem.solver_outputs:
+    for name in list_entered_names(problem):
         if text := get_text(key := f"output.{name}"):
             try:
                 outputs[name] = _read_output(text)

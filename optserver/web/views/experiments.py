@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from optserver.access import lookups
+from optserver.core.cases import list_entered_names
 from optserver.core.errors import InputError, naming
 from optserver.formats.grid import gather
 from optserver.runs import experiments
@@ -31,7 +32,7 @@ def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         return answers.go_to(request, request.path)
     granted = lookups.run(request, run_id, Role.VIEWER)
     run, problem = granted.run, granted.run.problem
-    width = len(problem.variables) + len(problem.solver_outputs)
+    width = len(problem.variables) + len(list_entered_names(problem))
     size = max(min(MOST_FIELDS // width, MOST_ON_A_PAGE), 1)
     waiting = Paginator(experiments.find_waiting(run), size).get_page(request.GET.get("page"))
     context = {"run": run, "access": granted, "page": waiting, "experiments": _show(run, list(waiting))}

@@ -64,7 +64,7 @@ function showCounts(store, counts) {
   showFigure("budget", [formatCount(counts.done), h("small", {}, ` of ${formatCount(settings.budget)}${earlier}`)]);
   byId("figures").querySelector("progress").value = counts.done / settings.budget;
   const waiting = `${formatCount(counts[QUEUED])} queued${state === "running" ? ` · ${plural(slots, "slot")}` : ""}`;
-  if (store.run.manual) showFigure("running", formatCount(counts[QUEUED]), "designs that wait for a result");
+  if (store.run.manual) showFigure("running", formatCount(counts[QUEUED]), "waiting for results");
   else showFigure("running", formatCount(counts[RUNNING]), waiting);
   const why = h("a", { href: "#understand" }, "see why");
   showFigure(
