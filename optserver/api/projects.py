@@ -1,12 +1,12 @@
 """Projects and their files."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 from uuid import UUID
 
 from django.http import Http404
 from ninja import Query, Router, Status
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from optserver.access import bin, lookups, moving
 from optserver.api.auth import UserRequest
@@ -23,8 +23,6 @@ from optserver.transfer import downloads, examples
 from optserver_worker.job import FileEntry
 
 router = Router(tags=["projects"])
-
-GivenProblem = Annotated[Problem, BeforeValidator(Problem.from_dict)]  # for the messages that a problem file gets
 
 
 class ProjectSummary(Answer):
@@ -57,7 +55,7 @@ def list_projects(request: UserRequest, paging: Query[Paging], team_id: UUID | N
 
 
 @router.post("teams/{uuid:team_id}/projects", response={201: ProjectAnswer})
-def create_project(request: UserRequest, team_id: UUID, problem: GivenProblem) -> Status:
+def create_project(request: UserRequest, team_id: UUID, problem: Problem) -> Status:
     """Takes the keys of a problem file. A command or a Python solver takes the permission to set up code."""
     return Status(201, projects.create(lookups.team(request, team_id, Role.EDITOR), problem, {}, request.user))
 
@@ -69,7 +67,7 @@ def get_project(request: UserRequest, project_id: UUID) -> Project:
 
 
 @router.put("projects/{uuid:project_id}/problem", response=ProjectAnswer)
-def replace_problem(request: UserRequest, project_id: UUID, problem: GivenProblem) -> Project:
+def replace_problem(request: UserRequest, project_id: UUID, problem: Problem) -> Project:
     """Runs keep their own copies."""
     return projects.update(lookups.project(request, project_id, Role.EDITOR), problem, None, request.user)
 

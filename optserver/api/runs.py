@@ -12,7 +12,7 @@ from pydantic import Field
 from optserver.access import bin, lookups
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, page_of
-from optserver.api.projects import GivenProblem
+from optserver.core.problem import Problem
 from optserver.core.schema import Table
 from optserver.core.settings import RunSettings
 from optserver.dispatch import eligibility
@@ -157,7 +157,7 @@ def retry_failures(request: UserRequest, run_id: UUID, body: Retry) -> dict[str,
 
 
 @router.post("runs/{uuid:run_id}/continue", response={201: RunAnswer})
-def continue_run(request: UserRequest, run_id: UUID, problem: GivenProblem, leave_behind: bool = False) -> Status:
+def continue_run(request: UserRequest, run_id: UUID, problem: Problem, leave_behind: bool = False) -> Status:
     """A new run that reuses the results of this one. Send its problem, with changed bounds or constraints.
 
     The answer's `message` names the results that do not fit. If none fits, it is refused without `leave_behind`.

@@ -46,8 +46,10 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     show_links_left_out(file, problem)
     for remark in islice(projects.review_templates(problem, entries).list_remarks(), SHOWN_REMARKS):
         typer.echo(f"Note: {remark}")
-    typer.echo(f"\nEvaluating the {'midpoint' if space.baseline() is None else 'baseline'}:")
+    if remark := space.describe_unsolved_baseline():
+        typer.echo(f"Note: {remark}")
     point, seconds, collector = space.midpoint(), 0.0, CaseCollector(problem)
+    typer.echo(f"\nEvaluating the {'baseline' if space.is_baseline(point[None])[0] else 'midpoint'}:")
     show_table([[name, str(value)] for name, value in (problem.design(point) | problem.values).items()])
 
     for case in problem.case_names or [""]:

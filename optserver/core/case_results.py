@@ -27,7 +27,8 @@ def join_reasons(reasons: Mapping[str, str]) -> str:
 
 
 def list_items(problem: Problem, design: Design) -> list[Design]:
-    """What `ask` gives for a design: the design itself or, with cases, an item for each."""
+    """What `ask` gives for a design: the design with the solver's values or, with cases, an item for each."""
+    design = design | problem.values
     return [design | case.inputs for case in problem.cases] or [design]
 
 
@@ -40,7 +41,11 @@ class CaseCollector:
 
     def split_item(self, item: Mapping[str, Any]) -> tuple[Mapping[str, Any], Case | None]:
         """An item's design, and its case if it names one."""
-        if not self._problem.cases or not isinstance(item, Mapping) or CASE not in item:
+        if not isinstance(item, Mapping):
+            return item, None
+        constants = self._problem.values.items()
+        item = {name: value for name, value in item.items() if (name, value) not in constants}
+        if not self._problem.cases or CASE not in item:
             return item, None
         case = self._problem.find_case(item[CASE])
         for name, value in case.values.items():

@@ -23,6 +23,8 @@ def check_readiness(problem: Problem) -> None:
 def _find_unfit_objectives(problem: Problem) -> Iterator[Mistake]:
     if not problem.objectives and not problem.run.is_plan:
         yield Mistake("at least one is needed, unless the algorithm is lhs, sobol, grid or oat", ("objectives",))
+    if not problem.objectives and problem.run.stop_when_stalled:
+        yield Mistake("needs an objective", ("run", "stop_when_stalled"))
     for index, objective in enumerate(problem.objectives):
         if objective.curve and objective.goal == "maximize":
             yield Mistake("a curve's distance from its target can only be minimized", ("objectives", index, "goal"))

@@ -59,7 +59,7 @@ class Space(Axes):
     def allows(self, points: Floats) -> Bools:
         """(n,): which points may be solved, and may stand on the front. The baseline may lie between steps."""
         points = self.canonical(points)
-        allowed = ~(self._find_outside(points) | self._find_off_steps(points)).any(axis=1)
+        allowed: Bools = ~np.any(self._find_outside(points) | self._find_off_steps(points), axis=1)
         if self.known.constraints:
             allowed &= self.known.check_limits(points, self.known.limits).all(axis=1)
         return allowed
@@ -133,6 +133,12 @@ class Space(Axes):
     def baseline(self) -> Floats | None:
         """The user's present design, if any variable declares one. It may break a known constraint."""
         return self._completed_middle.copy() if any(v.baseline is not None for v in self._problem.variables) else None
+
+    def describe_unsolved_baseline(self) -> str:
+        """Why the baseline is not solved; empty if it is, or if there is none."""
+        baseline = self.baseline()
+        causes = [] if baseline is None else [mistake.cause for mistake in self.list_mistakes(baseline)]
+        return f"The baseline is not solved, since {causes[0]}." if causes else ""
 
     def is_baseline(self, points: Floats) -> Bools:
         """(n,): which points are the user's present design."""

@@ -123,7 +123,12 @@ def require_permission(user: User | None, before: Problem | None, after: Problem
     """Whatever decides which code runs, or which text reaches it, takes the permission to set up code."""
     if after.solver is None or not after.solver.runs_code or may_set_up_code(user):
         return
-    if before is None or files_changed or _what_code_sees(before) != _what_code_sees(after):
+    if (
+        before is None
+        or files_changed
+        or _what_code_sees(before) != _what_code_sees(after)
+        or _names_new_outputs(before, after)
+    ):
         raise PermissionDenied(
             "Setting up a command or a Python solver, or changing its files, names, choices, cases or outputs, takes a "
             "permission that an administrator grants."
@@ -132,10 +137,17 @@ def require_permission(user: User | None, before: Problem | None, after: Problem
 
 def _what_code_sees(problem: Problem) -> object:
     solver = problem.solver and problem.solver.model_dump(exclude={"timeout", "retries"})
-    rules = problem.reading_rules
-    needed = dict.fromkeys(split_name(name, problem.case_names)[1] for name in problem.solver_outputs)
-    returned = [name for name in needed if all(name != rule.name for rule in rules)]
-    return solver, [(v.name, v.choices) for v in problem.variables], returned, rules, problem.cases
+    return solver, [(v.name, v.choices) for v in problem.variables], problem.reading_rules, problem.cases
+
+
+def _names_new_outputs(before: Problem, after: Problem) -> bool:
+    """Whether the solver is asked for something new. A name inside a formula reaches it only in Dakota's parameters."""
+    named = after.solver_outputs
+    if not after.solver or after.solver.protocol != "dakota":
+        named = [name for name in named if name in after.output_names]
+    known = {split_name(name, before.case_names)[1] for name in before.solver_outputs}
+    known.update(rule.name for rule in before.reading_rules)
+    return any(split_name(name, after.case_names)[1] not in known for name in named)
 
 
 def check_problem(problem: Problem) -> None:

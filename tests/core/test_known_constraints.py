@@ -149,3 +149,10 @@ def test_designs_that_differ_only_in_an_inactive_variable_are_one_design(algorit
 def test_a_mistake_in_a_formula_is_refused_with_its_place(keys, message):
     with pytest.raises(InputError, match=message):
         Optimizer(problem_of(**{"variables": SVM} | keys))
+
+
+def test_the_solvers_values_reach_a_python_function_and_its_formulas():
+    keys = {"solver": {"python": "wing:solve", "values": {"limit": 0.5}}}
+    problem = problem_of(reals(1), constraints=[{"name": "g", "formula": "x0 - limit", "max": 0}], **keys)
+    results = minimize(lambda design: {"f": design["limit"]}, problem, algorithm="grid", levels=5).results()
+    assert [(result.design, result.outputs["f"]) for result in results] == [({"x0": x}, 0.5) for x in (0, 0.25, 0.5)]

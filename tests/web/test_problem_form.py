@@ -162,6 +162,13 @@ def test_what_reaches_code_takes_the_permission_and_bounds_do_not(editor, owner,
     assert "go_to" in submit(editor, edit_path(project), change)
 
 
+@pytest.mark.parametrize(("protocol", "is_saved"), [("json", True), ("dakota", False)])
+def test_a_formula_takes_no_permission_unless_its_names_reach_the_solver(editor, make_project, protocol, is_saved):
+    project = make_project(solver={"command": "sh solve.sh", "protocol": protocol})
+    assert "go_to" in submit(editor, edit_path(project), {"objectives.name": "e", "objectives.formula": "f / x1"})
+    assert ("go_to" in submit(editor, edit_path(project), {"objectives.formula": "lift / f"})) == is_saved
+
+
 def test_a_continued_run_has_the_new_bounds_and_every_old_result(editor, make_project):
     project = make_project()
     run = drive(lifecycle.start(project, None))

@@ -42,8 +42,10 @@ def go_to(request: HttpRequest, path: str) -> HttpResponse:
     return JsonResponse({"go_to": path}) if is_from_script(request) else redirect(path)
 
 
-def refuse(faults: Sequence[Fault], status: int) -> HttpResponse:
-    return JsonResponse({"faults": [asdict(fault) for fault in faults]}, status=status)
+def refuse(faults: Sequence[Fault], status: int) -> JsonResponse:
+    """The one shape in which a page's script is told of an error."""
+    whole = "\n".join(fault.message for fault in faults)
+    return JsonResponse({"error": whole, "faults": [asdict(fault) for fault in faults]}, status=status)
 
 
 def require_version(request: HttpRequest, stored: str) -> None:

@@ -15,6 +15,7 @@ from optserver.core.diversity.energies import CONSTANTS
 from optserver.core.errors import InputError
 from optserver.maps import maps
 from optserver.maps.sources import DatasetSource, MapSource, RunSource
+from optserver.web.forms import answers
 
 _CONSTANTS = {energy: {name: asdict(constant) for name, constant in own.items()} for energy, own in CONSTANTS.items()}
 
@@ -37,7 +38,7 @@ def _of_source(answer: Callable[..., dict[str, Any]]) -> Callable[..., JsonRespo
         try:
             return JsonResponse(answer(request, _source(request, run_id, dataset_id), **place))
         except InputError as error:
-            return JsonResponse({"error": str(error)}, status=400)
+            return answers.refuse([answers.Fault(str(error))], 400)
 
     return view
 

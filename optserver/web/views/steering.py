@@ -92,7 +92,7 @@ def steer(request: HttpRequest, run_id: UUID, action: str) -> JsonResponse:
     try:
         result = ACTIONS[action](run, request.POST, lookups.user(request))
     except InputError as error:
-        return JsonResponse({"error": answers.describe(error)}, status=400)
+        return answers.refuse([answers.Fault(answers.describe(error))], 400)
     if action == "retry" and (remark := steering.describe_solver_changes(run)):
         return JsonResponse({"result": result, "remark": remark})
     return JsonResponse({"result": result})
