@@ -36,6 +36,7 @@ class EvaluationAnswer(Answer):
     seconds: float | None
     design: dict[str, Value]
     values: dict[str, float] | None = Field(description="Objectives and constraints, in your signs")
+    other_outputs: dict[str, float] = Field(description="Every other number that the solver returned, by its column")
 
 
 class AttemptAnswer(Answer):
@@ -168,7 +169,11 @@ def list_generations(request: UserRequest, run_id: UUID, paging: Query[Paging]) 
 def described(run: Run, numbers: Collection[int]) -> list[dict[str, Any]]:
     """In the order of `numbers`."""
     front = set(exports.front_numbers(run))
-    found = {entry["id"]: entry for entry in exports.described(results.load(run, numbers), front)}
+    loaded = results.load(run, numbers, with_other_outputs=True)
+    found = {
+        entry["id"]: entry | {"other_outputs": loaded.list_other_outputs(row)}
+        for row, entry in enumerate(exports.described(loaded, front))
+    }
     return [found[number] for number in numbers]
 
 

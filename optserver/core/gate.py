@@ -11,6 +11,7 @@ from optserver.core.arrays import Floats
 from optserver.core.cases import Case, list_returned_names, split_name
 from optserver.core.curves import Curve, check_sides, is_airfoil_pressure, put_upper_side_first, residual
 from optserver.core.errors import InputError
+from optserver.core.other_outputs import select_other_outputs
 from optserver.core.problem import Constraint, Objective, Problem
 from optserver.core.schema import quote
 from optserver.core.variables import is_finite
@@ -35,6 +36,8 @@ class Verdict:
     """What formulas gave that is not among the values, to be kept with the solver's outputs."""
     lists: frozenset[str] = frozenset()
     """The constraints whose values stand for lists."""
+    other_outputs: dict[str, float] = field(default_factory=dict)
+    """The numbers, returned or computed, that are not among the values."""
 
 
 class _Rejected(Exception):
@@ -130,7 +133,8 @@ def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any
     values |= {constraint.name: _worst_element(constraint, found[constraint.name]) for constraint in limited}
     lists = frozenset(c.name for c in limited if isinstance(listed := _unwrap(found[c.name]), list) and len(listed) > 1)
     computed = {name: found[name] for name in formulas if name not in values or name in lists}
-    return Verdict(np.array(list(values.values())), residuals, computed=computed, lists=lists)
+    others = select_other_outputs(problem, outputs | computed)
+    return Verdict(np.array(list(values.values())), residuals, computed=computed, lists=lists, other_outputs=others)
 
 
 def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: bool) -> list[str]:

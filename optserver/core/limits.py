@@ -5,6 +5,7 @@ CHOICES = 1_000  # of one variable
 OBJECTIVES = 10
 CONSTRAINTS = 200
 CASES = 100
+OTHER_OUTPUTS = 1_000  # that become columns; any more are still stored
 EVALUATIONS = 100_000
 STUDY_RUNS = 1_000
 CURVE_POINTS = 10_000

@@ -28,11 +28,18 @@ class ResultRow:
     """As `Problem.point` gives it."""
     values: Floats | Sequence[float] | None
     """In the order of `Problem.output_names`; None without a result."""
+    other_outputs: Sequence[float] = ()
+    """NaN where it has none."""
 
 
-def write_csv(problem: Problem, rows: Iterable[ResultRow]) -> Iterator[str]:
+def write_csv(problem: Problem, rows: Iterable[ResultRow], other_headings: Iterable[str] = ()) -> Iterator[str]:
     """The header, then chunks of whole lines."""
-    names = [*EXPORT_COLUMNS, *(variable.name for variable in problem.variables), *problem.output_names]
+    names = [
+        *EXPORT_COLUMNS,
+        *(variable.name for variable in problem.variables),
+        *problem.output_names,
+        *other_headings,
+    ]
     yield ",".join(map(text_cell, names)) + "\n"
     writers = [_writer(variable) for variable in problem.variables]
     no_values = "," * len(problem.output_names)
@@ -43,7 +50,8 @@ def write_csv(problem: Problem, rows: Iterable[ResultRow]) -> Iterator[str]:
             ",".join, zip(*(map(write, column) for write, column in zip(writers, columns, strict=True)), strict=True)
         )
         yield "".join(
-            f"{_record(row)},{design}{no_values if row.values is None else _numbers(row.values)}\n"
+            f"{_record(row)},{design}{no_values if row.values is None else _numbers(row.values)}"
+            f"{_numbers(row.other_outputs).replace('nan', '')}\n"
             for row, design in zip(chunk, designs, strict=True)
         )
 

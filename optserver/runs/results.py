@@ -1,7 +1,7 @@
 """A run's evaluations as arrays, in one query."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from optserver.core import gate
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.front import on_front
+from optserver.core.other_outputs import gather_columns
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.runs.models import Evaluation, Run
@@ -37,6 +38,8 @@ class Results:
     """(n, outputs), as `Problem.output_names`"""
     predicted: Floats
     """(n, objectives)"""
+    other_outputs: dict[str, Floats] = field(default_factory=dict)
+    """(n,) for each heading, if they were asked for."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -79,6 +82,9 @@ class Results:
         """Of these rows only."""
         return on_front(self.objectives, self.feasible & ~self.excluded)
 
+    def list_other_outputs(self, row: int) -> dict[str, float]:
+        return {name: float(column[row]) for name, column in self.other_outputs.items() if not np.isnan(column[row])}
+
     def best_rows(self) -> Ints:
         """The front, by its first objective. While nothing is feasible: the row that comes closest, if any."""
         if not self.problem.objectives:
@@ -90,7 +96,7 @@ class Results:
         return rows[np.argsort(self.violations[rows], kind="stable")[:1]]
 
 
-def load(run: Run, numbers: Collection[int] | None = None) -> Results:
+def load(run: Run, numbers: Collection[int] | None = None, with_other_outputs: bool = False) -> Results:
     """All of a run's evaluations, or those with these numbers."""
     problem = run.problem
     found = Evaluation.objects.filter(run=run).order_by("number")
@@ -98,10 +104,12 @@ def load(run: Run, numbers: Collection[int] | None = None) -> Results:
         found = found.filter(number__range=(min(numbers, default=0), max(numbers, default=0)))
         if len(numbers) <= 500:  # databases limit the parameters of a query
             found = found.filter(number__in=numbers)
-    rows = list(found.values_list(*_FIELDS))
+    fields = (*_FIELDS, "other_outputs") if with_other_outputs else _FIELDS
+    rows = list(found.values_list(*fields))
     if numbers is not None and len(rows) > len(wanted := set(numbers)):
         rows = [row for row in rows if row[0] in wanted]
-    columns: dict[str, Any] = {name: [row[k] for row in rows] for k, name in enumerate(_FIELDS)}
+    columns: dict[str, Any] = {name: [row[k] for row in rows] for k, name in enumerate(fields)}
+    others = zip(columns.get("other_outputs", ()), columns["status"], strict=False)
     return Results(
         problem,
         np.array(columns["number"], dtype=np.int64),
@@ -114,6 +122,7 @@ def load(run: Run, numbers: Collection[int] | None = None) -> Results:
         _matrix(columns["point"], len(problem.variables)),
         _matrix(columns["values"], len(problem.output_names)),
         _matrix(columns["predicted"], len(problem.objectives)),
+        gather_columns(problem, [row if status == Evaluation.Status.OK else None for row, status in others]),
     )
 
 

@@ -11,6 +11,7 @@ from django.db import transaction
 
 from optserver.core import limits
 from optserver.core.errors import InputError, naming
+from optserver.core.other_outputs import select_other_outputs
 from optserver.core.problem import Problem
 from optserver.core.search.state import load_state
 from optserver.core.settings import RunSettings
@@ -129,7 +130,7 @@ def _evaluations(reader: _StoringReader, run: Run, problem: Problem) -> int:
         _check_evaluations(chunk, problem, count + 1)
         if (count := count + len(chunk)) > MOST_EVALUATIONS:
             raise InputError(f"is past the limit of {MOST_EVALUATIONS:,} evaluations")
-        Evaluation.objects.bulk_create([_evaluation(run, record) for record in chunk])
+        Evaluation.objects.bulk_create([_evaluation(run, problem, record) for record in chunk])
         keys = dict(run.evaluations.filter(number__gte=chunk[0].number).values_list("number", "pk"))
         attempts = [_attempt(reader, keys[record.number], each) for record in chunk for each in record.attempts]
         Attempt.objects.bulk_create(attempts)
@@ -159,12 +160,14 @@ def _has_fitting_cases(record: archive.EvaluationRecord, problem: Problem) -> bo
     return solved <= {*(problem.case_names or [""])} and {*(record.cases or ())} <= {*problem.case_names}
 
 
-def _evaluation(run: Run, record: archive.EvaluationRecord) -> Evaluation:
+def _evaluation(run: Run, problem: Problem, record: archive.EvaluationRecord) -> Evaluation:
     fields: dict[str, Any] = vars(record) | {"point": pack(record.point), "outputs": storable(record.outputs)}
     del fields["attempts"]
     if record.cases is not None:
         fields["cases"] = {name: state.model_dump() for name, state in record.cases.items()}
     fields |= {name: pack(fields[name]) for name in ("suggested", "values") if fields[name] is not None}
+    if record.status == Evaluation.Status.OK:
+        fields["other_outputs"] = select_other_outputs(problem, fields["outputs"]) or None
     evaluation = Evaluation(run_id=run.pk, **fields)
     if evaluation.status in Evaluation.OPEN:  # its worker reports to the other server, and here nobody has asked for it
         evaluation.held = evaluation.requested

@@ -20,8 +20,8 @@ def download(run: Run, suffix: str, with_solver: bool = True) -> Download:
 
 
 def as_csv(run: Run) -> Iterator[str]:
-    found = results.load(run)
-    return write_csv(found.problem, _rows(found))
+    found = results.load(run, with_other_outputs=True)
+    return write_csv(found.problem, _rows(found), found.other_outputs)
 
 
 def as_json(run: Run, with_solver: bool = True) -> Iterator[str]:
@@ -91,7 +91,8 @@ def _rows(found: results.Results) -> Iterator[ResultRow]:
         reason = f"{EXCLUDED} {found.reasons[row]}".strip() if excluded else found.reasons[row]
         values = found.values[row] if status == "ok" else None
         timed = None if math.isnan(seconds) else seconds
-        yield ResultRow(number, generation, status, reason, feasible, front, timed, found.points[row], values)
+        others = [column[row] for column in found.other_outputs.values()]
+        yield ResultRow(number, generation, status, reason, feasible, front, timed, found.points[row], values, others)
 
 
 def _strict(value: Any) -> str:

@@ -47,3 +47,24 @@ def test_a_run_started_from_an_export_has_its_results_but_not_the_excluded_ones(
     assert after.reasons == before.reasons[1:]
     assert imports.add_to(second, earlier) == 0
     assert drive(second, solve).evaluations.count() == 19 + 5
+
+
+def test_every_other_number_follows_the_declared_columns(make_project):
+    def solve_more(design):
+        more = {
+            "mass": design["x1"] / 3,
+            "seconds": 7,
+            "x2": 0.5,
+            "meshed": True,
+            "cp": [1.5],
+            "residual": float("nan"),
+        }
+        return solve(design) | more | ({"late": 1} if design["x2"] > 0.5 else {})
+
+    run = drive(lifecycle.start(make_project(), None), solve_more)
+    rows = list(csv.DictReader("".join(exports.as_csv(run)).splitlines()))
+    assert list(rows[0])[7:] == ["x1", "x2", "f", "late", "mass", "output.seconds", "output.x2"]
+    for row in rows:
+        is_ok = row["status"] == "ok"
+        assert row["mass"] == (repr(float(row["x1"]) / 3) if is_ok else "")
+        assert row["late"] == ("1.0" if is_ok and float(row["x2"]) > 0.5 else "")

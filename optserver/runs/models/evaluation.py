@@ -43,7 +43,7 @@ class EvaluationQuerySet(models.QuerySet["Evaluation"]):
 
 class EvaluationManager(models.Manager["Evaluation"]):
     def get_queryset(self) -> EvaluationQuerySet:
-        return EvaluationQuerySet(self.model, using=self._db).defer("outputs")
+        return EvaluationQuerySet(self.model, using=self._db).defer("outputs", "other_outputs")
 
 
 class Evaluation(models.Model):
@@ -82,6 +82,7 @@ class Evaluation(models.Model):
     point = models.BinaryField(help_text="Packed, as Problem.point")
     suggested = models.BinaryField(null=True, help_text="The point before people changed it, in a manual run")
     outputs = models.JSONField(null=True, help_text="All that the solver returned; with cases, as case.name")
+    other_outputs = models.JSONField(null=True, help_text="Its numbers that are not in values; quick to load")
     cases = models.JSONField(null=True, help_text="How each case stands, by its name; see runs/solves.py")
     has_waiting_case = models.BooleanField(default=False, help_text="While it is running: a case needs a slot")
 

@@ -62,10 +62,11 @@ def state_of(run: Run) -> Message:
 
 
 def evaluations_of(found: results.Results, width: int | None = None) -> Message:
-    """As columns. `width` limits how many of `columns` have their values sent."""
+    """As columns. `width` limits how many of `columns`, and then of the other outputs, have their values sent."""
     reasons = {reason: code for code, reason in enumerate(dict.fromkeys(["", *found.reasons]))}
 
     baseline = Space(found.problem).baseline()
+    declared = found.values.shape[1] + found.points.shape[1]
 
     def codes(words: Any, known: list[str]) -> Any:
         return np.select([words == word for word in known], list(range(len(known)))).astype("u1")
@@ -83,6 +84,7 @@ def evaluations_of(found: results.Results, width: int | None = None) -> Message:
         "reasons": list(reasons),
         "reason": np.array([reasons[reason] for reason in found.reasons], dtype="u1" if len(reasons) < 256 else "<u4"),
         "values": [*found.values.T, *found.points.T][:width],
+        "outputs": list(found.other_outputs.items())[: None if width is None else max(width - declared, 0)],
         "predicted": [column if np.isfinite(column).any() else None for column in found.predicted.T],
     }
 
@@ -98,7 +100,7 @@ def generations_of(run: Run, numbers: Collection[int] | None = None) -> Message:
 def snapshot(run_id: UUID) -> bytes:
     cursor = events.cursor(run_id)
     run = Run.objects.get(pk=run_id)  # after the cursor, as all that it stands for must be
-    found = results.load(run)
+    found = results.load(run, with_other_outputs=True)
     width = max(MOST_CELLS // max(len(found), 1), len(run.problem.objectives))
     return as_frame(
         {

@@ -113,7 +113,7 @@ class Reader:
         message: messages.Message = {"cursor": changes.cursor, "events": others}
         found = None
         if numbers := changes.subjects.get(events.EVALUATIONS):
-            found = results.load(self._run, numbers)
+            found = results.load(self._run, numbers, with_other_outputs=True)
             message |= {"reload": True} if len(found) > MOST_ROWS else {"evaluations": messages.evaluations_of(found)}
         if numbers := changes.subjects.get(events.GENERATIONS):
             message["generations"] = messages.generations_of(self._run, numbers)

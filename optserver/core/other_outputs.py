@@ -1,0 +1,38 @@
+"""The numbers that a solver returns besides its objectives and constraints. Each is a column of its run."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from optserver.core import limits
+from optserver.core.arrays import Floats
+from optserver.core.problem import EXPORT_COLUMNS, Problem
+from optserver.core.variables import is_finite
+
+PREFIX = "output."  # of a column whose own name is taken
+
+
+def select_other_outputs(problem: Problem, outputs: Mapping[str, Any]) -> dict[str, float]:
+    """Of plain values. True and false are no numbers here."""
+    declared = set(problem.output_names)
+    numbers = (
+        (name, float(value))
+        for name, value in outputs.items()
+        if type(value) in (int, float) and name not in declared and is_finite(value)
+    )
+    return dict(islice(numbers, limits.OTHER_OUTPUTS))
+
+
+def gather_columns(problem: Problem, rows: Sequence[Mapping[str, float] | None]) -> dict[str, Floats]:
+    """(rows,) for each heading, in alphabetical order, with NaN where a row has no such output."""
+    counts = Counter(name for row in rows if row for name in row)
+    most = min(limits.OTHER_OUTPUTS, limits.TABLE_CELLS // max(len(rows), 1))
+    taken = {*EXPORT_COLUMNS, *(variable.name for variable in problem.variables)}
+    columns = {}
+    for name in sorted(name for name, _ in counts.most_common(most)):
+        heading = PREFIX + name if name in taken or name.startswith(PREFIX) else name
+        columns[heading] = np.array([row.get(name, np.nan) if row else np.nan for row in rows], dtype=float)
+    return columns
