@@ -49,7 +49,8 @@ class LeaseHandler(ASGIHandler):
 
     async def get_response_async(self, request: HttpRequest) -> Any:
         """The middleware is for browsers, and each piece of it would change threads twice."""
-        return await convert_exception_to_response(resolve(request.path_info).func)(request)
+        view: Any = convert_exception_to_response(resolve(request.path_info).func)
+        return await view(request)
 
 
 async def run_queries(request: HttpRequest, work: Callable[..., Outcome], *arguments: Any) -> Outcome:
