@@ -18,6 +18,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 
 from optserver.access import bin
+from optserver.runs import guests
 from optserver.runs.models import Dataset, Project, Run, ShareLink, Study
 from optserver.teams.models import Role, Team
 
@@ -135,7 +136,7 @@ def _find_run(request: HttpRequest, run_id: UUID) -> RunAccess | None:
     if (role := found.team.role_of(request.user)) is not None:
         return RunAccess(found, role)
     opened = ShareLink.valid().filter(run=found, digest__in=request.session.get(SHARE_LINKS, []))
-    return RunAccess(found, None) if opened.exists() else None
+    return RunAccess(guests.hide_quotes(found), None) if opened.exists() else None
 
 
 def _require(held: Role | None, needed: Role) -> None:

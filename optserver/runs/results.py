@@ -14,6 +14,7 @@ from optserver.core.front import on_front
 from optserver.core.other_outputs import gather_columns
 from optserver.core.problem import Problem
 from optserver.core.space import Space
+from optserver.runs import guests
 from optserver.runs.models import Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
 
@@ -117,7 +118,7 @@ def load(run: Run, numbers: Collection[int] | None = None, with_other_outputs: b
         np.array(columns["origin"], dtype=str),
         np.array(columns["status"], dtype=str),
         np.array(columns["excluded"], dtype=bool),
-        columns["reason"],
+        [guests.show_reason(run, reason) for reason in columns["reason"]],
         np.array(columns["seconds"], dtype=float),
         _matrix(columns["point"], len(problem.variables)),
         _matrix(columns["values"], len(problem.output_names)),

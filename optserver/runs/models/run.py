@@ -92,6 +92,8 @@ class Run(models.Model):
         """Its name after its project's."""
         return f"{self.project} / {self}"
 
+    is_for_guest = False  # of this object alone: see runs/guests.py
+
     @property
     def problem(self) -> Problem:
         """With the run's settings as `problem.run`."""

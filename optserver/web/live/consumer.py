@@ -20,6 +20,7 @@ RECHECK_SECONDS = 10.0  # a link expires, and a session ends, without a wake-up
 
 class RunConsumer(AsyncWebsocketConsumer):
     _serving: asyncio.Task[None] | None = None
+    _is_guest = False
 
     async def connect(self) -> None:
         self._run_id = self.scope["url_route"]["kwargs"]["run_id"]
@@ -36,7 +37,7 @@ class RunConsumer(AsyncWebsocketConsumer):
 
     async def _serve(self, after: int) -> None:
         code = TRY_AGAIN
-        with feed.watching(self._run_id, after) as viewer:
+        with feed.watching(self._run_id, self._is_guest, after) as viewer:
             sending, guarding = asyncio.create_task(self._forward(viewer)), asyncio.create_task(self._guard())
             try:
                 await asyncio.wait([sending, guarding], return_when=asyncio.FIRST_COMPLETED)
@@ -66,4 +67,8 @@ class RunConsumer(AsyncWebsocketConsumer):
                     return
 
     async def _may_see(self) -> bool:
-        return await database_sync_to_async(lookups.socket_run)(self.scope, self._run_id) is not None
+        """As much as at first: a member who is left with only a share link may not."""
+        granted = await database_sync_to_async(lookups.socket_run)(self.scope, self._run_id)
+        if granted and not self._serving:
+            self._is_guest = not granted.is_member
+        return granted is not None and (granted.is_member or self._is_guest)

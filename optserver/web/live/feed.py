@@ -1,4 +1,4 @@
-"""One reader for each watched run in this process, whose updates go to all of the run's viewers."""
+"""One reader for each watched run in this process, whose updates go to all its members; and one for its guests."""
 
 import asyncio
 import logging
@@ -28,17 +28,17 @@ class Viewer:
 
 
 class Feed:
-    def __init__(self, run_id: UUID) -> None:
+    def __init__(self, run_id: UUID, is_for_guests: bool) -> None:
         self.viewers: set[Viewer] = set()
         self.bell = wakeups.Alarm()
-        self._run_id = run_id
+        self._run_id, self._is_for_guests = run_id, is_for_guests
         self._task = asyncio.create_task(self._follow())
 
     async def _follow(self) -> None:
         async with ThreadSensitiveContext():  # a thread of its own, so that a large run holds up no other
             try:
                 with wakeups.listening(self.bell.ring, wakeups.run_topic(self._run_id)):
-                    reader = await database_sync_to_async(Reader)(self._run_id)
+                    reader = await database_sync_to_async(Reader)(self._run_id, self._is_for_guests)
                     while self.viewers:
                         await self._deliver(reader)
                         await asyncio.sleep(REST_SECONDS)
@@ -49,7 +49,7 @@ class Feed:
             except Exception:
                 _log.exception("the live updates of run %s broke off", self._run_id)
             finally:
-                del _feeds[self._run_id]
+                del _feeds[self._run_id, self._is_for_guests]
                 for viewer in self.viewers:
                     viewer.updates.put_nowait(None)
 
@@ -71,14 +71,14 @@ class Feed:
                 viewer.updates.put_nowait(update if waiting < MOST_WAITING else None)
 
 
-_feeds: dict[UUID, Feed] = {}
+_feeds: dict[tuple[UUID, bool], Feed] = {}
 
 
 @contextmanager
-def watching(run_id: UUID, after: int) -> Iterator[Viewer]:
-    if run_id not in _feeds:
-        _feeds[run_id] = Feed(run_id)
-    feed, viewer = _feeds[run_id], Viewer(after)
+def watching(run_id: UUID, is_guest: bool, after: int) -> Iterator[Viewer]:
+    if (run_id, is_guest) not in _feeds:
+        _feeds[run_id, is_guest] = Feed(run_id, is_guest)
+    feed, viewer = _feeds[run_id, is_guest], Viewer(after)
     feed.viewers.add(viewer)
     feed.bell.ring()
     try:

@@ -16,7 +16,7 @@ from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.dispatch import eligibility
 from optserver.findings import pace
-from optserver.runs import events, lifecycle, results
+from optserver.runs import events, guests, lifecycle, results
 from optserver.runs.models import Evaluation, Run
 
 Message = dict[str, Any]
@@ -97,9 +97,9 @@ def generations_of(run: Run, numbers: Collection[int] | None = None) -> Message:
     return {"number": number, "screened_out": screened_out, "repeated": repeated, "notices": notices[-MOST_NOTICES:]}
 
 
-def snapshot(run_id: UUID) -> bytes:
+def snapshot(run_id: UUID, is_for_guest: bool = False) -> bytes:
     cursor = events.cursor(run_id)
-    run = Run.objects.get(pk=run_id)  # after the cursor, as all that it stands for must be
+    run = guests.load_run(run_id, is_for_guest)  # after the cursor, as all that it stands for must be
     found = results.load(run, with_other_outputs=True)
     width = max(MOST_CELLS // max(len(found), 1), len(run.problem.objectives))
     return as_frame(

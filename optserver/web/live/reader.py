@@ -8,8 +8,7 @@ import numpy as np
 from optserver.core.analysis.progress import Box, hypervolumes
 from optserver.core.arrays import Ints
 from optserver.core.front import RunningFront
-from optserver.runs import events, results
-from optserver.runs.models import Run
+from optserver.runs import events, guests, results
 from optserver.web.live import messages
 from optserver.web.live.findings import REST
 
@@ -53,10 +52,10 @@ class LiveFront:
 class Reader:
     """Its methods use the database, and are called one at a time."""
 
-    def __init__(self, run_id: UUID) -> None:
+    def __init__(self, run_id: UUID, is_for_guests: bool = False) -> None:
         self._run_id = run_id
         self.cursor = events.cursor(run_id)
-        self._run = Run.objects.get(pk=run_id)
+        self._run = guests.load_run(run_id, is_for_guests)
         self._front = LiveFront(len(self._run.problem.objectives))
         self._front.learn(results.load(self._run))
         self._state: messages.Message = {}
@@ -75,7 +74,8 @@ class Reader:
         if not np.array_equal(front, self._front.rows):
             message["front"] = self._front.rows + 1
         if events.RUN in changes.subjects or time.monotonic() >= self._state_due:
-            self._run, self._state_due = Run.objects.get(pk=self._run_id), time.monotonic() + STATE_SECONDS
+            self._run = guests.load_run(self._run_id, self._run.is_for_guest)
+            self._state_due = time.monotonic() + STATE_SECONDS
             before, self._state = self._state, messages.state_of(self._run)
             if before | {"seconds": 0} != self._state | {"seconds": 0} or events.RUN in changes.subjects:
                 message["run"] = self._state

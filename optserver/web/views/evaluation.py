@@ -10,7 +10,7 @@ from optserver.access import lookups
 from optserver.core.curves import Curve
 from optserver.dispatch import eligibility
 from optserver.findings import details, value_sheet
-from optserver.runs import results, steering
+from optserver.runs import guests, results, steering
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.teams.models import Role
 from optserver.transfer import exports
@@ -28,7 +28,10 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
     baseline = details.baseline_of(run)
     if baseline and (baseline == evaluation or baseline.status != Evaluation.Status.OK):
         baseline = None
-    attempts = list(evaluation.attempts.reverse().defer("late_outputs")[:MOST_ATTEMPTS])
+    attempts = list(evaluation.attempts.reverse().defer("late_outputs", "doubted_outputs")[:MOST_ATTEMPTS])
+    evaluation.reason = guests.show_reason(run, evaluation.reason)
+    for attempt in attempts:
+        attempt.reason = guests.show_reason(run, attempt.reason)
     found = results.load(run, [number])
     may_be_solved_again = granted.can_edit and evaluation.status != Evaluation.Status.OK
     data = {

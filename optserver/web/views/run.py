@@ -67,7 +67,7 @@ def script_data(request: HttpRequest, granted: lookups.RunAccess) -> dict[str, A
 
 
 def snapshot(request: HttpRequest, run_id: UUID) -> HttpResponseBase:
-    frame = messages.snapshot(lookups.run(request, run_id).run.pk)
+    frame = messages.snapshot(run_id, lookups.run(request, run_id).run.is_for_guest)
     response = HttpResponse(frame, content_type="application/octet-stream")
     return _compress(request, response) if len(frame) < MOST_COMPRESSED else response
 
