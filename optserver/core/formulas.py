@@ -1,9 +1,9 @@
 """A problem's formulas as a whole: in which order they are computed, and which of them need no solver."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
@@ -21,6 +21,21 @@ def _check_syntax(text: str) -> str:
 
 
 FormulaText = Annotated[str, AfterValidator(_check_syntax)]
+
+
+def compute_formula(formula: Formula, values: Mapping[str, Any]) -> Any:
+    """From a design's values and outputs. True and false count as 1 and 0. Raises `FormulaError`."""
+    value = formula.evaluate({used: unwrap(values[used]) for used in (*formula.names, "pi") if used in values})
+    return [item + 0 for item in value] if isinstance(value, list) else value + 0
+
+
+def unwrap(value: Any) -> Any:
+    """A curve counts as the list of its values, and a table of one row or column as a list."""
+    if isinstance(value, dict) and "y" in value:
+        value = value["y"]
+    while isinstance(value, list) and value and all(isinstance(row, list) for row in value):
+        value = [item for row in value for item in row]
+    return value
 
 
 class CircularFormulas(InputError):

@@ -73,9 +73,8 @@ class DeclaredOutput(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        given = [key for key in self.to_dict() if key not in ("name", "unit")]
         kind, allowed = self._list_allowed_keys()
-        if extra := next((key for key in given if key not in allowed), None):
+        if extra := next((key for key in self.rule_keys if key not in allowed), None):
             raise InputError(f"does not go with {kind}", (extra,))
         if self.y is None and self.x is not None:
             raise InputError("a curve needs y as well as x", ("y",))
@@ -90,7 +89,7 @@ class DeclaredOutput(Table):
     def _list_allowed_keys(self) -> tuple[str, set[str]]:
         of_table = {"file", "after", "occurrence", "where", "tail"}
         if self.formula:
-            return "a formula", {"formula"}
+            return "a formula", set()
         if self.column is not None:
             return "column", {*of_table, "column", "take"}
         if self.x is not None or self.y is not None:
@@ -106,6 +105,11 @@ class DeclaredOutput(Table):
     def is_measured(self) -> bool:
         """Whether it has only a name and a unit, as what people measure in a manual run has."""
         return self.to_dict().keys() <= {"name", "unit"}
+
+    @property
+    def rule_keys(self) -> dict[str, Any]:
+        """Those that say where the value stands."""
+        return {key: value for key, value in self.to_dict().items() if key not in ("name", "unit", "formula")}
 
     @property
     def rule(self) -> ReadingRule | None:

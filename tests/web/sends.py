@@ -71,7 +71,7 @@ def set_worker_aside(world):
     Worker.objects.update(set_aside={str(world.run.pk): "No licence"})
 
 
-CHANGING_NOTHING = {"pasted-variables", "run-map-settling", "dataset-settling"}
+CHANGING_NOTHING = {"pasted-variables", "outputs-preview", "run-map-settling", "dataset-settling"}
 SENDS = {
     "run-steer pause": Send(prepare=start_running),
     "run-steer resume": Send(prepare=pause),
@@ -111,6 +111,9 @@ SENDS = {
     "result-correct": Send({"1.output.f": "0.5"}),
     "result-take-back": Send(),
     "sheet-upload": Send(),
+    "project-from-deck": Send(),
+    "project-deck": Send({"commands": "python solve.py again"}),
+    "project-outputs": Send({"outputs.name": "twice", "outputs.formula": "2 * f"}, page="/projects/{project_id}/edit/"),
     "project-move": Send(prepare=choose_the_other_team),
     "import-project": Send(prepare=pack_archive),
     "study-new": Send({"algorithm": "ga", "seeds": "1"}),

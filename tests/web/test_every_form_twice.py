@@ -61,7 +61,7 @@ def test_every_form_has_a_send_and_every_send_a_form(world):
 def test_scripts_post_only_with_a_key():
     scripts = files("optserver_frontend").joinpath("static/js").rglob("*.js")
     posting = {script.name for script in scripts if 'method: "POST"' in script.read_text()}
-    assert posting == {"requests.js", "feed.js"}  # a map's settling changes nothing
+    assert posting == {"requests.js", "feed.js", "outputs_page.js"}  # settling and previews change nothing
 
 
 def read_refusal(response):

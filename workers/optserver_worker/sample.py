@@ -39,13 +39,13 @@ class WrittenFiles:
                 with contextlib.suppress(FileExistsError, PermissionError), (folder / name).open("xb") as copy:
                     shutil.copyfileobj(stream, copy)
                     written.insert(0, (name, folder / name))
-        return (entry for entry in written if entry[0] not in PROTOCOL_FILES and _is_short_text(entry[1]))
+        return (entry for entry in written if entry[0] not in PROTOCOL_FILES and is_short_text(entry[1]))
 
     def _list_times(self) -> dict[str, int]:
         return {name: path.stat().st_mtime_ns for name, path in matching_files(self._folder, ["*"])}
 
 
-def _is_short_text(path: Path) -> bool:
+def is_short_text(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return 0 < path.stat().st_size <= SAMPLE_BYTES and b"\0" not in file.read(1024)

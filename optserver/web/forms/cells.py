@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import tomli_w
 
@@ -47,3 +48,25 @@ def show_values(values: Mapping[str, Value]) -> str:
 
 def read_values(text: str) -> dict[str, Value]:
     return parse_toml(text.encode())
+
+
+def show_rule(keys: Mapping[str, Any]) -> str:
+    """The keys of an output that say where it stands, on one line of TOML."""
+
+    def write(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return f"{{ {show_rule(value)} }}"
+        is_plainer_as_literal = isinstance(value, str) and "\\" in value and "'" not in value and value.isprintable()
+        return f"'{value}'" if is_plainer_as_literal else tomli_w.dumps({"v": value}).strip().removeprefix("v = ")
+
+    names = (key if re.fullmatch(r"[\w-]+", key, re.ASCII) else write(key) for key in keys)
+    return ", ".join(f"{name} = {write(value)}" for name, value in zip(names, keys.values(), strict=True))
+
+
+def read_rule(text: str) -> dict[str, Any]:
+    """Its keys may stand between commas, or each on a line."""
+    lines = filter(None, (line.strip().removesuffix(",") for line in text.splitlines()))
+    try:
+        return dict(parse_toml(f"rule = {{{', '.join(lines)}}}".encode())["rule"])
+    except InputError:
+        raise InputError('should be keys as in a problem file, such as: file = "polar.txt", column = "CD"') from None

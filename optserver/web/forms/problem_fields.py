@@ -27,6 +27,8 @@ NUMBER = Kind(cells.show, cells.read_number, "number")
 CHOICES = Kind(cells.show_choices, read_choices)
 LINES = Kind("\n".join, _lines, "textarea")
 VALUES = Kind(cells.show_values, cells.read_values, "textarea")
+WORDS = Kind(" ".join, str.split)
+RULE = Kind(cells.show_rule, cells.read_rule)
 FLAG = Kind(cells.show, "true".__eq__)
 
 
@@ -84,9 +86,15 @@ TABLES = {
         FORMULA,
         Field("tolerance", "Tolerance", NUMBER),
     ),
+    "outputs": (
+        NAME,
+        UNIT,
+        Field("rule", "Where it stands", RULE, placeholder='file = "polar.txt", column = "CD"'),
+        Field("formula", "Or a formula"),
+    ),
 }
 
-_BUILTIN, _COMMAND, _CODE = "solver.kind=builtin", "solver.kind=command", "solver.kind=command python"
+_BUILTIN, _COMMAND, _CODE = "solver.kind=builtin", "solver.kind=command", "solver.kind=command steps python"
 _PROGRAM = f"{_CODE} builtin"
 SOLVER = (
     Field(
@@ -94,6 +102,7 @@ SOLVER = (
         "Kind",
         options=(
             ("command", "A command"),
+            ("steps", "Commands in turn"),
             ("python", "A Python function"),
             ("builtin", "A built-in"),
             ("manual", "People, by hand"),
@@ -101,6 +110,7 @@ SOLVER = (
     ),
     Field("builtin", "Built-in", options=tuple((name, name) for name in BUILTINS), when=_BUILTIN),
     Field("command", "Command", PROSE, "Runs in a fresh copy of the project's files.", when=_COMMAND),
+    Field("steps", "Steps", LINES, "A command a line. The first that fails ends the solve.", when="solver.kind=steps"),
     Field(
         "python",
         "Function",
@@ -128,10 +138,10 @@ SOLVER = (
 MORE_SOLVER = (
     Field("files", "Copy only these files", LINES, "A path or pattern a line. By default, all.", when=_CODE),
     Field("templates", "Templates to fill in", LINES, "A path or pattern a line.", when=_CODE),
+    Field("delimiters", "Around a template's fields", WORDS, "Two marks, such as << >>.", when=_CODE),
+    Field("fail_if", "Fail if it prints", LINES, "A regular expression a line.", when=_CODE),
     Field("keep", "Files to keep", LINES, "Offered on each evaluation's page.", when=_CODE),
-    Field(
-        "values", "EnergyConstant values", VALUES, "One a line, such as mach = 0.8. For the solver and for formulas."
-    ),
+    Field("values", "Constant values", VALUES, "One a line, such as mach = 0.8. For the solver and for formulas."),
     Field("tags", "Worker tags", LINES, "A tag a line. Only workers with all of them take the work.", when=_PROGRAM),
 )
 OPTIONS = tuple(

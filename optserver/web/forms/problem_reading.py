@@ -30,6 +30,7 @@ def read_problem(post: QueryDict, base: Problem | None) -> Problem:
             "variables": reader.variables(base),
             "objectives": reader.objectives(base),
             "constraints": reader.table("constraints"),
+            "outputs": reader.outputs(),
             "solver": reader.solver(base),
             "run": reader.run(base),
         }
@@ -94,6 +95,10 @@ class _Reader:
         stored = {problem_showing.stored_target_label(o): o.target for o in before if isinstance(o.target, Curve)}
         entries = self.table("objectives")
         return [entry | {"target": stored.get(entry.get("target", ""), entry.get("target"))} for entry in entries]
+
+    def outputs(self) -> list[dict[str, Any]]:
+        """One field holds all the keys that say where an output stands."""
+        return [(entry.pop("rule", None) or {}) | entry for entry in self.table("outputs")]
 
     def solver(self, base: Problem | None) -> dict[str, Any]:
         listed = [field for field in fields.SOLVER + fields.MORE_SOLVER if self._is_shown(field)]
@@ -165,6 +170,8 @@ class _Reader:
             case ("importance", name, *rest):
                 row = self._rows["importance"][list(data["importance"]).index(name)]
                 return Fault(message, "importance.name" if rest else "importance.factor", row)
+            case ("outputs", int(index), *rest) if not {"name", "unit", "formula"}.intersection(rest[:1]):
+                return Fault(": ".join(map(str, [*rest[:1], message])), "outputs.rule", self._rows["outputs"][index])
             case (str(section), int(index), *rest) if section in self._rows:
                 return Fault(message, f"{section}.{rest[0] if rest else 'name'}", self._rows[section][index])
             case ("solver",) if "solver.kind" in self._post:

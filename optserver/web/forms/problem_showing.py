@@ -12,7 +12,7 @@ from optserver.core.settings import RunSettings
 from optserver.web.forms import problem_fields as fields
 from optserver.web.forms.problem_fields import Field
 
-SOLVER_KINDS = ("command", "python", "builtin", "manual")
+SOLVER_KINDS = ("command", "steps", "python", "builtin", "manual")
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ def sections(problem: Problem | None, may_set_up_code: bool) -> dict[str, Any]:
             "objectives", map(_objective, problem.objectives) if problem and problem.objectives else [{}]
         ),
         "constraints": rows("constraints", map(dict, problem.constraints) if problem else []),
+        "outputs": rows("outputs", (dict(o) | {"rule": o.rule_keys} for o in problem.outputs) if problem else []),
         "solver": inputs("solver", fields.SOLVER, solver_values) + inputs("options", fields.OPTIONS, options),
         "more_solver": inputs("solver", fields.MORE_SOLVER, solver_values),
         "run": inputs("run", fields.START, run),

@@ -10,6 +10,7 @@ register = template.Library()
 register.filter("exact", cells.show)
 register.filter("as_json", json.dumps)
 register.filter("choices", cells.show_choices)
+register.filter("rule", cells.show_rule)
 register.filter("standing", run_summaries.of)
 
 

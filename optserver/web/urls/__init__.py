@@ -8,6 +8,7 @@ urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("", include("optserver.web.urls.accounts")),
     path("", include("optserver.web.urls.projects")),
+    path("", include("optserver.web.urls.pointing")),
     path("", include("optserver.web.urls.run_page")),
     path("", include("optserver.web.urls.teams")),
     path("", include("optserver.web.urls.studies")),

@@ -32,8 +32,8 @@ class OutputReader:
         """A number, a list or a curve. Raises `Unreadable`."""
         if not rule.wanted_columns:
             if rule.take is None:
-                return text.read_number(self.source, rule)
-            return _take(text.read_numbers(self.source, rule), rule, require_number)
+                return require_number(text.find_token(self.source, rule).text)
+            return _take(text.find_tokens(self.source, rule), rule, lambda token: require_number(token.text))
         outcome: Any = Unreadable("the table has no rows")
         for _, pairs in groupby(self._find_rows(rule), key=lambda pair: pair[0]):
             try:
@@ -63,21 +63,22 @@ def read_outputs(rules: Sequence[ReadingRule], folder: Path, root: Path, printed
             try:
                 if rule.file and rule.file not in readers:
                     readers[rule.file] = [OutputReader(files.enter_context(_open_inside(folder / rule.file, root)))]
-                outputs[rule.name] = value = read_first(readers[rule.file or ""], rule)
+                _, value = read_first(readers[rule.file or ""], rule)
             except Unreadable as failure:
                 raise SolverFailure(f"cannot read {rule.name}: {describe_rule(rule)}: {failure}") from None
+            outputs[rule.name] = value
             count += 2 * len(value["y"]) if isinstance(value, dict) else len(value) if isinstance(value, list) else 1
             if count > MOST_VALUES:
                 raise SolverFailure(f"the outputs hold more than {MOST_VALUES:,} numbers; keep fewer rows with `tail`")
     return outputs
 
 
-def read_first(readers: Sequence[OutputReader], rule: ReadingRule) -> Any:
-    """From the first source that has what the rule looks for."""
+def read_first(readers: Sequence[OutputReader], rule: ReadingRule) -> tuple[int, Any]:
+    """Which is the first source that has what the rule looks for, and the value in it."""
     absences = []
-    for reader in readers:
+    for index, reader in enumerate(readers):
         try:
-            return reader.read(rule)
+            return index, reader.read(rule)
         except NotFound as absence:
             absences.append((reader.source.size == 0, absence))
     raise min(absences, key=lambda pair: pair[0])[1]

@@ -37,7 +37,7 @@ class Source:
         return self._file.read(max(0, end - start))
 
     def read_text(self, start: int, end: int) -> str:
-        return _decode(self.read(start, end))
+        return decode(self.read(start, end))
 
     def find(self, pattern: Pattern, within: Span, backwards: bool = False, reach: int = LINE_BYTES) -> Iterator[Span]:
         """The one group of each match. No match is longer than `reach`."""
@@ -87,7 +87,7 @@ class Source:
         start = self.find_line_start(offset)
         self._file.seek(start)
         line = self._file.readline(2 * LINE_BYTES)
-        return _decode(line), start + len(line)
+        return decode(line), start + len(line)
 
     def read_lines(self, within: Span, last_rows: int | None = None) -> Iterator[str]:
         """Each with its line end, if it has one. Of a long stretch of bare numbers, only `last_rows` may be given."""
@@ -100,9 +100,9 @@ class Source:
             if last_rows and is_bare and block.start > within.start:
                 data = b"\n".join(data.rsplit(b"\n", last_rows)[-last_rows:])
             if newline:
-                yield from (f"{line}\n" for line in _decode(data).split("\n"))
+                yield from (f"{line}\n" for line in decode(data).split("\n"))
         if rest:
-            yield _decode(rest)
+            yield decode(rest)
 
 
 def pick_occurrence(spans: Iterator[Span], occurrence: int) -> Span | None:
@@ -129,5 +129,5 @@ def _split_span(within: Span, size: int, backwards: bool) -> Iterator[Span]:
         size = min(2 * size, BLOCK_BYTES)
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace").replace("\N{MINUS SIGN}", "-")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from optserver_worker.reading.numbers import VALUE, Unreadable, is_cut_off, require_number
+from optserver_worker.reading.numbers import VALUE, Unreadable, is_cut_off
 from optserver_worker.reading.patterns import compile_pattern
 from optserver_worker.reading.rows import is_ruler, parse_row
 from optserver_worker.reading.rule import ReadingRule
@@ -32,7 +32,8 @@ class Token(NamedTuple):
     end: int
 
 
-def read_number(source: Source, rule: ReadingRule) -> float:
+def find_token(source: Source, rule: ReadingRule) -> Token:
+    """What stands at the one occurrence that the rule names."""
     occurrence = rule.occurrence or -1
     within = Span(0, source.size)
     if rule.pattern and rule.after:
@@ -40,23 +41,29 @@ def read_number(source: Source, rule: ReadingRule) -> float:
     matches = _find_places(source, rule, within, backwards=occurrence < 0)
     if (place := pick_occurrence(matches, occurrence)) is None:
         raise _explain_absence(source, rule)
-    token, ends_file = _read_token(source, rule, place)
-    if ends_file:
+    token = _read_token(source, rule, place)
+    if token.end >= source.size:
         before = islice(_find_places(source, rule, Span(0, place.start), backwards=True), 3)
-        if is_cut_off(token, [_read_token(source, rule, earlier)[0] for earlier in before]):
-            raise Unreadable(f"the last line is half written, and ends in {token[:40]!r}")
-    return require_number(token)
+        _require_whole(token, [_read_token(source, rule, earlier).text for earlier in before])
+    return token
 
 
-def read_numbers(source: Source, rule: ReadingRule) -> Iterator[str]:
+def find_tokens(source: Source, rule: ReadingRule) -> Iterator[Token]:
     """What stands at each occurrence."""
     earlier: list[str] = []
     for place in _find_places(source, rule, Span(0, source.size), backwards=False):
-        token, ends_file = _read_token(source, rule, place)
-        yield "" if ends_file and is_cut_off(token, earlier) else token
-        earlier = [*earlier[-2:], token]
+        token = _read_token(source, rule, place)
+        if token.end >= source.size:
+            _require_whole(token, earlier)
+        yield token
+        earlier = [*earlier[-2:], token.text]
     if not earlier:
         raise _explain_absence(source, rule)
+
+
+def _require_whole(token: Token, earlier: list[str]) -> None:
+    if token.text and is_cut_off(token.text, earlier):
+        raise Unreadable(f"the last line is half written, and ends in {token.text[:40]!r}")
 
 
 def _find_places(source: Source, rule: ReadingRule, within: Span, backwards: bool) -> Iterator[Span]:
@@ -71,19 +78,21 @@ def _explain_absence(source: Source, rule: ReadingRule) -> NotFound:
     return source.explain_absence(rule.after or "", "that text is not there")
 
 
-def _read_token(source: Source, rule: ReadingRule, place: Span) -> tuple[str, bool]:
-    """What the rule takes at one occurrence, and whether the file ends with it."""
+def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
+    """What the rule takes at one occurrence. Its end is a place in the file."""
     if rule.pattern:
         token = source.read_text(*place).strip()
         if token and EXPONENT.match(source.read_text(place.end, place.end + 6)):
             raise Unreadable(f"its group takes {token[:40]!r} and leaves out the exponent that follows")
-        return token, place.end == source.size
+        return Token(token, place.end)
     end = min(source.size, place.end + min(LINE_BYTES, TEXT_BYTES * (2 + rule.skip)))
     text = source.read_text(place.end, end)
     found = next(islice(find_values(text, rule.after or ""), rule.skip, None), None)
     if found is None or (found.end == len(text) and end < source.size):
-        return "", False
-    return found.text, found.end == len(text)
+        return Token("", place.end)
+    return Token(
+        found.text, end if found.end == len(text) else min(end - 1, place.end + len(text[: found.end].encode()))
+    )
 
 
 def find_values(text: str, label: str = "") -> Iterator[Token]:

@@ -51,7 +51,7 @@ export async function request(url, options = {}, send = fetch) {
   if (response.ok) return response;
   if ([502, 504].includes(response.status)) throw new Unreachable("The server cannot be reached."); // says its proxy
   const said = await response.json().catch(() => ({}));
-  throw new Error(said.error ?? `The server answered with error ${response.status}.`);
+  throw new Error(said.error ?? said.faults?.[0].message ?? `The server answered with error ${response.status}.`);
 }
 
 export const getJson = async (url) => (await request(url)).json();

@@ -24,4 +24,4 @@ export function addUploads(form, body) {
 }
 
 /** Inside the chosen folder. @param {File} file */
-const pathOf = (file) => file.webkitRelativePath.replace(/^[^/]*\//, "") || file.name;
+export const pathOf = (file) => file.webkitRelativePath.replace(/^[^/]*\//, "") || file.name;

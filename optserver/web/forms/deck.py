@@ -1,0 +1,110 @@
+"""The form in which numbers of an input deck are made variables."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from django.http import QueryDict
+
+from optserver.core.errors import InputError, Mistake
+from optserver.core.problem import Problem
+from optserver.core.variables import Variable
+from optserver.formats.deck_marks import Layout, Mark, choose_delimiters, insert_fields, read_marked_number
+from optserver.runs.models import Project
+from optserver.web.forms import cells
+from optserver.web.forms.answers import Fault, Faults
+
+SCALES: dict[str, dict[str, Any]] = {"log": {"log": True}, "integer": {"type": "integer"}}
+WITHOUT_OBJECTIVES = "lhs"  # the algorithm until outputs are chosen: a plan of experiments needs none
+
+
+@dataclass(frozen=True)
+class MarkedDecks:
+    problem: Problem
+    templates: dict[str, bytes]
+    """The decks that have changed, by path."""
+
+
+def compute_version(project: Project) -> str:
+    """Marks are places in files, so they hold only while neither those nor the problem change."""
+    return hashlib.sha256(json.dumps([project.definition, project.files], sort_keys=True).encode()).hexdigest()
+
+
+def read_marked_decks(post: QueryDict, base: Problem | None, read: Callable[[str], bytes]) -> MarkedDecks:
+    marks = _read_marks(post)
+    if not marks and base is None:
+        raise Faults([Fault("Click at least one number in the deck, to make it a variable.")])
+    decks = {path: read(path) for path in dict.fromkeys(mark.path for mark in marks)}
+    keys: dict[str, Any] = base.to_dict() if base else {"run": {"algorithm": WITHOUT_OBJECTIVES}}
+    variables = {entry["name"]: entry for entry in keys.get("variables", [])}
+    rows = {}
+    for row, mark in enumerate(marks):
+        if mark.name not in variables:
+            rows[len(variables)] = row
+            variables[mark.name] = _read_variable(post, row, mark, read_marked_number(decks[mark.path], mark))
+    solver = {key: value for key, value in keys.get("solver", {}).items() if key not in ("command", "steps")}
+    if not solver.get("templates") and decks:
+        solver["delimiters"] = choose_delimiters(decks.values(), [*variables, *solver.get("values", ())])
+    solver["templates"] = list(dict.fromkeys([*solver.get("templates", ()), *decks]))
+    keys |= {"variables": list(variables.values()), "solver": solver | _read_commands(post, base)}
+    try:
+        problem = Problem.from_dict(keys if base else keys | {"name": post.get("name", "").strip()})
+    except InputError as error:
+        raise Faults([_place_mistake(mistake, rows) for mistake in error.mistakes]) from None
+    return MarkedDecks(problem, _fill_in_marks(post, problem, marks, decks))
+
+
+def show_commands(problem: Problem) -> str:
+    solver = problem.solver
+    return (solver.command or "\n".join(solver.steps)) if solver else ""
+
+
+def _read_marks(post: QueryDict) -> list[Mark]:
+    columns = (post.getlist(f"marks.{key}") for key in ("path", "start", "end", "name"))
+    try:
+        return [Mark(path, int(start), int(end), name.strip()) for path, start, end, name in zip(*columns, strict=True)]
+    except ValueError:
+        raise InputError("the form came without the places of its numbers; reload the page") from None
+
+
+def _read_variable(post: QueryDict, row: int, mark: Mark, number: float) -> dict[str, Any]:
+    texts = {key: [*post.getlist(f"marks.{key}")[row : row + 1], ""][0].strip() for key in ("lower", "upper", "type")}
+    keys: dict[str, Any] = {"name": mark.name, "baseline": number} | SCALES.get(texts.pop("type"), {})
+    for key, text in texts.items():
+        try:
+            keys[key] = cells.read_number(text)
+        except InputError as error:
+            raise Faults([Fault(str(error) if text else "is required", f"marks.{key}", row)]) from None
+    return keys
+
+
+def _read_commands(post: QueryDict, base: Problem | None) -> dict[str, Any]:
+    """A line is a step, unless they are those of a command that the problem already has."""
+    lines = [line.strip() for line in post.get("commands", "").splitlines() if line.strip()]
+    if base and base.solver and lines == [line.strip() for line in show_commands(base).splitlines() if line.strip()]:
+        return {key: value for key, value in base.solver.to_dict().items() if key in ("command", "steps")}
+    if not lines:
+        raise Faults([Fault("is required", "commands")])
+    return {"command": lines[0]} if len(lines) == 1 else {"steps": lines}
+
+
+def _fill_in_marks(post: QueryDict, problem: Problem, marks: list[Mark], decks: dict[str, bytes]) -> dict[str, bytes]:
+    layout: Layout = next((known for known in get_args(Layout) if known == post.get("layout")), "free")
+    variables: dict[str, Variable] = {variable.name: variable for variable in problem.variables}
+    assert problem.solver
+    return {
+        path: insert_fields(deck, [m for m in marks if m.path == path], variables, layout, problem.solver.delimiters)
+        for path, deck in decks.items()
+    }
+
+
+def _place_mistake(mistake: Mistake, rows: dict[int, int]) -> Fault:
+    match mistake.place:
+        case ("variables", int(index), *rest) if index in rows:
+            key = rest[0] if rest and rest[0] in ("lower", "upper") else "name"
+            return Fault(mistake.cause, f"marks.{'type' if rest in (['log'], ['baseline']) else key}", rows[index])
+        case ("name",):
+            return Fault(mistake.cause, "name")
+    return Fault(mistake.cause, "commands" if mistake.place[:1] == ("solver",) else "")

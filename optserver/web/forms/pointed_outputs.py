@@ -1,0 +1,121 @@
+"""The form in which outputs are pointed at. Each has a rule or a formula, and may be an objective or have limits."""
+
+from dataclasses import dataclass, fields
+from itertools import zip_longest
+from typing import Any
+
+from django.http import QueryDict
+
+from optserver.core.errors import InputError, Mistake
+from optserver.core.outputs import DeclaredOutput
+from optserver.core.problem import Problem
+from optserver.core.settings import RunSettings
+from optserver.web.forms import cells
+from optserver.web.forms.answers import Fault, Faults
+
+FIT_SUFFIX = "_error"  # of the objective that fits a curve to its target
+
+
+@dataclass(frozen=True)
+class OutputCard:
+    """The texts of one output's fields."""
+
+    name: str = ""
+    unit: str = ""
+    rule: str = ""
+    formula: str = ""
+    goal: str = ""
+    min: str = ""
+    max: str = ""
+    target: str = ""
+
+
+def show_cards(problem: Problem) -> list[OutputCard]:
+    objectives = {objective.name: objective for objective in problem.objectives}
+    targets = {o.curve: o.target for o in problem.objectives if isinstance(o.target, str)}
+    constraints = {constraint.name: constraint for constraint in problem.constraints}
+    cards = []
+    for output in problem.outputs:
+        objective, constraint = objectives.get(output.name), constraints.get(output.name)
+        cards.append(
+            OutputCard(
+                name=output.name,
+                unit=output.unit or next((entry.unit for entry in (objective, constraint) if entry), ""),
+                rule=cells.show_rule(output.rule_keys),
+                formula=output.formula or "",
+                goal=objective.goal if objective and not objective.curve else "",
+                min=cells.show(constraint.min if constraint else None),
+                max=cells.show(constraint.max if constraint else None),
+                target=targets.get(output.name, ""),
+            )
+        )
+    return cards
+
+
+def read_cards(post: QueryDict) -> list[OutputCard]:
+    columns = (post.getlist(f"outputs.{field.name}") for field in fields(OutputCard))
+    return [OutputCard(*(text.strip() for text in texts)) for texts in zip_longest(*columns, fillvalue="")]
+
+
+def read_output(card: OutputCard) -> DeclaredOutput:
+    keys = {"formula": card.formula} if card.formula else cells.read_rule(card.rule)
+    return DeclaredOutput.from_dict(keys | {"name": card.name, "unit": card.unit})
+
+
+def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
+    """Objectives and constraints that no card stands for stay as they are, and so do keys that a card lacks."""
+    shown = {card.name: card for card in show_cards(base)}
+    names = {*shown, *(card.name for card in cards)}
+    fitted = {name for name, card in shown.items() if card.target}
+    before = {
+        key: {entry["name"]: entry for entry in base.to_dict().get(key, [])} for key in ("objectives", "constraints")
+    }
+    keys: dict[str, list[Any]] = {
+        "outputs": [],
+        "objectives": [o for o in base.objectives if (o.curve not in fitted if o.curve else o.name not in names)],
+        "constraints": [constraint for constraint in base.constraints if constraint.name not in names],
+    }
+    rows: dict[tuple[str | int, ...], int] = {}
+    for row, card in enumerate(cards):
+        for key, entry in _list_entries(card, row, base):
+            rows[key, len(keys[key])] = row
+            keys[key].append(before[key].get(entry["name"], {}) | entry if key in before else entry)
+    run = base.run
+    if keys["objectives"] and not base.objectives:
+        run = run.replace(algorithm=RunSettings.model_fields["algorithm"].default)
+    try:
+        return base.replace(**keys, run=run)
+    except InputError as error:
+        raise Faults([_place_mistake(mistake, rows) for mistake in error.mistakes]) from None
+
+
+def _list_entries(card: OutputCard, row: int, base: Problem) -> list[tuple[str, dict[str, Any]]]:
+    """What a card adds to each list of the problem."""
+    try:
+        entries = [("outputs", read_output(card).to_dict())]
+    except InputError as error:
+        field = "name" if error.mistakes[0].place == ("name",) else "formula" if card.formula else "rule"
+        raise Faults([Fault(str(error).removeprefix(f"{field}: "), f"outputs.{field}", row)]) from None
+    named = {"name": card.name, "unit": card.unit}
+    if card.target:
+        name = next((o.name for o in base.objectives if o.curve == card.name), card.name + FIT_SUFFIX)
+        entries.append(("objectives", {"name": name, "curve": card.name, "target": card.target}))
+    elif card.goal:
+        entries.append(("objectives", named | {"goal": card.goal}))
+    if card.min or card.max:
+        entries.append(("constraints", named | {key: _read_limit(card, key, row) for key in ("min", "max")}))
+    return entries
+
+
+def _read_limit(card: OutputCard, key: str, row: int) -> float | None:
+    try:
+        return cells.read_number(text) if (text := getattr(card, key)) else None
+    except InputError as error:
+        raise Faults([Fault(str(error), f"outputs.{key}", row)]) from None
+
+
+def _place_mistake(mistake: Mistake, rows: dict[tuple[str | int, ...], int]) -> Fault:
+    if (row := rows.get(mistake.place[:2])) is None:
+        return Fault(mistake.cause)
+    key = next((key for key in mistake.place[2:] if key in ("formula", "min", "max", "target")), "name")
+    return Fault(mistake.cause, f"outputs.{key}", row)

@@ -1,0 +1,59 @@
+import pytest
+
+from optserver.core.errors import InputError
+from optserver.core.outputs import DeclaredOutput
+from optserver.formats.rule_suggestions import suggest_rules
+from optserver.formats.solver_sample import SolverSample
+from optserver_worker.reading.text import TOKEN
+from tests.workers.test_reading import HISTORY, LOG, NODES, PAGES, POINTS, POLAR
+
+
+def suggest(text, number):
+    sample = SolverSample(text.encode())
+    line = next(index for index, line in enumerate(sample.lines) if number in line)
+    return suggest_rules(sample, line, sample.lines[line].index(number) + len(number) - 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "number", "name", "keys"),
+    [
+        (LOG, "0.119997", "Max_thickness", {"after": "Max thickness ="}),
+        (LOG, "0.120032", "Max_thickness", {"after": "Max thickness =", "occurrence": 1}),
+        (LOG, "0.00459", "CDf", {"after": "CDf ="}),
+        ("größe µ: 7 8.5\n", "8.5", "größe_µ", {"after": "größe µ:", "skip": 1}),
+        (POLAR + POINTS, "0.00683", "CD", {"column": "CD"}),
+        (POLAR + POINTS, "0.00610", "CD", {"column": "CD", "where": {"alpha": 1}}),
+        (
+            NODES,
+            "-1.265042E+00",
+            "displacements",
+            {"after": "displacements", "occurrence": 1, "column": 3, "where": {"1": 1}},
+        ),
+        (NODES, "1.258940E+05", "total_volume", {"after": "total volume", "column": 1}),
+        ("1 2\n3 4.5\n", "4.5", "column_2", {"column": 2}),
+    ],
+)
+def test_the_first_rule_is_the_one_that_an_engineer_would_write(text, number, name, keys):
+    found = suggest(text, number)
+    assert (found.name, found.choices[0].keys) == (name, keys)
+
+
+def test_a_number_in_a_table_offers_its_column_and_curves():
+    choices = {choice.label: choice.keys for choice in suggest(PAGES, "-2.0e-02").choices}
+    assert choices["A curve against frequency"] == {"x": "frequency", "y": "vdb(out)"}
+    assert choices["The column's largest magnitude"] == {"column": "vdb(out)", "take": "max_abs"}
+
+
+@pytest.mark.parametrize("text", [LOG, POLAR + POINTS, NODES, PAGES, HISTORY], ids=range(5))
+def test_every_decimal_number_gets_a_valid_rule_that_reads_it(text):
+    sample = SolverSample(text.encode())
+    for line, content in enumerate(sample.lines):
+        for token in (token for token in TOKEN.finditer(content) if token.lastgroup == "value" and "." in token[0]):
+            choices = suggest_rules(sample, line, token.start()).choices
+            values = [sample.reader.read(DeclaredOutput.from_dict({"name": "f"} | c.keys).rule) for c in choices]
+            assert values[0] == float(token[0])
+
+
+def test_a_number_that_nothing_tells_from_others_is_refused():
+    with pytest.raises(InputError, match="No text or table"):
+        suggest("1 2\n=\n3 4 5.5\n", "5.5")

@@ -1,0 +1,91 @@
+"""The forms behind pointing. test_tutorial_in_a_browser.py clicks through them."""
+
+import pytest
+from django.urls import reverse
+
+from optserver.core.problem import Problem
+from optserver.runs import continuing, lifecycle, projects
+from optserver.runs.models import Project
+from optserver.storage import files
+from optserver.teams import people
+from optserver.web.forms import deck, problem_showing
+from tests.making import drive
+from tests.web.forms import submit
+
+JSON = {"Accept": "application/json"}
+RULE = {"name": "f", "file": "out.txt", "column": "f", "where": {"node id": "tip"}, "tail": 3}
+SOLVER = {"steps": ["mesh", "solve"], "fail_if": [r"\*ERROR"], "delimiters": ["<<", ">>"]}
+
+
+@pytest.fixture
+def coder(client, owner):
+    owner.user_permissions.add(people.code_permission())
+    client.force_login(owner)
+    return client
+
+
+def post(client, route, key, section, rows, **fields):
+    names = {name for row in rows for name in row}
+    fields |= {f"{section}.{name}": [row.get(name, "") for row in rows] for name in names}
+    return client.post(reverse(route, args=[key]), fields, headers=JSON).json()
+
+
+def test_more_numbers_of_a_template_become_variables_and_are_tried(coder, make_project):
+    project = make_project(solver={"command": "solve\n  --fast", "templates": ["a.inp"]})
+    projects.change_files(project, {"a.inp": files.store([b"{x1} {x2} 40 80"], True)}, None)
+    marks = [
+        {"path": "a.inp", "start": 10, "end": 12, "name": "n", "lower": "1", "upper": "30", "type": "integer"},
+        {"path": "a.inp", "start": 13, "end": 15, "name": "n"},
+    ]
+    fields = {"commands": "solve\r\n  --fast", "version": deck.compute_version(project)}
+    (fault,) = post(coder, "project-deck", project.pk, "marks", marks, **fields)["faults"]
+    assert "40" in fault["message"] and not project.runs.exists()
+
+    marks[0]["upper"] = "99"
+    assert "go_to" in post(coder, "project-deck", project.pk, "marks", marks, **fields)
+    project = Project.objects.get(pk=project.pk)
+    entries = files.manifest(project.files)
+    assert (files.read(entries, "a.inp"), entries["a.inp"].executable) == (b"{x1} {x2} {n} {2*n}", True)
+    assert project.problem.solver.command == "solve\n  --fast"
+    assert project.runs.get().is_trial
+    assert "Somebody else" in str(post(coder, "project-deck", project.pk, "marks", marks, **fields))
+
+
+def test_saving_outputs_keeps_what_no_card_shows_and_marks_a_bad_rule(coder, make_project):
+    constraints = [{"name": "g", "max": 1, "tolerance": 0.1}, {"name": "sum", "formula": "x1 + x2", "max": 1}]
+    project = make_project(solver=SOLVER, outputs=[{"name": "g", "after": "g ="}], constraints=constraints)
+    cards = [{"name": "g", "rule": 'after = "g:"', "max": "2"}, {"name": "h", "rule": "colum = 2", "goal": "maximize"}]
+    version = problem_showing.version(project.problem)
+    (fault,) = post(coder, "project-outputs", project.pk, "outputs", cards, version=version)["faults"]
+    assert (fault["field"], fault["row"]) == ("outputs.rule", 1) and "did you mean 'column'" in fault["message"]
+
+    cards[1]["rule"] = "column = 2"
+    post(coder, "project-outputs", project.pk, "outputs", cards, version=version)
+    saved = Project.objects.get(pk=project.pk).problem.to_dict()
+    assert saved["objectives"] == [{"name": "f"}, {"name": "h", "goal": "maximize"}]
+    assert saved["constraints"] == [constraints[1], {"name": "g", "max": 2, "tolerance": 0.1}]
+    assert saved["outputs"] == [{"name": "g", "after": "g:"}, {"name": "h", "column": 2}]
+
+
+def test_without_the_permission_one_may_write_formulas_but_not_rules(client, owner, make_project):
+    outputs = [RULE, {"name": "g", "pattern": r"g = (\S+)"}, {"name": "twice", "formula": "2 * f"}]
+    project = make_project(solver=SOLVER, outputs=outputs)
+    client.force_login(owner)
+    path = reverse("project-edit", args=[project.pk])
+    assert "go_to" in submit(client, path)
+    assert Project.objects.get(pk=project.pk).problem == project.problem
+    assert "go_to" in submit(client, path, {("outputs.formula", 2): "f / g"})
+    for change in (
+        {("outputs.rule", 0): 'file = "secret", column = 1'},
+        {"solver.fail_if": "x"},
+        {"solver.steps": "sh"},
+    ):
+        assert "permission" in str(submit(client, path, change))
+
+
+def test_a_continued_run_does_not_keep_a_value_whose_rule_has_changed(make_project):
+    run = drive(lifecycle.start(make_project(solver=SOLVER, outputs=[RULE]), None))
+    same = Problem.from_dict(run.problem.to_dict() | {"outputs": [RULE | {"unit": "N"}]})
+    assert continuing.continue_as_new(run, same, None).evaluations.count() == run.evaluations.count()
+    with pytest.raises(ValueError, match="cannot be carried over"):
+        continuing.continue_as_new(run, same.replace(outputs=[RULE | {"column": "g"}]), None)
