@@ -64,7 +64,7 @@ def compare(runs: Sequence[Run]) -> Comparison:
         raise InputError(f"choose 1 to {limits.COMPARED_RUNS} runs to compare, not {len(runs)}")
     if not runs[0].problem.objectives:
         raise InputError(f"{runs[0].title} has no objective to compare by")
-    goals = list(map(_describe_goals, runs))
+    goals = list(map(describe_goals, runs))
     for run, goal in zip(runs, goals, strict=True):
         if goal != goals[0]:
             raise InputError(f"their objectives differ: {runs[0].title} has '{goals[0]}', and {run.title} '{goal}'")
@@ -82,10 +82,10 @@ def compare(runs: Sequence[Run]) -> Comparison:
 
 def select_comparable(first: Run, others: Iterable[Run]) -> Iterator[Run]:
     """Those that `compare` takes beside the first. The runs of a study share their objectives, so one is read."""
-    goals = {first.scope: _describe_goals(first)}
+    goals = {first.scope: describe_goals(first)}
     for run in others:
         if run.scope not in goals:
-            goals[run.scope] = _describe_goals(run)
+            goals[run.scope] = describe_goals(run)
         if goals[run.scope] == goals[first.scope]:
             yield run
 
@@ -98,7 +98,8 @@ def name_runs(runs: Sequence[Run]) -> list[str]:
     return [f"{name} (run {run.number})" if counts[name] > 1 else name for name, run in zip(names, runs, strict=True)]
 
 
-def _describe_goals(run: Run) -> str:
+def describe_goals(run: Run) -> str:
+    """Runs can be compared if this is the same for all, and not empty."""
     return ", ".join(f"{objective.goal} {objective.name}" for objective in run.problem.objectives)
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # matplotlib takes half a second to load, which only a report
 BLUE, ORANGE, GREY = "#0072b2", "#e69f00", "#8a94a3"
 LINE_COLOURS = (BLUE, "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 MOST_DOTS = 1500  # as shapes; more become one bitmap, which keeps the file small
+LONGEST_TITLE = 46  # characters that fit along an axis
 LOG_SPAN = 200  # the least ratio of the greatest value to the least, for a log axis
 LARGEST = 1e300  # matplotlib cannot lay out an axis whose span overflows
 _settings = threading.Lock()  # matplotlib's are global
@@ -77,7 +78,7 @@ def shares(objective: str, by_variable: Mapping[str, float]) -> Picture:
     axes = _axes(f"Share of the effect on {objective} (%)", "", height=max(1.6, 0.7 + 0.2 * len(by_variable)))
     places = range(len(by_variable))
     axes.barh(places, [100 * share for share in by_variable.values()], color=BLUE)
-    axes.set_yticks(places, [name[:30] for name in by_variable], parse_math=False)
+    axes.set_yticks(places, [_shorten(name, 30) for name in by_variable], parse_math=False)
     axes.yaxis.grid(False)
     axes.invert_yaxis()
     return _picture(axes, f"Importance for {objective}")
@@ -87,12 +88,18 @@ def _axes(x_title: str, y_title: str, height: float = 3.3) -> Axes:
     from matplotlib.figure import Figure
 
     axes = Figure((5.4, height), layout="constrained").subplots()
-    axes.set_xlabel(x_title, parse_math=False, size=9)
-    axes.set_ylabel(y_title, parse_math=False, size=9)
+    axes.set_xlabel(_shorten(x_title, LONGEST_TITLE), parse_math=False, size=9)
+    axes.set_ylabel(_shorten(y_title, LONGEST_TITLE), parse_math=False, size=9)
     axes.tick_params(which="both", labelsize=8, length=0, labelcolor="#5b6678")
     axes.grid(color="#e9ecf1")
     axes.set(axisbelow=True, frame_on=False)
     return axes
+
+
+def _shorten(text: str, most: int) -> str:
+    """Its end stays, since names often differ only there."""
+    tail = most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
 def _dots(axes: Axes, points: Floats, colour: str, label: str, alpha: float) -> None:

@@ -19,5 +19,7 @@ def test_menus_offer_every_run_that_will_do_under_a_name_of_its_own(client, make
     client.force_login(owner)
     assert options(client, f"/compare/?runs={first.pk}") == [(str(r.pk), f"Run {r.number}: again") for r in alike[::-1]]
     assert [key for key, _ in options(client, f"/runs/{first.pk}/map/")] == [str(r.pk) for r in [unlike, *alike[::-1]]]
+    listed = re.findall(r'data-goals="([^"]*)"', client.get(project.get_absolute_url()).text)
+    assert listed[:2] == ["maximize f", "minimize f"]
     assert "again (run 2)" in client.get(f"/compare/?runs={first.pk},{alike[0].pk}").text
     assert options(client, f"/compare/?runs={','.join(str(run.pk) for run in alike[:8])}") == []

@@ -29,7 +29,7 @@ class StudyForm(forms.Form):
     seeds = forms.IntegerField(min_value=1, max_value=limits.STUDY_RUNS, help_text="Runs of each variant")
     budget = forms.IntegerField(min_value=1, max_value=limits.EVALUATIONS, help_text="Solver calls of each run")
     algorithm = forms.MultipleChoiceField(
-        choices=[(name, name) for name in get_args(AlgorithmName)],
+        choices=[(name, name) for name in get_args(AlgorithmName) if name != "table"],  # which needs a table's designs
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one."},
     )

@@ -47,7 +47,7 @@ function draw() {
   const suited = findings.measure === "best" && drawn.some(({ line }) => suitsLog(line.y));
   byId("log").checked = scale ? scale === "log" : suited;
   chart.show({
-    x: { title: "Evaluations", min: 0 },
+    x: { title: "Evaluations", whole: true, min: 0 },
     y: { title: findings.title, log: byId("log").checked && !byId("log").disabled },
     series: medians.length ? [...drawn.map(({ band }) => band), ...drawn.map(({ line }) => line)] : [],
     empty: shown.length ? "No variant has a feasible design in half of its runs yet." : "Tick a variant below.",

@@ -3,7 +3,7 @@ import { formatNumber } from "../charts/numbers.js";
 import { colours } from "../charts/surface.js";
 import { byNumber, byCluster } from "./colouring.js";
 
-const UNDER_WAY = { label: "under way", shape: "ring", colour: "green" };
+const UNDER_WAY = { label: "no result yet", shape: "ring", colour: "green" };
 const SET_ASIDE = { label: "set aside", shape: "cross", colour: "faint" };
 /** For each way in which a member can stand. Shapes tell them apart under any colouring. */
 const MARKS = {

@@ -38,7 +38,17 @@ function followChanges() {
 /** @param {HTMLFormElement} form */
 function chooseRunsToCompare(form) {
   const update = () => {
-    const ids = [...document.querySelectorAll("[data-compare]:checked")].map((box) => box.dataset.compare);
+    const ticked = [...document.querySelectorAll("[data-compare]:checked")];
+    const whyNot = ({ goals }) => {
+      if (!goals) return "It has no objective to compare by";
+      if (ticked.some((box) => box.dataset.goals !== goals)) return "Its objectives are not those of the ticked runs";
+      return ticked.length >= Number(form.dataset.most) ? `At most ${form.dataset.most} runs can be compared` : "";
+    };
+    for (const box of document.querySelectorAll("[data-compare]")) {
+      box.title = box.checked ? "" : whyNot(box.dataset);
+      box.disabled = Boolean(box.title);
+    }
+    const ids = ticked.map((box) => box.dataset.compare);
     form.elements.runs.value = ids.join(",");
     form.querySelector("button").disabled = ids.length < 2;
   };

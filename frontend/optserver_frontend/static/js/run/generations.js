@@ -8,7 +8,7 @@ const MOST_BARS = 120; // past this, a bar is the mean of several generations
 const LAYERS = [
   { label: "Exact", colour: "blue" },
   { label: "Failed", colour: "red" },
-  { label: "Under way", colour: "sky", alpha: 0.5 },
+  { label: "No result yet", colour: "sky", alpha: 0.5 },
   { label: "Repeated", colour: "purple" },
   { label: "Screened out", colour: "faint" },
 ];
