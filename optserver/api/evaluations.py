@@ -15,6 +15,7 @@ from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, gives_file, page_of
 from optserver.core.schema import Table
 from optserver.core.variables import Choice, Value
+from optserver.findings.case_table import summarize_cases
 from optserver.runs import events, results, steering
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.teams.models import Role
@@ -39,7 +40,15 @@ class EvaluationAnswer(Answer):
     other_outputs: dict[str, float] = Field(description="Every other number that the solver returned, by its column")
 
 
+class CaseAnswer(Answer):
+    name: str
+    status: Evaluation.Status
+    reason: str
+    seconds: float | None
+
+
 class AttemptAnswer(Answer):
+    case: str = Field(description="The one that it solved; empty without cases")
     state: Attempt.State
     worker_name: str
     started_at: datetime
@@ -52,7 +61,8 @@ class AttemptAnswer(Answer):
 
 class EvaluationDetail(EvaluationAnswer):
     run_id: UUID
-    outputs: Any = Field(description="All that the solver returned")
+    outputs: Any = Field(description="All that the solver returned; with cases, as case.name")
+    cases: list[CaseAnswer]
     attempts: list[AttemptAnswer]
 
 
@@ -151,9 +161,10 @@ def cancel_evaluation(request: UserRequest, run_id: UUID, number: int) -> dict[s
 
 
 @router.get("runs/{uuid:run_id}/evaluations/{int:number}/kept/{path:path}", openapi_extra=gives_file())
-def get_kept_file(request: UserRequest, run_id: UUID, number: int, path: str) -> downloads.Download:
-    """A file that the solver's `keep` names, from the last attempt that left one."""
-    attempts = get_object_or_404(member_run(request, run_id).evaluations, number=number).attempts
+def get_kept_file(request: UserRequest, run_id: UUID, number: int, path: str, case: str = "") -> downloads.Download:
+    """A file that the solver's `keep` names, from the last attempt that left one, of any case or of `case`."""
+    attempts = get_object_or_404(member_run(request, run_id).evaluations, number=number).attempts.all()
+    attempts = attempts.filter(case=case) if case else attempts
     kept = {name: entry for listed in attempts.values_list("kept", flat=True) for name, entry in listed.items()}
     return downloads.stored_file(kept, path)
 
@@ -180,4 +191,4 @@ def described(run: Run, numbers: Collection[int]) -> list[dict[str, Any]]:
 def _detail(run: Run, number: int) -> dict[str, Any]:
     evaluation = get_object_or_404(run.evaluations.defer(None), number=number)
     more = {"run_id": run.pk, "outputs": evaluation.outputs, "attempts": list(evaluation.attempts.all())}
-    return described(run, [number])[0] | more
+    return described(run, [number])[0] | more | {"cases": summarize_cases(run, evaluation)}

@@ -28,7 +28,7 @@ def check(file: ProblemPath) -> None:
 def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     from optserver.cli.summary import show_table
     from optserver.core import gate
-    from optserver.core.case_results import CaseCollector
+    from optserver.core.case_results import CaseCollector, Outputs
     from optserver.core.space import Space
     from optserver.dispatch import jobs
     from optserver.runs import outcomes, projects
@@ -52,6 +52,7 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     typer.echo(f"\nEvaluating the {'baseline' if space.is_baseline(point[None])[0] else 'midpoint'}:")
     show_table([[name, str(value)] for name, value in (problem.design(point) | problem.values).items()])
 
+    outputs: Outputs = None
     for case in problem.case_names or [""]:
         job = jobs.job_for(
             problem, entries, point, lease=uuid.uuid4(), run=uuid.uuid4(), number=1, is_sample=True, case=case

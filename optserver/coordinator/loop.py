@@ -73,7 +73,7 @@ class Coordinator:
         stepper = self._steppers.pop(run.pk, None)  # put back only if it is sure to match the database
         try:
             if stepper is None or stepper.run.revision != run.revision:
-                stepper = Stepper(run, stepper and stepper.stopwatch)
+                stepper = Stepper(run, stepper.stopwatch if stepper else None)
             stepper.run = run
             stepper.advance(still_open, slots)
             self._steppers[run.pk] = stepper

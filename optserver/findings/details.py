@@ -5,7 +5,7 @@ import json
 import tempfile
 import uuid
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,19 +40,25 @@ class Returned:
 
     @property
     def airfoil(self) -> Curve | None:
-        shape = self.curves.get("shape")
+        shape = next((curve for name, curve in self.curves.items() if name.rpartition(".")[2] == "shape"), None)
         return shape if shape and is_airfoil(shape) else None
 
 
-def returned(problem: Problem, outputs: Mapping[str, Any] | None) -> Returned:
-    """The shape comes first among the curves, then those that have a target."""
+def returned(
+    problem: Problem, outputs: Mapping[str, Any] | None, shown_elsewhere: Iterable[str] | None = None
+) -> Returned:
+    """The shape comes first among the curves, then those that have a target.
+
+    The names that are `shown_elsewhere` are left out: by default, the objectives and constraints.
+    """
     others: dict[str, float | str] = {}
     curves: dict[str, Curve] = {}
-    shown_elsewhere, first = {*problem.output_names, "error"}, ["shape", *targets(problem)]
+    left_out = {*(problem.output_names if shown_elsewhere is None else shown_elsewhere), "error"}
+    first = ["shape", *targets(problem)]
     for name, value in sorted((outputs or {}).items(), key=lambda item: (item[0] != "shape", item[0] not in first)):
         if len(curves) < MOST_CURVES and (curve := as_curve(value)):
             curves[name] = curve
-        elif name not in shown_elsewhere and len(others) < MOST_OUTPUTS:
+        elif name not in left_out and len(others) < MOST_OUTPUTS:
             others[name] = value if isinstance(value, float) else _as_text(value)
     return Returned(others, curves)
 

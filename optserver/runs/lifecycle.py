@@ -39,14 +39,15 @@ def start_on(project: Project, problem: Problem, entries: files.Manifest, user: 
             raise InputError("the project is in the bin")
         stored.last_run_number += 1
         stored.save(update_fields=["last_run_number"])
-        run = Run.objects.create(
+        run = Run(
             project=project,
             number=stored.last_run_number,
-            problem=problem,
             files=files.as_stored(entries),
             created_by=user,
             **fields,
         )
+        run.problem = problem
+        run.save(force_insert=True)
         Checkpoint.objects.create(run=run)
         audit_log.add(user, f"continued {run.parent}" if run.parent else "started the run", run)
         wakeups.notify(wakeups.COORDINATOR)

@@ -3,6 +3,8 @@ import json
 
 import pytest
 from django.core.exceptions import PermissionDenied
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from optserver import InputError, minimize
 from optserver.coordinator.loop import Coordinator
@@ -125,3 +127,40 @@ def test_a_case_reaches_the_solver_and_so_takes_the_permission_to_set_up_code(st
 def test_an_export_has_each_cases_outputs(start):
     [first, *_] = json.loads("".join(exports.as_json(drive(start(), solve))))["evaluations"]
     assert first["outputs"]["climb.CD"] == 0.5 * first["design"]["x1"]
+
+
+STEPS = ["claim", "claim", "succeed", "succeed", "fail", "expire", "pause", "resume", "cancel", "retry", "stop one"]
+
+
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 3)), min_size=12, max_size=30))
+def test_whatever_happens_a_case_that_succeeded_is_not_solved_again_and_every_design_ends_whole(start, steps):
+    run, slots, jobs, solved = start(run=WING["run"] | {"budget": 2}), FakeSlots(), [], []
+
+    def succeed(job):
+        solved.extend(subjects([job]))
+        slots.report(job, solve(job.design))
+
+    for step, pick in steps:
+        jobs = [job for job in jobs if Attempt.objects.get(pk=job.lease).state == "leased"]
+        with_a_job = {
+            "succeed": succeed,
+            "fail": lambda job: slots.report(job, None),
+            "expire": lambda job: leases.take_back(job.lease, Attempt.State.EXPIRED),
+            "stop one": lambda job: steering.cancel_evaluation(run, job.number),
+        }
+        if step == "claim":
+            jobs += slots.claim(pick + 1)
+        elif step not in with_a_job:
+            (steering.retry_failures if step == "retry" else getattr(lifecycle, step))(run)
+        elif jobs:
+            with_a_job[step](jobs[pick % len(jobs)])
+        assert len(set(subjects(jobs))) == len(jobs)
+    lifecycle.cancel(run)
+    steering.retry_failures(run, [1, 2])
+    for job in slots.claim():
+        succeed(job)
+    found = results.load(run)
+    assert sorted(solved) == sorted((number, case) for number in (1, 2) for case in MACHS)
+    assert found.values[:, 0] == pytest.approx(2.2 * found.points[:, 0])
+    slots.token.delete()

@@ -1,8 +1,10 @@
+from typing import Any
+
 from django.db import migrations, models
 from django.db.models import Max
 
 
-def bring_runs_along(apps, schema_editor):
+def bring_runs_along(apps: Any, schema_editor: Any) -> None:
     """A run that was running has done so until its last result, at least. Any gain still resets its stall."""
     for run in apps.get_model("runs", "Run").objects.iterator(chunk_size=20):
         last_result = run.evaluations.aggregate(at=Max("finished_at"))["at"]
@@ -13,7 +15,7 @@ def bring_runs_along(apps, schema_editor):
         run.save(update_fields=["seconds", "definition"])
 
 
-def note_run_numbers(apps, schema_editor):
+def note_run_numbers(apps: Any, schema_editor: Any) -> None:
     projects = apps.get_model("runs", "Project").objects
     for project, last in list(projects.values_list("pk").annotate(last=Max("runs__number", default=0))):
         projects.filter(pk=project).update(last_run_number=last)

@@ -7,6 +7,9 @@ import { h } from "../dom.js";
  * @typedef {{label: string, colour: string, curves: Curve[]}} Lines One design's.
  */
 
+/** Also that of one case, such as `cruise.shape`. */
+const isShape = (name) => /(^|\.)shape$/.test(name);
+
 /** A shape is drawn at equal scale, and a pressure coefficient upside down, as aerodynamicists read it. */
 function plotOf(name, designs, target) {
   const lines = designs.flatMap(({ label, colour, curves }) =>
@@ -20,10 +23,10 @@ function plotOf(name, designs, target) {
     x: (stations && (x ?? (stations.length === y.length ? stations : null))) || y.map((_, k) => k + 1),
     y,
     size: look.colour === "faint" ? 1.2 : 1.7,
-    filled: name === "shape" && look.colour !== "faint" && designs.length <= 2,
+    filled: isShape(name) && look.colour !== "faint" && designs.length <= 2,
   }));
-  const y = { title: name, reversed: /^cp(_|$)/.test(name) };
-  return { x: { title: stations ? "x" : "Point" }, y, series, equal: name === "shape" && Boolean(stations) };
+  const y = { title: name, reversed: /(^|\.)cp(_|$)/.test(name) };
+  return { x: { title: stations ? "x" : "Point" }, y, series, equal: isShape(name) && Boolean(stations) };
 }
 
 export class Curves {
@@ -59,7 +62,7 @@ export class Curves {
     };
     const figure = h(
       "figure",
-      { class: name === "shape" && "shape", "data-panel": true },
+      { class: isShape(name) && "shape", "data-panel": true },
       h("div"),
       h("button", save, "Save"),
     );
