@@ -22,7 +22,7 @@ def queue_of(token: WorkerToken) -> str:
     return f"optserver.{token.only_run or token.team_id}" if settings.REDIS_URL else ""
 
 
-def summon() -> None:
+def notify_workers() -> None:
     """Keeps a message in each queue for every worker on it that could take some of the waiting work."""
     if not (workers := [worker for worker in eligibility.available() if worker.backend == "celery"]):
         return
@@ -42,7 +42,7 @@ def serve(stop: threading.Event) -> None:
         while not stop.is_set():
             woken.clear()
             try:
-                summon()
+                notify_workers()
                 complaint = ""
             except Exception as error:  # of the database, of Redis, or Celery is not installed
                 if complaint != type(error).__name__:

@@ -39,6 +39,7 @@ OVERWRITTEN = (
     "where a solve fails to write one, the old one would pass for its result"
 )
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+LAST_WORDS = 1000  # characters of output in which a lack of room explains a failure; an earlier one was only a warning
 
 
 @dataclass
@@ -206,7 +207,7 @@ class Slot:
 
     def _handle_failure(self, task: Task, reason: str) -> None:
         """Keeps its folder. If the disk ran out, even if the solver has tidied up since, the design is not to blame."""
-        said = reason + task.output.text()
+        said = reason + task.output.text()[-LAST_WORDS:]
         if task.met_full_disk or self._workspace.is_full() or any(os.strerror(code) in said for code in NO_ROOM):
             raise OSError(errno.ENOSPC, DISK_FULL)
         if not task.job.solver.builtin and (kept := self._workspace.set_aside(task.job, self._folder)):

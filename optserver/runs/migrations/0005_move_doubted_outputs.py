@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def move_doubted_outputs(apps, schema_editor):
+def move_doubted_outputs(apps: Any, schema_editor: Any) -> None:
     attempts = apps.get_model("runs", "Attempt").objects
     for doubts in apps.get_model("runs", "WorkerHealth").objects.values_list("doubts", flat=True):
         attempts.filter(pk__in=doubts.values()).update(doubted_outputs=models.F("late_outputs"), late_outputs=None)
