@@ -13,24 +13,26 @@ import numpy as np
 from benchmarks.yardstick import ours, store
 from benchmarks.yardstick.problems import BATCH, BUDGET, case
 from benchmarks.yardstick.trial import Trial
-from optserver.core.search.auto.credit import Credit, Kind
-from optserver.core.surrogate.warps import warps_for
+from optserver.core.search.auto.portfolio import PROPOSERS
+from optserver.core.surrogate.warps import list_warps
 
 
-def _without(dropped: Kind):
-    deal = Credit.deal
-    return lambda *given: [Kind.NEAR if kind == dropped else kind for kind in deal(*given)]
+def _without(name: str) -> tuple[str, list]:
+    return "search.auto.portfolio.PROPOSERS", [kind for kind in PROPOSERS if kind.name != name]
+
+
+def _no_warps(*given, **keys) -> list:
+    return list_warps(*given, **keys)[:1]
 
 
 # The part, what stands in for it, and the cases that it is meant for.
 PARTS = {
-    "turned axes": ("learning.MOST_TURNED", 0, ["ellipsoid-rotated-10", "naca4412-inverse-14"]),
-    "warps": ("models.warps_for", lambda *a, **k: warps_for(*a, **k)[:1], ["rosenbrock-10", "naca4412-inverse-14"]),
-    "wide steps": ("credit.Credit.deal", _without(Kind.WIDE), ["schaffers-20"]),
-    "jumps": ("credit.Credit.deal", _without(Kind.JUMP), ["rastrigin-20"]),
-    "the second look at noise": ("learning.NOISY", np.inf, ["zdt3-20"]),
-    "descents on a front": ("pareto.DESCENTS", 0, ["zdt3-20", "sphere-rosenbrock-10", "welded-beam-4"]),
-    "evolving on the networks": ("pareto.GENERATIONS", 0, ["zdt3-20", "sphere-rosenbrock-10", "wfg4-3obj-10"]),
+    "rotated axes": ("surrogate.fitting.MOST_ROTATED", 0, ["ellipsoid-rotated-10"]),
+    "warps": ("search.auto.models.list_warps", _no_warps, ["naca4412-inverse-14"]),
+    "the evolution strategy": (*_without("evolution strategy"), ["schaffers-20"]),
+    "the additive model": (*_without("additive model"), ["rastrigin-20"]),
+    "the second look at noise": ("surrogate.fitting.NOISY", np.inf, ["zdt3-20"]),
+    "evolving on the models": ("search.auto.tuning.GENERATIONS", 0, ["zdt3-20", "sphere-rosenbrock-10"]),
 }
 
 
@@ -38,7 +40,7 @@ PARTS = {
 def needed(name: str, part: str | None, seeds: int) -> float:
     """The median of the evaluations needed; infinite if the budget is too small."""
     goal, counts = store.best_of_all(name)[-1], []
-    with patch(f"optserver.core.search.auto.{PARTS[part][0]}", PARTS[part][1]) if part else nullcontext():
+    with patch(f"optserver.core.{PARTS[part][0]}", PARTS[part][1]) if part else nullcontext():
         for seed in range(seeds):
             reached = np.array(Trial(case(name), seed, goal).measure(ours.optimize)[0]) <= goal
             counts.append(BATCH * (reached.argmax() + 1) if reached.any() else np.inf)

@@ -29,7 +29,7 @@ class History:
     """A row is added when a design is proposed and filled in later, so the order in which results arrive is moot."""
 
     def __init__(self, problem: Problem, space: Space) -> None:
-        self._problem, self._space = problem, space
+        self.problem, self.space = problem, space
         self._rows: dict[bytes, int] = {}
         self._length = 0
         self._front = RunningFront()
@@ -140,14 +140,14 @@ class History:
         start, end = self._length, self._length + len(points)
         if end > len(self._columns["outcome"]):
             self._columns = {name: np.resize(old, (2 * end, *old.shape[1:])) for name, old in self._columns.items()}
-        placed = self._space.can_place(points)
+        placed = self.space.can_place(points)
         fresh = {
             "points": points,
-            "unit": np.where(placed[:, None], self._space.to_unit(points), 0.5),
+            "unit": np.where(placed[:, None], self.space.to_unit(points), 0.5),
             "objectives": np.nan,
             "excesses": np.nan,
             "outcome": np.where(placed, Outcome.PENDING, Outcome.VOID),
-            "inside": self._space.allows(points),
+            "inside": self.space.allows(points),
             "designs": [self._rows.setdefault(point.tobytes(), row) for row, point in enumerate(points, start)],
             "fidelities": fidelity,
             "costs": cost,
@@ -155,7 +155,7 @@ class History:
         for name, values in fresh.items():
             self._columns[name][start:end] = values
         # A result with more digits than a proposal has also stands for the proposal that it rounds to.
-        for row, point in enumerate(self._space.shorten(points), start):
+        for row, point in enumerate(self.space.shorten(points), start):
             self._rows.setdefault(point.tobytes(), row)
         self._length = end
         self.spent += float(self.costs[start:].sum())
@@ -169,8 +169,8 @@ class History:
         """Gives pending rows their values, (n, outputs), as the gate passed them."""
         waiting = self._columns["outcome"][rows] == Outcome.PENDING
         rows, values = rows[waiting], values[waiting]
-        self._columns["objectives"][rows] = gate.minimized(self._problem, values)
-        self._columns["excesses"][rows] = gate.excesses(self._problem, values)
+        self._columns["objectives"][rows] = gate.minimized(self.problem, values)
+        self._columns["excesses"][rows] = gate.excesses(self.problem, values)
         self._columns["outcome"][rows] = Outcome.OK
         self._front.admit(rows[self._may_lead(rows)])
 

@@ -5,7 +5,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from numbers import Integral
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from optserver.core import gate
 from optserver.core.case_results import CaseCollector, list_items
 from optserver.core.errors import InputError
+from optserver.core.noise import Assessment, assess
 from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
 from optserver.core.readiness import check_readiness
@@ -27,12 +28,22 @@ logger = logging.getLogger("optserver")
 
 
 @dataclass(frozen=True)
+class Estimate:
+    mean: float
+    std: float
+
+
+@dataclass(frozen=True)
 class Result:
     design: Design
     outputs: dict[str, Any]
     """All that the solver returned, with the values of formulas and curve objectives; empty for a failure."""
     reason: str = ""
     """Why it failed; empty if it did not."""
+    estimates: dict[str, Estimate] = field(default_factory=dict)
+    """With a noisy solver: the model's value of each objective, for the designs near the front."""
+    is_outlier: bool = False
+    """Whether it lies far from all that the other results suggest."""
 
 
 class Optimizer:
@@ -53,6 +64,7 @@ class Optimizer:
         self._cases = CaseCollector(self.problem)
         self._started: float | None = None
         self._end: End | None = None
+        self._assessed: tuple[tuple[int, int, bool], Assessment] | None = None
 
     @property
     def stop_reason(self) -> str:
@@ -106,7 +118,8 @@ class Optimizer:
     def tell(self, design: Mapping[str, Any], outputs: Mapping[str, Any] | None) -> None:
         """Records a design's outputs, or None for a failure. A design never asked for costs no budget.
 
-        The first result of a design stands. With cases, a design has its result once each of its items has been told.
+        A design's further results count too, unless `noisy` is false.
+        With cases, a design has its result once each of its items has been told.
         """
         history = self._search.history
         design, case = self._cases.split_item(design)
@@ -114,11 +127,13 @@ class Optimizer:
         if case and (outputs := self._cases.add(point.tobytes(), case, outputs)) is None:
             return
         verdict = gate.judge(self.problem, outputs, point)
-        row = int(history.find(point[None])[0])
+        first = int(history.find(point[None])[0])
+        rows = history.find_repeats(first).tolist() if first in self._results else [first]
+        row = next((row for row in rows if row not in self._results), -1)
+        if first in self._results and self.problem.run.noisy is False:
+            return
         if row < 0:
             row = int(history.add(point[None], cost=0)[0])
-        elif row in self._results:
-            return
         elif row in self._waiting:
             self._waiting.remove(row)
         history.record(row, verdict)
@@ -130,13 +145,33 @@ class Optimizer:
         self._results[row] = Result(self.problem.design(point), passed, verdict.reason)
 
     def front(self) -> list[Result]:
-        """The feasible results that nothing dominates, by the first objective; with one objective, the best."""
-        history = self._search.history
-        return [self._results[row] for row in sorted(history.front(), key=lambda row: history.objectives[row, 0])]
+        """The feasible results that nothing dominates, by the first objective; with one objective, the best.
+
+        With a noisy solver they are chosen and sorted by their `estimates`.
+        """
+        assessment = self._assess()
+        values = assessment.rank_values(self._search.history)
+        return [self._describe(row, assessment) for row in sorted(assessment.front, key=lambda row: values[row, 0])]
 
     def results(self) -> list[Result]:
         """Every result told so far, failures too, in the order in which the designs were proposed."""
-        return [self._results[row] for row in sorted(self._results)]
+        assessment = self._assess()
+        return [self._describe(row, assessment) for row in sorted(self._results)]
+
+    def _assess(self) -> Assessment:
+        history, is_over = self._search.history, self._started is None or self._end is not None
+        key = len(history), len(self._results), is_over
+        if self._assessed is None or self._assessed[0] != key:
+            self._assessed = key, assess(history, is_over)
+        return self._assessed[1]
+
+    def _describe(self, row: int, assessment: Assessment) -> Result:
+        means, stds = (assessment.estimates[row] * self.problem.signs).tolist(), assessment.stds[row].tolist()
+        found = zip(self.problem.objectives, means, stds, strict=True)
+        estimates = {objective.name: Estimate(mean, std) for objective, mean, std in found if not math.isnan(mean)}
+        if not estimates and not assessment.outliers[row]:
+            return self._results[row]
+        return replace(self._results[row], estimates=estimates, is_outlier=bool(assessment.outliers[row]))
 
 
 def minimize(solve: Callable[[Design], Mapping[str, Any] | None], problem: Problem, **settings: Any) -> Optimizer:
@@ -162,7 +197,7 @@ def _copied(value: Any) -> Any:
 
 
 def _all_failed(optimizer: Optimizer) -> bool:
-    return bool(results := optimizer.results()) and all(result.reason for result in results)
+    return bool(results := optimizer._results.values()) and all(result.reason for result in results)
 
 
 def _attempt(solve: Callable[[Design], Mapping[str, Any] | None], design: Design) -> Mapping[str, Any] | None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from optserver.core.arrays import Ints
 from optserver.core.history import History
+from optserver.core.noise import Assessment, assess
 from optserver.core.problem import Problem
 from optserver.core.stopping import RULES
 
@@ -44,6 +45,10 @@ class RunState:
         if (self.history.ok & own).any():
             return np.empty(0, dtype=np.int64)
         return np.flatnonzero(self.history.failed & own)
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        return assess(self.history)
 
     @property
     def is_spent(self) -> bool:

@@ -26,6 +26,7 @@ class RunSettings(StoppingRules):
     batch: Whole | None = Field(None, ge=1, le=limits.EVALUATIONS)
     seed: Whole | None = Field(None, ge=0, lt=2**63)
     steady: bool | None = None
+    noisy: bool | None = None
 
     # `grid` and `oat`: how many values each variable takes, its bounds among them.
     levels: Whole = Field(3, ge=2, le=limits.EVALUATIONS)

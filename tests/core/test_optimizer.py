@@ -163,12 +163,6 @@ def test_a_solver_may_reuse_its_arrays():
     assert optimizer.front()[0].outputs["c"].tolist() == [1, 1]
 
 
-def test_a_second_result_for_a_design_is_ignored():
-    optimizer = told(problem_of(reals(1)), {"f": 2})
-    optimizer.tell({"x0": -0.0}, {"f": 1})
-    assert [result.outputs for result in optimizer.results()] == [{"f": 2}]
-
-
 @pytest.mark.parametrize("algorithm", ["ga", "ipe"])
 def test_the_front_holds_exact_results_that_nothing_dominates(algorithm):
     optimizer = minimize(two_spheres, problem_of(reals(3), "fg"), algorithm=algorithm, budget=200, seed=np.int64(0))

@@ -23,7 +23,7 @@ class Proposal:
     points: Floats | None = None
     """(n, variables): the same in the user's units, from a plan whose designs are allowed and must keep every digit."""
     predicted: Floats | None = None
-    """(n, m): what the networks expect of them."""
+    """(n, m): what the models expect of them."""
     members: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     """Rows of the history that are in the population beside the new designs; a row may stand several times."""
     screened: Floats | None = None
@@ -31,11 +31,11 @@ class Proposal:
     screened_predicted: Floats | None = None
     """(s, m)"""
     screened_out: int = 0
-    """Candidates that the networks turned away."""
+    """Candidates that the models turned away."""
     repeated: int = 0
     """Candidates whose result was already known."""
-    importance: Floats | None = None
-    """(m, d): learned importance factors; each row sums to 1."""
+    repeats: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    """Rows whose designs are to be solved again, ahead of the new ones."""
     notice: str = ""
     """Something that the user should hear of, such as a fit that broke down."""
 

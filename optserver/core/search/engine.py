@@ -1,4 +1,4 @@
-"""Drives any algorithm: holds its budget, its random generator and the rule that no design is solved twice."""
+"""Drives any algorithm: holds its budget, its random generator and the rule that only a repeat is solved twice."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -45,12 +45,14 @@ class Search:
 
     def step(self, count: int) -> Step:
         """Adds the next generation to the history. The baseline, if it is new and allowed, comes first."""
+        notice = "" if self.history.spent else self.space.describe_unsolved_baseline()
         rows = self._add_baseline()
         wanted = min(count - len(rows), self.budget_left)
         proposal = Proposal(np.empty((0, self.space.dim)))
         if wanted > 0 and self.space.dim:
             with _blas().limit(limits=1):  # small matrices: more threads are far slower, and would change last bits
                 proposal = self._algorithm.propose(self.history, wanted, self._rng)
+        rows = np.r_[rows, self.history.add(self.history.points[proposal.repeats])]
         if (points := proposal.points) is None:
             proposal = self._enforce_known_constraints(proposal)
             points = self.space.to_points(proposal.designs)
@@ -62,6 +64,7 @@ class Search:
             predicted = np.vstack([np.full((len(rows), predicted.shape[1]), np.nan), predicted[kept]])
         rows = np.r_[rows, self.history.add(points[kept])]
         repeated = proposal.repeated + len(points) - len(new)
+        proposal = replace(proposal, notice=notice or proposal.notice)
         return Step(rows, replace(proposal, designs=self.history.unit[rows], predicted=predicted, repeated=repeated))
 
     def _enforce_known_constraints(self, proposal: Proposal) -> Proposal:

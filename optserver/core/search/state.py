@@ -10,7 +10,7 @@ import numpy as np
 from optserver.core.errors import InputError
 from optserver.core.search.algorithm import State
 
-FORMAT = 1
+FORMAT = 2
 
 
 def dump_state(state: State) -> bytes:
@@ -21,7 +21,29 @@ def load_state(data: bytes) -> State:
     document = json.loads(zlib.decompress(data), object_hook=_decode)
     if document["format"] > FORMAT:
         raise InputError("this run was saved by a newer version of optserver; upgrade to go on with it")
-    return document["state"]
+    state: State = document["state"]
+    if document["format"] == 1 and "learner" in state["algorithm"]:
+        state["algorithm"] = _migrate_auto(state["algorithm"])
+    return state
+
+
+def _migrate_auto(old: State) -> State:
+    """From format 1. Hyperparameters are fitted afresh, and the designs under way earn no credit."""
+    credit = old["attempt"]["credit"]
+    proposers = {
+        "trust region": {"zoom": credit["zoom"]},
+        "evolution strategy": {"latest": credit["latest_wide"].tolist()},
+        "additive model": {"log_weights": old["learner"]["additive"]},
+    }
+    credits = dict(zip(proposers, credit["success"].tolist(), strict=True))
+    return {
+        "kept": old["archive"],
+        "seen": old["seen"],
+        "refitted": old["studied"],
+        "started": old["attempt"]["started"],
+        "hyperparameters": {},
+        "portfolio": {"proposers": proposers, "credits": credits, "under_way": []},
+    }
 
 
 def _encode(value: Any) -> Any:

@@ -19,7 +19,10 @@ class TargetRule(StoppingRule):
     def find_reason(self, state: "RunState") -> str:
         if self.stop_at_value is None:
             return ""
-        best = state.history.objectives[state.history.front(), 0]
-        if not (best <= self.stop_at_value * state.problem.signs[0]).any():
+        history, target = state.history, self.stop_at_value * state.problem.signs[0]
+        if not (history.objectives[history.front(), 0] <= target).any():
+            return ""
+        # A lucky or a wrong result is no reason to stop.
+        if not (state.assessment.rank_values(history)[state.assessment.front, 0] <= target).any():
             return ""
         return f"{state.problem.objectives[0].name} reached {self.stop_at_value:g}"

@@ -1,4 +1,4 @@
-"""A network that is a sum of one function a variable. Where that fits, every design teaches it about all variables.
+"""A Gaussian process that is a sum of one function a variable. Each design teaches it about all variables.
 
 Each function is a parabola plus waves. How strong the waves are in each band of lengths is learned from the results.
 """
@@ -20,28 +20,28 @@ STEPS = 12
 
 
 class AdditiveProcess:
-    def __init__(self, unit: Floats, values: Floats, log_weights: Floats, study: bool) -> None:
-        """Fits (n,) values at (n, d) designs. If asked to study, it first improves on `log_weights`."""
+    def __init__(self, unit: Floats, values: Floats, log_weights: Floats, refit: bool) -> None:
+        """Fits (n,) values at (n, d) designs. If asked to refit, it first improves on `log_weights`."""
         self._basis = _basis(unit) / np.sqrt(unit.shape[1])
         self._values = (values - values.mean()) / (values.std() or 1)
         columns = [self._basis[:, :, term == TERMS].reshape(len(unit), -1) for term in range(TERMS.max() + 1)]
         columns.append(self._basis[:, :, 1].sum(axis=1, keepdims=True))
         self._parts = np.array([part @ part.T for part in columns] + [np.eye(len(unit))])
-        if study:
+        if refit:
             options = {"maxfun": STEPS, "maxiter": STEPS}
             bounds = [(-14, 6)] * len(USUAL)
             log_weights = minimize(self._cost, log_weights, jac=True, bounds=bounds, options=options).x
         self.log_weights = log_weights
         self._factor = cho_factor(self._matrix(log_weights))
 
-    def lowest(self, doubt: float, rng: np.random.Generator) -> Floats:
-        """(d,): the minimum of one function drawn from those that fit the results, with their scatter times `doubt`."""
+    def sample_minimum(self, spread: float, rng: np.random.Generator) -> Floats:
+        """(d,): the minimum of a sample of the posterior, whose deviation from the mean is scaled by `spread`."""
         count, dim, _ = self._basis.shape
         weights = np.exp(self.log_weights)
         variances, bowl, noise = weights[TERMS], weights[-2], weights[-1]
-        drawn = doubt * np.sqrt(variances) * rng.standard_normal((dim, len(TERMS)))
+        drawn = spread * np.sqrt(variances) * rng.standard_normal((dim, len(TERMS)))
         flat = self._basis.reshape(count, -1)
-        misfit = self._values - flat @ drawn.ravel() - doubt * np.sqrt(noise) * rng.standard_normal(count)
+        misfit = self._values - flat @ drawn.ravel() - spread * np.sqrt(noise) * rng.standard_normal(count)
         pull = (cho_solve(self._factor, misfit) @ flat).reshape(drawn.shape)
         drawn += variances * pull
         drawn[:, 1] += bowl * pull[:, 1].sum()

@@ -1,46 +1,17 @@
-"""Learns a network's shape by marginal likelihood; Rasmussen and Williams, Gaussian Processes, section 5.4."""
+"""Finds the likeliest hyperparameters and warp; eqs. 9 to 11 of docs/auto.md."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 from scipy.optimize import minimize
 
 from optserver.core.arrays import Floats
-from optserver.core.surrogate import kernel
-from optserver.core.surrogate.kernel import Hyperparameters, Sites, Weights
+from optserver.core.surrogate.kernel import Hyperparameters, Inputs, Kernel, normalize_metric
+from optserver.core.surrogate.priors import ROTATION, Prior
 
-
-@dataclass(frozen=True)
-class Prior:
-    usual: Weights
-    """The mean of each weight's logarithm."""
-    leeway: Weights
-    """Its standard deviation."""
-    firmness: float
-    """Pulls importance towards the user's classes: more is steadier with few results, and slower to learn."""
-    tails: float
-    """That pull's degrees of freedom: the fewer, the sooner a single variable can stand out."""
-
-
-FOR_BEST = Prior(
-    Weights(0, -0.5, -2, -2, -2, -3, noise=-7, sharpness=-1, growth=-2),
-    Weights(3, 3, 3, 3, 3, 3, noise=5, sharpness=1.5, growth=2),
-    firmness=5,
-    tails=20,
-)
-# Along a front, one variable often decides an objective nearly alone.
-FOR_FRONT = replace(FOR_BEST, usual=FOR_BEST.usual._replace(bowl=-0.5, squares=-2), tails=4)
-# A curve is nearly linear in the variables, even where its distance from the target is not.
-FOR_CURVE = replace(
-    FOR_BEST,
-    usual=FOR_BEST.usual._replace(linear=2, bowl=-3, slopes=3, squares=-1, noise=-9, sharpness=-3.8, growth=0),
-    leeway=FOR_BEST.leeway._replace(sharpness=0.5, growth=0.6),
-    firmness=20,
-)
-TURN_PRIOR = 0.38  # for each coordinate: pulls the axes towards the variables' own (an LKJ prior)
-TURN_STEP = 0.3  # the size of a turn that is as bold as a change of a weight by the factor e
+ROTATION_STEP = 0.3  # the size of a rotation that is as large a step as a change of a weight by the factor e
 INDEPENDENT_OUTPUTS = 3  # the points of a curve move together, so they count as no more than this many
 
 
@@ -50,20 +21,14 @@ class Evidence:
     """(n, k), centred and scaled."""
     values: Floats
     """(warps, n, outputs): the same values under each warp, centred."""
-    bonuses: Floats
-    """(warps,): the logarithm of each warp's Jacobian and prior."""
-    expected: Floats
-    """(k,): the logarithm of the stretch that each coordinate is thought to need."""
+    log_jacobians: Floats
+    """(warps,), each with the logarithm of the warp's prior."""
     prior: Prior
 
 
-def first_shape(evidence: Evidence) -> Hyperparameters:
-    return Hyperparameters(np.exp(evidence.expected), np.array(evidence.prior.usual, dtype=float))
-
-
-def learn(evidence: Evidence, start: Hyperparameters, steps: int) -> tuple[Hyperparameters, float]:
-    """The likeliest shape found in this many steps from `start`, and its cost: minus the log posterior."""
-    origin = kernel.normalized(start.metric, evidence.points)
+def maximize_posterior(evidence: Evidence, start: Hyperparameters, steps: int) -> tuple[Hyperparameters, float]:
+    """The best hyperparameters found in this many steps from `start`, and their cost: minus the log posterior."""
+    origin = normalize_metric(start.metric, evidence.points)
     size, best, left = len(start.log_weights), (start, np.inf), steps
 
     def cost(vector: Floats) -> tuple[float, Floats]:
@@ -75,90 +40,65 @@ def learn(evidence: Evidence, start: Hyperparameters, steps: int) -> tuple[Hyper
         if origin.ndim == 1:
             metric = origin * np.exp(vector[size:])
         else:
-            metric = origin + TURN_STEP * origin @ vector[size:].reshape(origin.shape)
-        value, by_weights, by_metric, warp = posterior_cost(evidence, metric, vector[:size])
+            metric = origin + ROTATION_STEP * origin @ vector[size:].reshape(origin.shape)
+        value, by_weights, by_metric, warp = compute_cost(evidence, metric, vector[:size])
         if value < best[1]:
             best = Hyperparameters(metric, vector[:size], warp), value
-        by_metric = by_metric * metric if origin.ndim == 1 else TURN_STEP * origin.T @ by_metric
-        return value, np.r_[by_weights, by_metric.ravel()]
+        by_metric = by_metric * metric if origin.ndim == 1 else ROTATION_STEP * origin.T @ by_metric
+        return value, np.concatenate([by_weights, by_metric.ravel()])
 
-    with suppress(StopIteration, np.linalg.LinAlgError):  # the best shape so far stands
+    with suppress(StopIteration, np.linalg.LinAlgError):  # the best so far stand
         minimize(cost, np.r_[start.log_weights, np.zeros(origin.size)], jac=True, method="L-BFGS-B", tol=1e-5)
     return best
 
 
-def posterior_cost(evidence: Evidence, metric: Floats, log_weights: Floats) -> tuple[float, Floats, Floats, int]:
+def compute_cost(evidence: Evidence, metric: Floats, log_weights: Floats) -> tuple[float, Floats, Floats, int]:
     """Minus the log posterior under the best warp, its gradients by log weights and by metric, and that warp."""
-    points = evidence.points
-    unit_metric = kernel.normalized(metric, points)
-    sites = kernel.sites_of(points, unit_metric)
-    value, by_weights, by_placed, warp = _misfit(evidence, sites, Hyperparameters(metric, log_weights).weights)
-    by_placed -= sites.placed * (by_placed * sites.placed).sum() / len(points)
-    by_placed *= np.linalg.norm(unit_metric) / np.linalg.norm(metric)
-    by_metric = (points * by_placed).sum(axis=0) if metric.ndim == 1 else points.T @ by_placed
-    unusual = (log_weights - evidence.prior.usual) / evidence.prior.leeway
-    penalty, by_penalty = _metric_penalty(metric, evidence.expected, evidence.prior)
-    by_weights += unusual / evidence.prior.leeway
-    return float(value + unusual @ unusual / 2 + penalty), by_weights, by_metric + by_penalty, warp
+    points, prior = evidence.points, evidence.prior
+    unit_metric = normalize_metric(metric, points)
+    inputs, kernel = Inputs.of(points, unit_metric), Kernel(Hyperparameters(metric, log_weights).weights, len(metric))
+    value, by_weights, by_mapped, warp = _compute_misfit(evidence, inputs, kernel)
+    # The metric is normalized, so the part of the gradient that would only enlarge it has no effect.
+    by_mapped -= inputs.mapped * (by_mapped * inputs.mapped).sum() / len(points)
+    by_mapped *= np.linalg.norm(unit_metric) / np.linalg.norm(metric)
+    by_metric = (points * by_mapped).sum(axis=0) if metric.ndim == 1 else points.T @ by_mapped
+    deviations = (log_weights - prior.mean) / prior.std
+    penalty, by_penalty = _penalize_metric(metric, prior)
+    total = float(value + deviations @ deviations / 2 + penalty)
+    return total, by_weights + deviations / prior.std, by_metric + by_penalty, warp
 
 
-def _metric_penalty(metric: Floats, expected: Floats, prior: Prior) -> tuple[float, Floats]:
+def _penalize_metric(metric: Floats, prior: Prior) -> tuple[float, Floats]:
+    """The metric's part of eq. 10, and its gradient."""
     squares = metric**2 if metric.ndim == 1 else (metric**2).sum(axis=1)
-    off = np.log(squares) / 2 - expected
-    off -= off.mean()
-    damping = 1 + prior.firmness * off**2 / prior.tails
-    value, pull = prior.tails / 2 * np.log(damping).sum(), prior.firmness * off / damping
-    pull = (pull - pull.mean()) / squares
+    deviations = np.log(squares) / 2
+    deviations -= deviations.mean()
+    damping = 1 + prior.firmness * deviations**2 / prior.tails
+    value, slopes = prior.tails / 2 * np.log(damping).sum(), prior.firmness * deviations / damping
+    slopes = (slopes - slopes.mean()) / squares
     if metric.ndim == 1:
-        return value, pull * metric
-    upright = TURN_PRIOR * len(metric)
-    value += upright * (np.log(squares).sum() / 2 - np.linalg.slogdet(metric)[1])
-    return value, (pull + upright / squares)[:, None] * metric - upright * np.linalg.inv(metric).T
+        return value, slopes * metric
+    strength = ROTATION * len(metric)
+    value += strength * (np.log(squares).sum() / 2 - np.linalg.slogdet(metric)[1])
+    return value, (slopes + strength / squares)[:, None] * metric - strength * np.linalg.inv(metric).T
 
 
-def _misfit(evidence: Evidence, sites: Sites, weights: Weights) -> tuple[float, Floats, Floats, int]:
-    """Minus the log likelihood with the overall variance at its best, and its gradients by log weights and sites."""
-    placed, lengths, _ = sites
+def _compute_misfit(evidence: Evidence, inputs: Inputs, kernel: Kernel) -> tuple[float, Floats, Floats, int]:
+    """Eq. 9 under the best warp, its gradients by log weights and by z, and that warp."""
     n, outputs = evidence.values.shape[1:]
-    count = min(outputs, INDEPENDENT_OUTPUTS)
-    products = placed @ placed.T
-    radial, radial_slope = kernel.matern(products, lengths[:, None], lengths, weights.sharpness)
-    size, terms = 1 + weights.growth * lengths, kernel.trend_terms(sites, weights)
-    sizes = np.outer(size, size)
-    matrix = radial * sizes
-    matrix += products * (weights.linear + weights.quadratic * products)
-    matrix += terms @ terms.T
-    matrix.flat[:: n + 1] += kernel.noise(sites, weights)
-    inverse, half_log_determinant = invert(matrix)
-
+    covariance = kernel.between(inputs, inputs)
+    inverse, half_log_determinant = invert(covariance.matrix + np.diag(kernel.noise(inputs)))
     stacked = evidence.values.transpose(1, 0, 2)
     solved = (inverse @ stacked.reshape(n, -1)).reshape(stacked.shape)
     energies = np.maximum((solved * stacked).sum(axis=(0, 2)), 1e-100)
-    costs = n / 2 * np.log(energies) - evidence.bonuses
-    warp = int(costs.argmin())
+    costs = n / 2 * np.log(energies) - evidence.log_jacobians
+    warp, count = int(costs.argmin()), min(outputs, INDEPENDENT_OUTPUTS)
 
-    pull = inverse  # becomes the derivative of the cost by each entry of the matrix, times 2 / count
-    pull -= (n / energies[warp] * solved[:, warp]) @ solved[:, warp].T
-    by_size = (pull * radial) @ size + weights.noise * pull.diagonal() * size
-    radial_slope *= sizes
-    radial_slope *= pull
-    pulled, bent, drawn = pull @ placed, (pull * products) @ placed, radial_slope @ placed
-    drawn -= radial_slope.sum(axis=1)[:, None] * placed
-    by_lengths = weights.bowl * (pull @ lengths) + weights.growth * by_size
-    by_placed = weights.linear * pulled + 2 * weights.quadratic * bent + drawn + 2 * by_lengths[:, None] * placed
-    by_terms = ((pull @ terms) * terms).sum(axis=0)
-    by_weights = Weights(
-        constant=by_terms[0],
-        linear=weights.linear * (pulled * placed).sum(),
-        quadratic=weights.quadratic * (bent * placed).sum(),
-        bowl=by_terms[1],
-        slopes=by_terms[2 : 2 + placed.shape[1]].sum(),
-        squares=by_terms[2 + placed.shape[1] :].sum(),
-        noise=float(weights.noise * pull.diagonal() @ size**2),
-        sharpness=(drawn * placed).sum(),
-        growth=float(2 * weights.growth * by_size @ lengths),
-    )
-    return count * (costs[warp] + half_log_determinant), count / 2 * np.array(by_weights), count * by_placed, warp
+    by_matrix = count / 2 * (inverse - (n / energies[warp] * solved[:, warp]) @ solved[:, warp].T)  # eq. 11
+    by_mapped = 2 * covariance.differentiate_inputs(by_matrix)[0]  # each z stands on both sides of the kernel
+    by_noise = 4 * kernel.weights.noise * kernel.weights.growth * kernel.amplitude(inputs.norms) * by_matrix.diagonal()
+    by_mapped += by_noise[:, None] * inputs.mapped
+    return count * (costs[warp] + half_log_determinant), covariance.differentiate_weights(by_matrix), by_mapped, warp
 
 
 def invert(matrix: Floats) -> tuple[Floats, float]:

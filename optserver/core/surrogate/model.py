@@ -28,8 +28,15 @@ class Model(Protocol):
     def betas(self) -> tuple[float, ...]:
         """The β of eq. 12 that suit a search far from the known results."""
 
+    @property
+    def noise_std(self) -> float:
+        """Of one result."""
+
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """(n,) means and standard deviations."""
+
+    def predict_covariance(self, a: Floats, b: Floats) -> Floats:
+        """(len(a), len(b))"""
 
     def differentiate(self, point: Floats) -> tuple[float, Floats, float, Floats]:
         """At one point: the mean, its gradient, the standard deviation and its gradient."""
@@ -50,6 +57,13 @@ class ScalarModel:
     @property
     def metric(self) -> Floats:
         return self.process.metric
+
+    @property
+    def noise_std(self) -> float:
+        return self.process.noise_std
+
+    def predict_covariance(self, a: Floats, b: Floats) -> Floats:
+        return self.process.covariance(a, b)
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         mean, std = self.process.predict(points)
@@ -130,7 +144,7 @@ class ConstraintModel:
         """(n,): of being feasible."""
         mean, std = self.process.predict(points)
         scores = (self.thresholds - mean).min(axis=1) / (std * self._share)
-        return log_ndtr(scores - (self.own_margin or 0))
+        return log_ndtr(scores)
 
     def differentiate_log_chance(self, point: Floats) -> tuple[float, Floats]:
         """The same at one point, and its gradient."""
@@ -138,7 +152,6 @@ class ConstraintModel:
         worst = (mean - self.thresholds).argmax()
         score = (self.thresholds - mean)[worst] / (std * self._share)
         by_score = -(jacobian[worst] / self._share + score * by_std) / std
-        score -= self.own_margin or 0
         return log_ndtr(score), np.sqrt(2 / np.pi) / erfcx(-score / np.sqrt(2)) * by_score
 
     @property

@@ -1,4 +1,4 @@
-"""Monotonic changes of an output's scale, among which a network picks the one that it can fit best."""
+"""Monotonic changes of an output's scale, among which the marginal likelihood chooses."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,11 @@ from optserver.core.arrays import Floats
 # Box-Cox powers and offsets. An offset counts in units of the distance from the least value to the median.
 FROM_BELOW = ((0.5, 0.03), (0.5, 0.3), (0.0, 3.0), (0.0, 1.0), (0.0, 0.3), (0.0, 0.1), (0.0, 0.03), (-1.0, 3.0))
 FROM_ABOVE = ((0.0, 1.0), (0.0, 0.2))
-MIRROR_PRICE = 4.0
+PRICE = 1.0  # of a warp that has no physical meaning
+MIRROR_PRICE = 4.0  # few outputs have a long tail of good values
+NEAR_ZERO = 1e-3  # in the unit of offsets: a value so near is a rounded 0, whose logarithm would decide the fit
+FAR_FROM_ZERO = 1e3  # in the values' range: so far off, a logarithm is linear and only loses digits
+HUGE = 1e100  # times their typical size: values are capped here, so that their squares stay finite
 AROUND_ZERO = (1.0, 0.2)  # for constraints, in units of the median size
 
 
@@ -19,11 +23,8 @@ class Warp:
 
     origin: float = 0.0
     unit: float = 1.0
-
-    @property
-    def price(self) -> float:
-        """Minus the logarithm of its prior: with few results, some warp always fits by chance."""
-        return 0.0 if self.unit > 0 else MIRROR_PRICE
+    price: float = 0.0
+    """Minus the logarithm of its prior: with few results, some warp always fits by chance."""
 
     def forward(self, values: Floats) -> Floats:
         return (values - self.origin) / self.unit
@@ -31,7 +32,7 @@ class Warp:
     def back(self, warped: Floats) -> Floats:
         return warped * self.unit + self.origin
 
-    def log_slope(self, values: Floats) -> float:
+    def log_jacobian(self, values: Floats) -> float:
         """The logarithm of the Jacobian, which makes the likelihoods under two warps comparable."""
         return -len(values) * np.log(abs(self.unit))
 
@@ -53,9 +54,10 @@ class PowerWarp(Warp):
             return super().back(np.maximum(warped * self.power, 1e-9) ** (1 / self.power))
         return super().back(np.exp(np.minimum(warped, 100)))
 
-    def log_slope(self, values: Floats) -> float:
+    def log_jacobian(self, values: Floats) -> float:
         return (
-            super().log_slope(values) + (self.power - 1) * np.log(np.maximum(super().forward(values), self.floor)).sum()
+            super().log_jacobian(values)
+            + (self.power - 1) * np.log(np.maximum(super().forward(values), self.floor)).sum()
         )
 
 
@@ -68,8 +70,8 @@ class SinhWarp(Warp):
     def back(self, warped: Floats) -> Floats:
         return super().back(np.sinh(np.clip(warped, -100, 100)))
 
-    def log_slope(self, values: Floats) -> float:
-        return super().log_slope(values) - np.log(np.hypot(super().forward(values), 1)).sum()
+    def log_jacobian(self, values: Floats) -> float:
+        return super().log_jacobian(values) - np.log(np.hypot(super().forward(values), 1)).sum()
 
 
 def typical_size(values: Floats) -> float:
@@ -78,13 +80,24 @@ def typical_size(values: Floats) -> float:
     return float(sizes[len(sizes) // 2]) if len(sizes) else 1.0
 
 
-def warps_for(values: Floats, around_zero: bool = False, least_offset: float = 0) -> list[Warp]:
-    """The warps to try on (n,) values, always in the same order. None depends on the values' unit."""
+def choose_scales(values: Floats) -> Floats:
+    """(n, p) to (p,): a power of two near each column's typical size. Dividing by it is exact."""
+    return np.ldexp(0.5, np.frexp([typical_size(column) for column in values.T])[1])
+
+
+def list_warps(values: Floats, zero: float = 0, is_constraint: bool = False, least_offset: float = 0) -> list[Warp]:
+    """The warps to try on (n,) values, always in the same order. None depends on the values' unit.
+
+    `zero` is the value at which the quantity itself vanishes. The logarithm about it makes power laws linear.
+    """
     low, high = values.min(), values.max()
     rise, fall = typical_size(values - low), typical_size(high - values)
     warps = [Warp(low, max(rise, 1e-9 * (high - low)))]
-    warps += [PowerWarp(low - max(offset, least_offset) * rise, rise, power) for power, offset in FROM_BELOW]
-    warps += [PowerWarp(high + offset * fall, -fall, power) for power, offset in FROM_ABOVE]
-    if around_zero:
-        warps += [SinhWarp(0.0, share * typical_size(values)) for share in AROUND_ZERO]
+    warps += [PowerWarp(low - max(offset, least_offset) * rise, rise, PRICE, power) for power, offset in FROM_BELOW]
+    warps += [PowerWarp(high + offset * fall, -fall, MIRROR_PRICE, power) for power, offset in FROM_ABOVE]
+    nearest = low - zero if low > zero else min(high - zero, 0)
+    is_sound = max(least_offset / 10, NEAR_ZERO) * rise < abs(nearest) < FAR_FROM_ZERO * (high - low)
+    warps += [PowerWarp(zero, nearest) if is_sound else warps[0]]
+    if is_constraint:
+        warps += [SinhWarp(0.0, share * typical_size(values), PRICE) for share in AROUND_ZERO]
     return warps

@@ -46,9 +46,17 @@ def test_thin_data_says_how_much_it_takes():
 def test_a_heap_of_near_copies_does_not_pass_for_many_results():
     rng = np.random.default_rng(0)
     points = np.vstack([rng.random((18, 14)), 0.4 + 1e-3 * rng.random((150, 14))])
-    found = learn_importance(points, np.arange(14), ((points - 0.4) ** 2).sum(axis=1))
+    found = learn_importance(points, np.arange(14), np.sin(9 * points).prod(axis=1) + np.sin(20 * points.sum(axis=1)))
     assert found.shares is None
-    assert "only 19 lie well apart" in found.doubt
+    assert "only 19 are not near copies" in found.doubt
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_exactly_linear_mass_is_explained_from_a_search_that_converged_early(seed):
+    rng, lengths = np.random.default_rng(seed), np.r_[np.ones(6), np.full(4, 2**0.5)]
+    points = np.vstack([rng.random((16, 10)), 0.4 + 0.02 * rng.standard_normal((134, 10))])
+    found = learn_importance(points, np.arange(10), points @ lengths)
+    assert found.shares == pytest.approx(lengths**2 / 14, abs=0.08)
 
 
 def test_one_variable_is_enough_of_a_space():

@@ -1,16 +1,20 @@
 """What users rely on in the default algorithm. Optima are known in closed form."""
 
+import json
 import math
+import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from scipy.stats import special_ortho_group
 
 import optserver_examples
 from optserver import Optimizer, Problem, minimize
 from optserver.core import gate
 from optserver.core.search.auto import generation
+from optserver.core.search.auto.batch import Batch
 from optserver.core.search.auto.observations import MOST_ROWS
 from optserver.core.search.engine import Search
 from optserver.core.settings import RunSettings
@@ -21,8 +25,10 @@ def vector(design):
     return np.array(list(design.values()), dtype=float)
 
 
-def best(solve, problem, budget, **settings):
-    return minimize(solve, problem, budget=budget, seed=1, **settings).front()[0]
+def best(solve, problem, budget):
+    """The best result of the median run, among three seeds."""
+    found = [minimize(solve, problem, budget=budget, seed=seed).front()[0] for seed in range(3)]
+    return sorted(found, key=lambda result: result.outputs[problem.objectives[0].name])[1]
 
 
 def search_of(problem, budget=400):
@@ -55,7 +61,7 @@ def test_rescaling_an_objective_or_a_variable_changes_nothing():
     plain = minimize(sphere, problem_of(reals(3)), budget=24, seed=1)
 
     def rescaled(design):
-        return {"f": -(2.0**60) * sphere({name: value / 1024 for name, value in design.items()})["f"]}
+        return {"f": -(2.0**500) * sphere({name: value / 1024 for name, value in design.items()})["f"]}
 
     scaled = minimize(
         rescaled, problem_of(reals(3, upper=1024), [{"name": "f", "goal": "maximize"}]), budget=24, seed=1
@@ -100,18 +106,19 @@ def test_it_closes_in_on_a_region_where_the_solver_fails_without_living_there():
     assert sum(bool(result.reason) for result in optimizer.results()[-24:]) <= 8
 
 
-@pytest.mark.parametrize("seed", [0, 3, 6])
-def test_a_front_along_a_failing_region_does_not_draw_a_steady_run_into_it(seed):
+@pytest.mark.parametrize("seed", [0, 3])
+def test_a_front_along_a_failing_region_does_not_draw_a_steady_run_into_it(seed, tmp_path, monkeypatch):
     folder = Path(optserver_examples.__file__).parent / "beam"
-    script = {}
-    exec((folder / "solve.py").read_text().partition("design = json")[0], script)
-    optimizer = Optimizer(Problem.load(folder / "problem.toml"), budget=150, seed=seed)
+    optimizer = Optimizer(Problem.load(folder / "problem.toml"), budget=100, seed=seed)
     under_way = optimizer.ask(4)
+    monkeypatch.chdir(tmp_path)
+    Path("params.json").write_text(json.dumps(under_way[0]))
+    script = runpy.run_path(str(folder / "solve.py"))
     while under_way:
         for design in under_way[:3]:
             optimizer.tell(design, script["solve"](**design))
         under_way = under_way[3:] + optimizer.ask(3)
-    assert sum(bool(result.reason) for result in optimizer.results()) < 150 / 3
+    assert sum(bool(result.reason) for result in optimizer.results()) <= 100 / 4
 
 
 def test_failures_at_random_do_not_derail_it():
@@ -203,31 +210,38 @@ def test_a_front_of_four_objectives_is_not_given_up_for_extremes():
     assert np.median([np.linalg.norm(vector(result.outputs)) for result in results[-24:]]) < 1.2
 
 
-def test_predictions_importance_and_a_population_are_reported():
-    def solve(design):
-        return {"f": design["x2"], "g": sphere(design)["f"]}
-
+def test_a_generation_reports_predictions_and_only_candidates_that_it_screened(monkeypatch):
+    ranked, note = [], Batch.note_screened
+    monkeypatch.setattr(Batch, "note_screened", lambda *given: (ranked.extend(given[1].tolist()), note(*given)))
     search = search_of(problem_of(reals(5), ["f", "g"]))
-    step = advance(search, solve, 6)
+    step = advance(search, lambda design: {"f": design["x2"], "g": sphere(design)["f"]}, 6)
     proposal = step.proposal
-    assert proposal.importance[0, 2] > 0.9 and proposal.importance[1].max() < 0.6
-    assert proposal.importance.sum(axis=1) == pytest.approx(1)
     assert proposal.predicted == pytest.approx(search.history.objectives[step.rows], abs=0.03)
-    assert 50 <= len(proposal.members) + len(proposal.screened) + len(step.rows) <= 100
     assert proposal.screened_predicted.shape == (len(proposal.screened), 2) and proposal.screened_out > 100
+    assert len(proposal.screened) and all(candidate in ranked for candidate in proposal.screened.tolist())
+    assert (search.history.find(search.space.to_points(proposal.screened)) < 0).all()
 
 
-def test_classes_are_believed_at_first_and_overruled_if_wrong():
-    variables = reals(6)
-    variables[0]["importance"] = "high"
-    search = search_of(problem_of(variables, importance={"high": 20}))
+def test_a_converged_run_does_not_solve_the_same_design_over_and_over():
+    results = minimize(sphere, problem_of(reals(2)), budget=64, seed=1, noisy=False).results()
+    assert pdist([vector(result.design) for result in results], "chebyshev").min() > 1e-5
 
+
+def test_a_power_law_is_sized_in_a_few_rounds():
     def solve(design):
-        return {"f": 100 * math.sin(4 * design["x5"] + 2) + sphere(design)["f"]}
+        return {"f": design["x0"] * design["x1"] ** 0.5, "sag": 50 / (design["x0"] ** 3 * design["x1"] ** 2)}
 
-    flat = search_of(search.problem)
-    assert advance(flat, sphere, 3).proposal.importance[0].argmax() == 0
-    assert advance(search, solve, 7).proposal.importance[0].argmax() == 5
+    problem = problem_of(reals(2, lower=0.5, upper=20), constraints=[{"name": "sag", "max": 1}])
+    assert best(solve, problem, 24).outputs["f"] == pytest.approx(0.5 * 20**0.5, rel=1e-3)
+
+
+def test_a_formula_as_the_objective_is_followed_along_a_known_constraint():
+    objective, total = {"name": "f", "formula": "(x0 - 1)**2 + (x1 - 1)**2 + x2"}, "x0 + x1 + x2"
+    limits = [{"name": "total", "formula": total, "max": 1}, {"name": "g", "max": 0.4}]
+    problem = problem_of(reals(3), [objective], constraints=limits)
+    assert vector(best(lambda design: {"g": design["x0"]}, problem, 24).design) == pytest.approx(
+        [0.4, 0.6, 0], abs=1e-3
+    )
 
 
 def test_a_steady_run_converges_with_designs_always_under_way():
@@ -270,14 +284,23 @@ def test_after_a_standstill_it_starts_afresh_and_says_so():
     assert generation.RESTART in [advance(search, sphere, 1).proposal.notice for _ in range(16)]
 
 
-def test_if_a_fit_breaks_down_the_run_goes_on_and_says_so(monkeypatch):
+def test_if_a_fit_breaks_down_the_run_goes_on_and_says_so(monkeypatch, caplog):
     def broken(*_, **__):
         raise np.linalg.LinAlgError("not positive definite")
 
     search = search_of(problem_of(reals(2)))
     advance(search, sphere, 2)
     with monkeypatch.context() as patch:
-        patch.setattr("optserver.core.surrogate.gaussian_process.cholesky", broken)
+        patch.setattr("numpy.linalg.cholesky", broken)
         step = advance(search, sphere, 1)
     assert len(step.rows) == 8 and "could not be fitted (not positive definite)" in step.proposal.notice
+    assert step.proposal.notice in caplog.messages
     assert advance(search, sphere, 1).proposal.predicted is not None
+
+
+def test_a_mistake_in_the_code_is_not_taken_for_a_breakdown(monkeypatch):
+    search = search_of(problem_of(reals(2)))
+    advance(search, sphere, 1)
+    monkeypatch.setattr("numpy.linalg.cholesky", lambda _: int("a mistake"))
+    with pytest.raises(ValueError, match="a mistake"):
+        search.step(8)

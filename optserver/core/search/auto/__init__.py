@@ -1,4 +1,4 @@
-"""The default algorithm: RBF networks that learn their own importance factors choose every design. See docs/auto.md."""
+"""The default algorithm: Bayesian optimization with Gaussian processes and a trust region. See docs/auto.md."""
 
 from optserver.core.search.auto.generation import Auto
 

@@ -4,48 +4,66 @@ import numpy as np
 
 from optserver.core.arrays import Floats
 from optserver.core.history import History
+from optserver.core.search.auto import tuning
+from optserver.core.search.auto.breeding import snap_candidates
 from optserver.core.search.sampling import latin_hypercube, new_among, unseen
 from optserver.core.space import Space
 from optserver.core.surrogate.distances import squared_distances
 
-SAME = 1e-10  # designs this close in every coordinate differ only by rounding
+SAME = 1.1e-5  # of each real variable's range: a design this close to another is not worth a solver's time
 SPREAD_TRIES = 4  # hypercubes among which the one that keeps farthest from known designs is taken
+RUNNERS_UP = 20  # screened candidates that are kept with a generation
 
 
 class Batch:
     def __init__(self, space: Space, history: History, known: Floats) -> None:
         self._space, self._history, self._known = space, history, known
-        self._taken: set[bytes] = set()
+        self._tolerances = np.where(space.levels > 0, 0.5 / np.maximum(space.levels, 1) ** 2, SAME)
+        self._screened = [np.empty((0, space.dim))]
         self.designs = np.empty((0, space.dim))
-        self.considered = 0
-        """Candidates that a network has judged."""
+        self.screened_count = 0
+        """Candidates that the models have ranked."""
 
     def __len__(self) -> int:
         return len(self.designs)
 
-    def take_first(self, candidates: Floats) -> int | None:
-        """Adds the first of (n, d) snapped candidates that is new, and says which."""
-        for start, end in ((0, 1), (1, 8), (8, len(candidates))):  # nearly always, the very first is
-            points = self._space.to_points(candidates[start:end])
-            for offset in np.flatnonzero(self._history.find(points) < 0):
-                design, key = candidates[start + offset], points[offset].tobytes()
-                if key not in self._taken and np.isfinite(design).all() and not self._nearly_known(design):
-                    self._taken.add(key)
-                    self.designs = np.vstack([self.designs, design])
-                    return int(start + offset)
-        return None
+    def is_new(self, design: Floats) -> bool:
+        if any((abs(unit - design) < self._tolerances).all(axis=1).any() for unit in (self._known, self.designs)):
+            return False
+        return bool(np.isfinite(design).all() and len(new_among(self._space, self._history, design[None])))
+
+    def measure_gaps(self, unit: Floats) -> Floats:
+        """(n,): each design's squared distance from the nearest of the latest known ones."""
+        return squared_distances(unit, np.vstack([self._known, self.designs])[-400:]).min(axis=1, initial=np.inf)
+
+    def take_first(self, candidates: Floats) -> bool:
+        """Adds the first of (n, d) snapped candidates that is new, if any is."""
+        for design in filter(self.is_new, candidates):
+            self.designs = np.vstack([self.designs, design])
+            return True
+        return False
+
+    def note_screened(self, candidates: Floats, count: int = 0) -> None:
+        """Records (n, d) candidates that the models have ranked, best first, out of `count` if there were more."""
+        self.screened_count += count or len(candidates)
+        self._screened.append(candidates[:RUNNERS_UP])
+
+    def list_runners_up(self) -> Floats:
+        """(n, d): the leading candidates of each screening that were not taken."""
+        screened = np.vstack(self._screened)
+        ranks = np.concatenate([np.arange(len(candidates)) for candidates in self._screened])
+        joined = np.vstack([self.designs, screened[np.argsort(ranks, kind="stable")[: 4 * RUNNERS_UP]]])
+        new = new_among(self._space, self._history, joined)
+        return joined[new[new >= len(self)][:RUNNERS_UP]]
 
     def fill(self, count: int, rng: np.random.Generator) -> None:
         """Tops the batch up to `count` with designs that spread over the cube. No other kind may follow."""
         missing = count - len(self)
         if missing <= 0:
             return
-        known = np.vstack([self._known, self.designs])[-200:]
-        tries = [latin_hypercube(missing, self._space.dim, rng) for _ in range(SPREAD_TRIES if len(known) else 1)]
-        spread = max(tries, key=lambda unit: squared_distances(unit, known).min(axis=1, initial=np.inf).sum())
-        joined = np.vstack([self.designs, spread])
+        tries = [latin_hypercube(missing, self._space.dim, rng) for _ in range(SPREAD_TRIES if len(self._known) else 1)]
+        spread = max(tries, key=lambda unit: self.measure_gaps(unit).sum())
+        spread = np.where(self._space.is_choice, spread, 0.5 + tuning.START_WIDTH * (spread - 0.5))
+        joined = np.vstack([self.designs, snap_candidates(self._space, spread)])
         joined = joined[new_among(self._space, self._history, joined)]
         self.designs = np.vstack([joined, unseen(self._space, self._history, count - len(joined), rng, joined)])
-
-    def _nearly_known(self, design: Floats) -> bool:
-        return any((abs(unit - design).max(axis=1) < SAME).any() for unit in (self._known, self.designs))

@@ -1,4 +1,4 @@
-"""Follows the networks' gradients to the best design within a trust region, by sequential quadratic programming."""
+"""Follows the models' gradients to the best design within a trust region, by sequential quadratic programming."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 
 from optserver.core.arrays import Floats, Ints
+from optserver.core.search.auto.breeding import snap_candidates
 from optserver.core.space import Space
-from optserver.core.surrogate.responses import ConstraintResponse, Response
+from optserver.core.surrogate.model import ConstraintModel, Model
 
 MOST_AXES = 50  # moved in one descent: the cost of a step grows with their cube
 STEPS = 20
@@ -19,6 +20,7 @@ VIOLATION_PRICE = 20.0  # where no feasible design is in reach, less violation c
 # Where two constraints meet at a sharp angle, a little violation buys much of the goal. A descent that ends infeasible
 # goes on at this price, which would slow down all the others.
 WEDGE_PRICE = 2000.0
+DIFFERENCE = 1e-7  # the step of a finite difference
 LONGEST = 1000  # the ratio of a region's longest axis to its shortest, at most
 
 Goal = Callable[[Floats], tuple[float, Floats]]
@@ -34,23 +36,33 @@ class Region:
     radius: float
 
 
-def region_metric(space: Space, objectives: Sequence[Response], constraints: Sequence[ConstraintResponse]) -> Floats:
-    """(d, d): short in the directions in which any of the networks changes fast."""
+def compute_metric(space: Space, objectives: Sequence[Model], constraints: Sequence[ConstraintModel]) -> Floats:
+    """(d, d): short in the directions in which any of the models changes fast."""
     columns = _first_columns(space)
     total = np.zeros((space.dim, space.dim))
-    for responses, share in ((objectives, 1.0), (constraints, 0.2)):
-        for response in responses:
-            rows = response.process.metric[columns]
-            total += share / len(responses) * (np.diag(rows**2) if rows.ndim == 1 else rows @ rows.T)
+    for metrics, share in (([m.metric for m in objectives], 1.0), ([c.process.metric for c in constraints], 0.2)):
+        for metric in metrics:
+            rows = metric[columns]
+            total += share / len(metrics) * (np.diag(rows**2) if rows.ndim == 1 else rows @ rows.T)
     total[space.is_choice] = total[:, space.is_choice] = 0
     return total + np.eye(space.dim) * (total.trace() / LONGEST**2 or 1)
+
+
+def lower_bound(model: Model, beta: float) -> Goal:
+    """μ - β σ; eq. 12 of docs/auto.md."""
+
+    def goal(point: Floats) -> tuple[float, Floats]:
+        mean, by_mean, std, by_std = model.differentiate(point)
+        return mean - beta * std, by_mean - beta * by_std
+
+    return goal
 
 
 def descend(
     space: Space,
     goal: Goal,
-    constraints: Sequence[ConstraintResponse],
-    caution: float,
+    constraints: Sequence[ConstraintModel],
+    margin: float,
     region: Region,
     start: Floats,
     rng: np.random.Generator,
@@ -59,16 +71,16 @@ def descend(
     axes = np.flatnonzero(~space.is_choice)
     if len(axes) > MOST_AXES:
         axes = np.sort(axes[np.argsort(rng.exponential(size=len(axes)) / region.metric[axes, axes])[:MOST_AXES]])
-    move = partial(_descend, space, goal, constraints, caution, region)
+    move = partial(_descend, space, goal, constraints, margin, region)
     design = space.snap(move(start, axes, VIOLATION_PRICE)[None])[0]
     real = axes[space.levels[axes] == 0]
     if len(real) < len(axes):
         design = move(design, real, VIOLATION_PRICE)
     features = space.features(design[None])[0]
-    # Not for the network of failures, whose wary margin often cannot be kept anywhere.
-    if any(constraint.excess(features)[0] > 0 for constraint in constraints if not constraint.wariness):
+    # Not for the model of failures, whose margin often cannot be kept anywhere.
+    if any(each.predict_excess(features)[0] > 0 for each in constraints if each.own_margin is None):
         design = move(design, real, WEDGE_PRICE)
-    return design
+    return snap_candidates(space, design[None])[0]
 
 
 def _first_columns(space: Space) -> Ints:
@@ -76,11 +88,19 @@ def _first_columns(space: Space) -> Ints:
     return np.cumsum(widths) - widths
 
 
+def _differentiate_known(space: Space, start: Floats, axes: Ints, moved: Floats) -> tuple[Floats, Floats]:
+    """The known constraints' excesses with these axes moved, and their Jacobian by finite differences."""
+    unit, steps = np.tile(start, (len(axes) + 1, 1)), np.where(moved < 0.5, DIFFERENCE, -DIFFERENCE)
+    unit[:, axes] = np.vstack([moved, moved + np.diag(steps)])
+    excesses = np.nan_to_num(space.known_excesses(unit), posinf=0, neginf=0)
+    return excesses[0], (excesses[1:] - excesses[0]).T / steps
+
+
 def _descend(
     space: Space,
     goal: Goal,
-    constraints: Sequence[ConstraintResponse],
-    caution: float,
+    constraints: Sequence[ConstraintModel],
+    margin: float,
     region: Region,
     start: Floats,
     axes: Ints,
@@ -102,8 +122,12 @@ def _descend(
         """The goal, then each excess, and their gradients by the step."""
         features[columns] = centre + basis @ np.frombuffer(key)[:-1]
         value, gradient = goal(features)
-        parts = [([value], gradient[None])] + [constraint.slopes(features, caution) for constraint in constraints]
-        return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])[:, columns] @ basis
+        parts = [([value], gradient[None])] + [each.differentiate_excess(features, margin) for each in constraints]
+        values, slopes = np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])[:, columns]
+        if space.known.constraints:
+            known, by_known = _differentiate_known(space, start, axes, features[columns])
+            values, slopes = np.concatenate([values, known]), np.concatenate([slopes, by_known])
+        return values, slopes @ basis
 
     first = np.append(root @ (start[axes] - centre), 0.0)
     values, slopes = outputs(first.tobytes())

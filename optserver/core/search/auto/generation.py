@@ -1,137 +1,152 @@
-"""One generation of `auto`: fit the networks, let them choose the designs, and report what they know."""
+"""One generation of `auto`: fit the models, and let the proposers choose the designs."""
+
+import logging
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from optserver.core.arrays import Bools, Floats, Ints
+from optserver.core.arrays import Bools, Floats
 from optserver.core.history import History
+from optserver.core.noise import assess
 from optserver.core.search.algorithm import Proposal, State
+from optserver.core.search.auto import tuning
 from optserver.core.search.auto.batch import Batch
-from optserver.core.search.auto.breeding import neighbours, offspring
-from optserver.core.search.auto.learning import Learner
-from optserver.core.search.auto.models import Models, fit_models
-from optserver.core.search.auto.observations import Observations, trimmed
-from optserver.core.search.auto.pareto import Pareto
-from optserver.core.search.auto.single import SingleObjective
+from optserver.core.search.auto.breeding import draw_neighbours
+from optserver.core.search.auto.models import Models, fit_global_models, fit_local_models
+from optserver.core.search.auto.observations import MOST_ROWS, Observations, trim_rows
+from optserver.core.search.auto.portfolio import Portfolio
+from optserver.core.search.auto.proposer import Context
+from optserver.core.search.auto.repeats import choose_repeats
 from optserver.core.settings import RunSettings
 from optserver.core.space import Space
 from optserver.core.surrogate.distances import blocks
+from optserver.core.surrogate.fitting import Fitter
+from optserver.core.surrogate.scaling import list_transforms
 
-START = 16  # designs spread over the cube before the networks choose, at most
-CURVE_START = 8  # a curve says so much more than a number
-FEWEST_RESULTS = 4  # that networks are fitted to
+logger = logging.getLogger("optserver")
+
+FEWEST_RESULTS = 4  # that models are fitted to
 RARE = 3  # after this many failures for each result that is needed, new designs keep close to the successes
-STUDY_EVERY = 6  # results between two fits of the shapes, at most
+REFIT_EVERY = 6  # results between two refits of the hyperparameters, at most
 MOST_FRESH = 16
-CLASS_WEIGHT = 1.5  # the most that a user's class says of a variable's log stretch; results can overrule that
-MOST_CHOSEN = 1024  # designs of one batch that the networks choose; any more spread over the cube
-MEMBERS, SCREENED = 40, 20  # the population on the map: the best results, and children of theirs
-PROBES, PROBE_STEP = 16, 0.15  # where importance is measured
-BREAKDOWN = "The networks could not be fitted ({}), so this generation's designs are spread over the space instead."
+MOST_CHOSEN = 1024  # designs of one batch that the proposers choose; any more spread over the cube
+MEMBERS = 40  # the best results, which are a generation's population
+BREAKDOWN = "The models could not be fitted ({}), so this generation's designs are spread over the space instead."
 RESTART = "The search had come to a standstill, so it has started afresh elsewhere. The best design so far is kept."
 
 
 class Auto:
     def __init__(self, space: Space, settings: RunSettings) -> None:
         self._space, self._budget = space, settings.budget
-        self._axes = space.features(np.zeros((1, space.dim)))[1]
-        classes = np.log(space.importance) / 2
-        classes -= np.median(classes) if space.dim else 0
-        self._learner = Learner(classes.clip(-CLASS_WEIGHT, CLASS_WEIGHT)[self._axes])
-        self._attempt = SingleObjective(space, settings.budget, started=0)
-        self._kept = np.empty(0, dtype=np.int64)
+        self._transforms = list_transforms(space) if space.dim else []
         self._seen = 0  # rows of the history that have had their chance to be kept
-        self._studied = 0  # finished rows at the last fit of the shapes
+        self._refitted = 0  # finished rows at the last refit
+        self._start_afresh(spent=0)
+
+    def _start_afresh(self, spent: float) -> None:
+        self._fitter, self._portfolio = Fitter(self._transforms), Portfolio(self._space)
+        self._kept = np.empty(0, dtype=np.int64)
+        self._started = spent
 
     def propose(self, history: History, count: int, rng: np.random.Generator) -> Proposal:
         with np.errstate(all="ignore"):
-            results, notice = self._results(history, count, rng)
-            batch = Batch(self._space, history, history.unit[self._kept])
-            start = min(CURVE_START if history.residuals else START, 2 * self._space.dim + 2, self._budget // 3)
-            if len(results.rows) >= FEWEST_RESULTS and len(self._kept) >= start:
-                try:
-                    return self._modelled(history, results, batch, count, rng)
-                except (np.linalg.LinAlgError, ValueError) as error:
-                    self._learner.forget()
-                    notice = BREAKDOWN.format(error)
-        if 0 < len(results.rows) < FEWEST_RESULTS <= len(results.failed) / RARE:
-            for _ in range(min(count, MOST_CHOSEN)):
-                batch.take_first(neighbours(self._space, results.parents(FEWEST_RESULTS), rng))
-        batch.fill(count, rng)
-        return Proposal(batch.designs, members=_members(results), notice=notice)
+            self._kept = trim_rows(history, np.r_[self._kept, np.arange(self._seen, len(history))], rng)
+            self._seen = len(history)
+            assessment, notice = assess(history, among=self._kept), ""
+            repeats = choose_repeats(history, assessment, self._budget, rng, count)
+            observations = Observations.of(self._space, history, self._kept, assessment)
+            if self._has_stalled(history, observations, count):
+                self._start_afresh(history.spent)
+                observations, notice = Observations.of(self._space, history, self._kept, assessment), RESTART
+            proposal = self._propose_new(history, observations, count - len(repeats), rng)
+        members = observations.rows[: min(MEMBERS, observations.inside)]
+        return replace(proposal, repeats=repeats, members=members, notice=notice or proposal.notice)
 
-    def _results(self, history: History, count: int, rng: np.random.Generator) -> tuple[Observations, str]:
-        """Brings the kept rows up to date, or drops them all for a restart."""
-        self._kept = trimmed(history, np.r_[self._kept, np.arange(self._seen, len(history))], rng)
-        self._seen = len(history)
-        results = Observations.of(self._space, history, self._kept)
-        if history.objectives.shape[1] > 1 or not self._attempt.has_stalled(history, results, count):
-            return results, ""
-        self._kept, self._attempt = self._kept[:0], SingleObjective(self._space, self._budget, history.spent)
-        self._learner.forget()
-        return Observations.of(self._space, history, self._kept), RESTART
-
-    def _modelled(
-        self, history: History, results: Observations, batch: Batch, count: int, rng: np.random.Generator
+    def _propose_new(
+        self, history: History, observations: Observations, count: int, rng: np.random.Generator
     ) -> Proposal:
-        models = fit_models(self._learner, results, history, self._fresh(history, results))
-        chosen = min(count, MOST_CHOSEN)
-        if len(models.objectives) == 1:
-            self._attempt.choose(history, results, models, self._learner, batch, chosen, rng)
-        else:
-            Pareto(self._space, results, models, rng).choose(batch, chosen)
+        known = np.union1d(self._kept, np.arange(len(history))[-2 * MOST_ROWS :])
+        batch, notice = Batch(self._space, history, history.unit[known]), ""
+        start = min(tuning.START, 2 * self._space.dim + 2, self._budget // 3)
+        if count and len(observations.rows) >= FEWEST_RESULTS and len(self._kept) >= start:
+            try:
+                return self._propose_from_models(history, observations, batch, count, rng)
+            except np.linalg.LinAlgError as error:
+                self._fitter, notice = Fitter(self._transforms), BREAKDOWN.format(error)
+                logger.warning(notice)
+        if 0 < len(observations.rows) < FEWEST_RESULTS <= len(observations.failed) / RARE:
+            for _ in range(min(count - len(batch), MOST_CHOSEN)):
+                batch.take_first(draw_neighbours(self._space, observations.select_parents(FEWEST_RESULTS), rng))
         batch.fill(count, rng)
-        parents = results.parents(SCREENED)
-        screened = offspring(self._space, parents, parents.std(axis=0), rng)
+        return Proposal(batch.designs, notice=notice)
+
+    def _propose_from_models(
+        self, history: History, observations: Observations, batch: Batch, count: int, rng: np.random.Generator
+    ) -> Proposal:
+        models = fit_local_models(self._fitter, observations, self._plan_refit(history, observations))
+        horizon = min(self._budget - self._started, tuning.HORIZON + tuning.HORIZON_A_VARIABLE * self._space.dim)
+        turns = int(np.clip(count + len(observations.pending), 3, len(tuning.PLANS)))
+        context = Context(
+            self._space,
+            observations,
+            models,
+            cache(lambda: fit_global_models(self._fitter, observations, models)),
+            batch,
+            rng,
+            refit=self._fitter.refit,
+            remaining=max(1 - (history.spent - self._started) / max(horizon, 1), 0),
+            first_turn=0 if count > 2 else int(rng.integers(turns)),
+        )
+        self._portfolio.learn(history, observations)
+        self._portfolio.choose(context, min(count, MOST_CHOSEN))
+        batch.fill(count, rng)
+        screened = batch.list_runners_up()
         return Proposal(
             batch.designs,
-            predicted=self._predicted(models, batch.designs),
-            members=_members(results),
+            predicted=self._predict(models, observations, batch.designs),
             screened=screened,
-            screened_predicted=self._predicted(models, screened),
-            screened_out=max(batch.considered - len(batch), 0) + len(screened),
-            importance=self._importance(models, results, rng),
+            screened_predicted=self._predict(models, observations, screened),
+            screened_out=max(batch.screened_count - len(batch), len(screened)),
         )
 
-    def _fresh(self, history: History, results: Observations) -> Bools:
-        """Decides whether enough is new to fit the shapes again, and marks the results that are new to them."""
+    def _has_stalled(self, history: History, observations: Observations, count: int) -> bool:
+        """Whether one objective has stood still for long, with budget enough left for another search."""
+        patience = tuning.PATIENCE + tuning.PATIENCE_A_VARIABLE * self._space.dim
+        patience = max(patience, tuning.PATIENT_ROUNDS * (count + len(observations.pending)))
+        has_time = min(history.spent - self._started, self._budget - history.spent) >= patience
+        if not has_time or observations.is_noisy or observations.objectives.shape[1] > 1:
+            return False
+        before = np.flatnonzero((observations.rows < len(history) - patience) & observations.feasible)
+        values = observations.objectives[:, 0]
+        return bool(len(before) and values[before[0]] - values[0] <= tuning.STANDSTILL * observations.gap)
+
+    def _plan_refit(self, history: History, observations: Observations) -> Bools:
+        """Decides whether enough is new to improve the hyperparameters, and marks the results that are new to them."""
         finished = len(history) - int(history.pending.sum())
-        news = finished - self._studied
-        self._learner.refit = news >= min(STUDY_EVERY, 1 + len(results.rows) // 10)
-        if self._learner.refit:
-            self._studied = finished
-        return (-results.rows).argsort().argsort() < min(news, MOST_FRESH)
+        news = finished - self._refitted
+        self._fitter.refit = news >= min(REFIT_EVERY, 1 + len(observations.rows) // 10)
+        if self._fitter.refit:
+            self._refitted = finished
+        return (-observations.rows).argsort().argsort() < min(news, MOST_FRESH)
 
-    def _predicted(self, models: Models, unit: Floats) -> Floats:
-        parts = [models.values(self._space.features(unit[block])[0]) for block in blocks(len(unit), 1000)]
-        return np.nan_to_num(np.vstack([np.empty((0, len(models.objectives))), *parts]), nan=np.nan)
-
-    def _importance(self, models: Models, results: Observations, rng: np.random.Generator) -> Floats:
-        """Each variable's share of the squared slopes around the good designs.
-
-        The metric alone would mislead: it says nothing of an objective that the trend explains.
-        """
-        good = np.resize(results.parents(PROBES), (PROBES, self._space.dim))
-        probes = self._space.features((good + PROBE_STEP * rng.choice([-1, 1], good.shape)).clip(0, 1))[0]
-        rows = np.empty((len(models.objectives), self._space.dim))
-        for row, model in zip(rows, models.objectives, strict=True):
-            squares = sum((model.process.slopes(probe, with_std=False)[1] ** 2).sum(axis=0) for probe in probes)
-            row[:] = np.bincount(self._axes, np.nan_to_num(squares)) + 1e-300
-        return rows / rows.sum(axis=1, keepdims=True)
+    def _predict(self, models: Models, observations: Observations, unit: Floats) -> Floats:
+        parts = [models.predict_objectives(self._space.features(unit[block])[0]) for block in blocks(len(unit), 1000)]
+        predicted = np.vstack([np.empty((0, len(models.objectives))), *parts])
+        return np.nan_to_num(predicted * observations.scales, nan=np.nan)
 
     def state(self) -> State:
         return {
-            "archive": self._kept,
+            "kept": self._kept,
             "seen": self._seen,
-            "studied": self._studied,
-            "learner": self._learner.state(),
-            "attempt": self._attempt.state(),
+            "refitted": self._refitted,
+            "started": self._started,
+            "hyperparameters": self._fitter.state(),
+            "portfolio": self._portfolio.state(),
         }
 
     def restore(self, state: State) -> None:
-        self._kept, self._seen, self._studied = state["archive"], state["seen"], state["studied"]
-        self._learner.restore(state["learner"])
-        self._attempt.restore(state["attempt"])
-
-
-def _members(results: Observations) -> Ints:
-    return results.rows[: min(MEMBERS, results.inside)]
+        self._kept, self._seen = state["kept"], state["seen"]
+        self._refitted, self._started = state["refitted"], state["started"]
+        self._fitter.restore(state["hyperparameters"])
+        self._portfolio.restore(state["portfolio"])

@@ -8,18 +8,18 @@ import numpy as np
 
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import History
+from optserver.core.noise import Assessment
 from optserver.core.search.ranking import fronts
 from optserver.core.space import Space
 from optserver.core.surrogate.distances import squared_distances
+from optserver.core.surrogate.warps import HUGE, choose_scales
 
 MOST_ROWS = 1000
 KEPT_BEST, KEPT_LATEST, KEPT_ANY = 500, 200, 150  # what is left of them after a trim
 CONTENDERS, CONTENDER_SPACING = 9, 0.02
 COMPARED = 400  # of the best results, to find those that lie apart
-HUGE = 1e100  # values are capped here, so that their squares stay finite
 # An output's worst value is a placeholder if it lies this many times the range of all others beyond them.
 REPEATED_GAP, LONE_GAP, FEWEST_OTHERS = 30, 1e4, 4
-LATEST = 24  # designs that the failure rate is taken over
 LATEST_PENDING = 128  # older designs under way are kept clear of only as repeats
 
 
@@ -27,48 +27,79 @@ LATEST_PENDING = 128  # older designs under way are kept clear of only as repeat
 class Observations:
     """The kept results, best first. Those outside the bounds come last."""
 
+    space: Space
     rows: Ints
     unit: Floats
     features: Floats
     objectives: Floats
+    """(n, m), each divided by its scale."""
+    scales: Floats
+    """(m,): powers of two that bring the objectives near 1, whatever their unit."""
     excesses: Floats
+    """(n, q), scaled likewise."""
+    zeros: Floats
+    """(q,): the excess at which a constraint's own quantity vanishes."""
+    residuals: dict[int, dict[int, Floats]]
     leaders: int
     """How many share the first rank: the front or, with nothing feasible, the least violation."""
     inside: int
     failed: Floats
-    """(f, k): features of the designs that failed, or came back with a placeholder."""
-    failure_rate: float
-    """Among the latest designs."""
+    """(f, k): features of the designs that failed, or came back with a placeholder or an outlier."""
+    lost: Bools
+    """Which of the finished designs those are, in the order in which they were proposed."""
     pending: Floats
     """(p, k): features of the designs under way."""
+    is_noisy: bool
 
     @classmethod
-    def of(cls, space: Space, history: History, kept: Ints) -> Self:
-        done = kept[history.ok[kept] | history.failed[kept]]
-        lost = history.failed[done]
-        lost[~lost] = _placeholders(history.objectives[done[~lost]], history.excesses[done[~lost]])
+    def of(cls, space: Space, history: History, kept: Ints, assessment: Assessment) -> Self:
+        done = kept[((history.ok | history.failed) & ~assessment.repeats.copies)[kept]]
+        lost = history.failed[done] | assessment.doubted[done]
+        scales, excess_scales = (
+            choose_scales(values[done[~lost]]) for values in (history.objectives, history.excesses)
+        )
+
+        def scale(rows: Ints) -> tuple[Floats, Floats]:
+            objectives, excesses = history.objectives[rows] / scales, history.excesses[rows] / excess_scales
+            return objectives.clip(-HUGE, HUGE), excesses.clip(-HUGE, HUGE)
+
+        lost[~lost] = _find_placeholders(*scale(done[~lost]))
         rows, failed, pending = done[~lost], done[lost], kept[history.pending[kept]][-LATEST_PENDING:]
         outside = rows[~history.inside[rows]]
-        ranked, leaders = ranked_rows(history, rows[history.inside[rows]])
+        ranked, leaders = rank_rows(history, rows[history.inside[rows]])
         rows = np.r_[ranked, outside]
+        objectives, excesses = scale(rows)
         return cls(
+            space,
             rows,
             history.unit[rows],
             space.features(history.unit[rows])[0],
-            history.objectives[rows].clip(-HUGE, HUGE),
-            history.excesses[rows].clip(-HUGE, HUGE),
+            objectives,
+            scales,
+            excesses,
+            # A limit of 0 mostly stands for a ratio less 1, such as stress / strength - 1.
+            np.where(history.excesses_of_zero == 0, -1, history.excesses_of_zero) / excess_scales,
+            history.residuals,
             max(leaders, 1),
             len(ranked),
             space.features(history.unit[failed])[0],
-            float(lost[-LATEST:].mean()) if len(done) else 0.0,
+            lost,
             space.features(history.unit[pending])[0],
+            assessment.is_noisy,
         )
 
     @property
-    def any_feasible(self) -> bool:
-        return bool(self.inside and (self.excesses[0] <= 0).all())
+    def feasible(self) -> Bools:
+        return (self.excesses <= 0).all(axis=1) & (np.arange(len(self.rows)) < self.inside)
 
-    def distinct(self, spacing: float) -> Ints:
+    def measure_gain(self, place: int | None, rival: int) -> float:
+        """By how much one result beat another, in units of the gap; infinite if the other was infeasible."""
+        if place is None or place >= rival:
+            return 0.0
+        gain = self.objectives[rival, 0] - self.objectives[place, 0]
+        return float(gain / (self.gap + 1e-300)) if self.feasible[rival] else np.inf
+
+    def find_distinct(self, spacing: float) -> Ints:
         """Places of the best results, less each that is closer than `spacing`, in the mean coordinate, to a better."""
         close = self._squared_distances < spacing**2 * self.features.shape[1]
         apart = np.ones(len(close), dtype=bool)
@@ -79,8 +110,8 @@ class Observations:
 
     @cached_property
     def contenders(self) -> Ints:
-        """Places of a few good designs that lie well apart."""
-        return self.distinct(CONTENDER_SPACING)[:CONTENDERS]
+        """Places of a few good designs that are not close to each other."""
+        return self.find_distinct(CONTENDER_SPACING)[:CONTENDERS]
 
     @property
     def gap(self) -> float:
@@ -91,15 +122,20 @@ class Observations:
     def _squared_distances(self) -> Floats:
         return squared_distances(self.features[:COMPARED], self.features[:COMPARED])
 
-    def parents(self, count: int) -> Floats:
+    def select_starts(self) -> Floats:
+        """(n, d): the contenders, the best most often, and the best design with each value of each choice."""
+        firsts = [np.unique(column, return_index=True)[1] for column in self.unit[:, self.space.is_choice].T]
+        return self.unit[np.concatenate([[0, 0, 0], self.contenders, *firsts])].clip(0, 1)
+
+    def select_parents(self, count: int) -> Floats:
         """(at most count, d): the best designs, moved into the cube only if none lies there."""
         return self.unit[: min(count, self.inside or count)].clip(0, 1)
 
 
-def _placeholders(objectives: Floats, excesses: Floats) -> Bools:
-    """(n,): results such as 1e10, which many solvers report in place of a failure, and which would swamp a network."""
+def _find_placeholders(objectives: Floats, excesses: Floats) -> Bools:
+    """(n,): results such as 1e10, which many solvers report in place of a failure, and which would swamp a model."""
     found = np.zeros(len(objectives), dtype=bool)
-    for column, values in enumerate(np.hstack([objectives, excesses]).clip(-HUGE, HUGE).T):
+    for column, values in enumerate(np.hstack([objectives, excesses]).T):
         worst = values == values.max(initial=-HUGE)
         rest = values[~worst]
         if len(rest) >= FEWEST_OTHERS and (column < objectives.shape[1] or values.max() > 0):
@@ -108,23 +144,23 @@ def _placeholders(objectives: Floats, excesses: Floats) -> Bools:
     return found
 
 
-def ranked_rows(history: History, rows: Ints) -> tuple[Ints, int]:
+def rank_rows(history: History, rows: Ints) -> tuple[Ints, int]:
     """Rows with a result, best first, and how many share the first rank. Of equals, the later comes first."""
     rows = rows[::-1]
-    order, leaders = best_first(history.objectives[rows].clip(-HUGE, HUGE), history.excesses[rows])
+    order, leaders = sort_best_first(history.objectives[rows] / 2, history.excesses[rows])  # no range overflows
     return rows[order], leaders
 
 
-def best_first(objectives: Floats, excesses: Floats) -> tuple[Ints, int]:
+def sort_best_first(objectives: Floats, excesses: Floats) -> tuple[Ints, int]:
     """An order by front, in which the least crowded of the first front lead, and the size of that front."""
     standing = fronts(objectives, excesses).astype(float)
     first = np.flatnonzero(standing == 0)
     if objectives.shape[1] > 1 and len(first) > 2:
-        standing[first] = -_room(objectives[first])
+        standing[first] = -_measure_room(objectives[first])
     return np.argsort(standing, kind="stable"), len(first)
 
 
-def _room(front: Floats) -> Floats:
+def _measure_room(front: Floats) -> Floats:
     """(n,): the distance to the two nearest others or, on a vast front, the crowding distance. Ends have the most."""
     scaled = (front - front.min(axis=0)) / np.maximum(np.ptp(front, axis=0), 1e-300)
     if front.shape[1] == 2 or len(front) > 300:
@@ -138,7 +174,7 @@ def _room(front: Floats) -> Floats:
     return room
 
 
-def trimmed(history: History, kept: Ints, rng: np.random.Generator) -> Ints:
+def trim_rows(history: History, kept: Ints, rng: np.random.Generator) -> Ints:
     """The kept rows or, if they have grown too many, the best, the latest, a sample of the rest and all pending."""
     waiting = history.pending[kept]
     done = kept[~waiting]
@@ -147,5 +183,5 @@ def trimmed(history: History, kept: Ints, rng: np.random.Generator) -> Ints:
     best = np.empty(0, dtype=np.int64)
     usable = done[history.ok[done] & history.inside[done]]
     for start in range(0, len(usable), 2 * MOST_ROWS):  # in pieces: sorting 100,000 rows into fronts takes minutes
-        best = ranked_rows(history, np.union1d(best, usable[start : start + 2 * MOST_ROWS]))[0][:KEPT_BEST]
+        best = rank_rows(history, np.union1d(best, usable[start : start + 2 * MOST_ROWS]))[0][:KEPT_BEST]
     return np.unique(np.r_[best, done[-KEPT_LATEST:], rng.choice(done, KEPT_ANY, replace=False), kept[waiting]])

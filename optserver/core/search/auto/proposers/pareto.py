@@ -71,6 +71,8 @@ class _FrontSearch:
         """What the front and the pending designs cover, in a box that also holds the best of the candidates."""
         observations = self._observations
         known = observations.objectives[: observations.leaders * observations.feasible[0]]
+        if observations.is_noisy and len(known):
+            known = self._models.predict_objectives(observations.features[: len(known)])
         predicted = np.minimum(self._models.predict_objectives(candidates), observations.objectives.max(axis=0))
         volume = Hypervolume(_choose_extent(known, predicted), self._rng)
         volume.add(known[:, None])
@@ -109,7 +111,7 @@ class _FrontSearch:
 
     def _refine(self, start: Floats, span: Floats) -> Floats:
         goal, region = self._improve_all(start, span), Region(start, self._metric, tuning.FRONT_REACH)
-        return descend(self._space, goal, self._models.constraints, tuning.FRONT_MARGIN, region, start, self._rng)
+        return descend(self._space, goal, self._models.limits, tuning.FRONT_MARGIN, region, start, self._rng)
 
     def _improve_all(self, start: Floats, span: Floats) -> Goal:
         """The least improvement on `start` among the objectives, as a share of the front's range, made smooth."""

@@ -10,13 +10,13 @@ from optserver.core.arrays import Floats
 from optserver.core.search.auto import tuning
 from optserver.core.search.auto.breeding import mutate_discrete, snap_candidates
 from optserver.core.search.auto.descent import Region, compute_metric, descend, lower_bound
+from optserver.core.search.auto.models import Models
 from optserver.core.search.auto.observations import Observations
 from optserver.core.search.auto.proposer import MOST_DESCENTS, Context, Feedback, Proposer
 from optserver.core.search.auto.tuning import Plan
-from optserver.core.surrogate.model import Model
 
 CANDIDATES = 40  # screened for the start of a descent
-LATEST = 16  # results whose feasibility sets the margins
+BACKTRACKS = 0.8 ** np.arange(16)
 
 
 @dataclass
@@ -24,6 +24,8 @@ class TrustRegion(Proposer):
     name = "trust region"
     zoom: float = 1.0
     """A factor on the region's size."""
+    caution: float = 1.0
+    """A factor on the constraints' margins."""
 
     def claim_share(self, context: Context) -> float:
         return 0.0 if context.models.curves else context.share_by_roughness(tuning.TRUST_REGION_SHARE)
@@ -31,14 +33,20 @@ class TrustRegion(Proposer):
     def propose(self, context: Context) -> Iterator[Floats]:
         is_constrained = bool(context.observations.excesses.shape[1])
         region = place_region(context, max(self.zoom, tuning.CONSTRAINED_ZOOM * is_constrained))
-        model, pending = context.models.objectives[0], context.follow_pending()
+        models, pending = context.models, context.follow_pending()
         for turn in count(context.first_turn):
-            model, plan = model.condition_on_pending(next(pending)), choose_plan(context, tuning.PLANS, turn)
+            models, plan = models.condition_on_pending(next(pending)), self.choose_plan(context, tuning.PLANS, turn)
             if is_constrained:
                 plan = plan._replace(
                     reach=plan.reach * tuning.CONSTRAINED_REACH, beta=plan.beta * tuning.CONSTRAINED_BETA
                 )
-            yield search_region(context, region, plan, model)
+            yield search_region(context, region, plan, models)
+
+    def choose_plan(self, context: Context, plans: tuple[Plan, ...], turn: int) -> Plan:
+        plan = plans[turn % len(plans)]
+        if turn >= len(plans):  # the same greedy step again would find the same design
+            plan = plan._replace(reach=plan.reach * context.rng.uniform(0.5, 1.5), beta=max(plan.beta, 1))
+        return plan._replace(margin=plan.margin * self.caution)
 
     def learn(self, feedback: Feedback, observations: Observations) -> float:
         _, place, rival = feedback
@@ -47,6 +55,9 @@ class TrustRegion(Proposer):
         if place is None or place <= rival or values[place] >= values[rival]:
             is_close = place is not None and place < rival + tuning.CLOSE
             self.zoom = float(np.clip(self.zoom * (tuning.WIDEN if is_close else tuning.NARROW), *tuning.ZOOMS))
+        if place is not None and observations.feasible[rival]:
+            factor = tuning.MARGIN_DOWN if observations.feasible[place] else tuning.MARGIN_UP
+            self.caution = float(np.clip(self.caution * factor, *tuning.MARGINS))
         return min(observations.measure_gain(place, rival) / tuning.FULL_GAIN, 1.0)
 
 
@@ -62,20 +73,12 @@ def place_region(context: Context, zoom: float) -> Region:
     return Region(centre, metric, zoom * max(float(np.median(lengths)), 1e-6))
 
 
-def choose_plan(context: Context, plans: tuple[Plan, ...], turn: int) -> Plan:
-    observations, plan = context.observations, plans[turn % len(plans)]
-    if turn >= len(plans):  # the same greedy step again would find the same design
-        plan = plan._replace(reach=plan.reach * context.rng.uniform(0.5, 1.5), beta=max(plan.beta, 1))
-    infeasible = (observations.excesses[np.argsort(observations.rows)[-LATEST:]] > 0).any(axis=1).mean()
-    return plan._replace(margin=plan.margin * (1 + tuning.MARGIN_FEEDBACK * observations.feasible[0] * infeasible**2))
-
-
-def search_region(context: Context, whole: Region, plan: Plan, model: Model) -> Floats:
+def search_region(context: Context, whole: Region, plan: Plan, models: Models) -> Floats:
     """(n, d): the solution of eq. 12 of docs/auto.md or, late in a large batch, random candidates in its order.
 
     If that solution is a known design, the region has nothing more to offer, and only discrete moves may follow.
     """
-    space, rng, models = context.space, context.rng, context.models
+    space, rng, model = context.space, context.rng, models.objectives[0]
     region = Region(whole.centre, whole.metric, plan.reach * whole.radius)
     steps = rng.standard_normal((CANDIDATES, space.dim)) @ np.linalg.inv(np.linalg.cholesky(region.metric))
     steps *= rng.uniform(0.3, 1, (CANDIDATES, 1)) * region.radius / np.sqrt(space.dim) * ~space.is_choice
@@ -86,5 +89,9 @@ def search_region(context: Context, whole: Region, plan: Plan, model: Model) -> 
     context.batch.note_screened(candidates)
     if len(context.batch) >= MOST_DESCENTS:
         return candidates
-    best = descend(space, lower_bound(model, plan.beta), models.constraints, plan.margin, region, candidates[0], rng)
+    best = descend(space, lower_bound(model, plan.beta), models.limits, plan.margin, region, candidates[0], rng)
+    if models.predict_violation(space.features(best[None])[0]) > 0:  # a descent can get lost on steep models
+        shorter = np.where(space.is_choice, best, region.centre + BACKTRACKS[:, None] * (best - region.centre))
+        shorter = snap_candidates(space, shorter)
+        best = shorter[(models.predict_violation(space.features(shorter)[0]) <= 0).argmax()]
     return np.vstack([best, candidates[((candidates != best) & (space.levels > 0)).any(axis=1)]])

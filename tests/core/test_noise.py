@@ -1,0 +1,86 @@
+"""The design that is named best is good in truth, whatever luck or a wrong result says."""
+
+import numpy as np
+import pytest
+
+from optserver import Optimizer, minimize
+from tests.core.small_problems import designs_of, problem_of, reals, sphere
+
+
+def bowl(design):
+    return 8 * sphere(design)["f"] / (0.49 * len(design))
+
+
+def count_repeats(optimizer):
+    return len(designs_of(optimizer)) - len(set(designs_of(optimizer)))
+
+
+def tell_a_grid(optimizer, solve):
+    for x in np.linspace(0, 1, 21):
+        optimizer.tell({"x0": x}, {"f": solve(x)})
+
+
+def test_noise_is_found_out_and_the_best_is_named_by_its_estimate():
+    errors = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        run = minimize(
+            lambda d, rng=rng: {"f": bowl(d) + 0.1 * rng.normal()}, problem_of(reals(3)), budget=56, seed=seed
+        )
+        [best] = run.front()
+        estimate = best.estimates["f"]
+        assert 0 < estimate.std < 0.1 and abs(estimate.mean - bowl(best.design)) < 3.5 * estimate.std
+        errors.append(bowl(best.design))
+    assert np.median(errors) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_wrong_results_are_flagged_and_neither_derail_the_search_nor_lead(seed):
+    errors = iter(np.resize([0] * 13 + [-3] + [0] * 12 + [4], 56))
+    run = minimize(lambda d: {"f": bowl(d) + next(errors)}, problem_of(reals(3)), budget=56, seed=seed)
+    assert 0 <= run.front()[0].outputs["f"] < 1e-3
+    flagged = {k for k, result in enumerate(run.results()) if result.is_outlier}
+    assert len(flagged) >= 3 and flagged <= {13, 26, 40, 53}  # one far from all other results may pass
+
+
+def test_a_rough_solver_that_agrees_with_itself_loses_at_most_two_calls():
+    def rough(design):
+        return {"f": bowl(design) + 0.2 * np.sin(1e5 * sum(design.values()))}
+
+    run = minimize(rough, problem_of(reals(2)), budget=56, seed=1)
+    assert 1 <= count_repeats(run) <= 2
+    assert run.front()[0].outputs["f"] == min(result.outputs["f"] for result in run.results())
+    assert not run.front()[0].estimates
+    assert not count_repeats(minimize(rough, problem_of(reals(2)), budget=32, seed=1, noisy=False))
+
+
+@pytest.mark.parametrize(("again", "best"), [(-5, 0.8), (0.25, 0.3)])
+def test_a_surprise_is_solved_again_and_leads_only_if_it_comes_again(again, best):
+    optimizer = Optimizer(problem_of(reals(1)), budget=10, seed=1, stop_at_value=-1)
+    tell_a_grid(optimizer, lambda x: -5 if np.isclose(x, 0.8) else (x - 0.3) ** 2)
+    [design] = optimizer.ask(1)
+    assert design == pytest.approx({"x0": 0.8})
+    assert optimizer.front()[0].design == pytest.approx({"x0": 0.3})
+    optimizer.tell(design, {"f": again})
+    [result] = optimizer.front()
+    assert result.design == pytest.approx({"x0": best})
+    assert result.is_outlier == bool(optimizer.stop_reason) == (again == -5)
+
+
+@pytest.mark.parametrize(("noisy", "count", "best"), [(None, 4, 0.9), (False, 2, 0.1)])
+def test_a_second_tell_counts_unless_the_solver_is_said_to_be_exact(noisy, count, best):
+    optimizer = Optimizer(problem_of(reals(1), [{"name": "f", "goal": "maximize"}]), noisy=noisy)
+    for x, value in [(0.1, 9), (0.9, 8), (0.1, 5), (0.9, 8.5)]:
+        optimizer.tell({"x0": x}, {"f": value})
+    [result] = optimizer.front()
+    assert (len(optimizer.results()), result.design["x0"]) == (count, best)
+    assert noisy is False or 7.5 < result.estimates["f"].mean < 8.5
+
+
+def test_a_noisy_front_has_each_design_once_and_leaves_an_exact_objective_as_it_is():
+    optimizer, rng = Optimizer(problem_of(reals(1), ["f", "g"]), "ga"), np.random.default_rng(0)
+    for x in np.tile(np.linspace(0, 1, 11), 2):
+        optimizer.tell({"x0": x}, {"f": x, "g": 1 - x + 0.1 * rng.normal()})
+    front = optimizer.front()
+    assert [result.design["x0"] for result in front] == pytest.approx(np.linspace(0, 1, 11))
+    assert all((r.estimates["f"].mean, r.estimates["f"].std) == (r.outputs["f"], 0) for r in front)
