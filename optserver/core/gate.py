@@ -157,6 +157,9 @@ def _require_outputs(
     by_name = problem.formulas.by_name
     used = [*problem.output_names, *(used for name in formulas for used in by_name[name].names)]
     derived = {*problem.formulas.given, *formulas}
+    # An earlier result that has neither a formula's value nor its sources is told which of these it lacks.
+    lacking = [name for name in used if name in by_name and name not in derived and name not in outputs]
+    used = [name for name in used if name not in lacking] + problem.formulas.list_solver_outputs(lacking)
     _require_names(list(dict.fromkeys(curves.get(name) or name for name in used if name not in derived)), outputs)
 
 

@@ -34,8 +34,8 @@ def as_json(run: Run, with_solver: bool = True) -> Iterator[str]:
         "state": run.state,
         "message": run.message,
     }
-    problem = found.problem if with_solver else found.problem.replace(solver=None)
-    head = _strict({"format": json_results.FORMAT, "run": about, "problem": problem.to_dict()})
+    problem = {key: value for key, value in found.problem.to_dict().items() if with_solver or key != "solver"}
+    head = _strict({"format": json_results.FORMAT, "run": about, "problem": problem})
     yield f'{head[:-1]}, "evaluations": ['
     entries = described(found, set(found.numbers[found.front].tolist()))
     for span in split_numbers(run, len(found)):

@@ -66,6 +66,7 @@ def test_formulas_use_variables_values_outputs_and_each_other():
     point = np.array([0.5])
     assert gate.judge(problem, {"mass": 2, "lift": 8, "drag": 2, "cost": 0}, point).values.tolist() == [1.5, 4]
     assert "division by zero" in gate.judge(problem, {"mass": 2, "lift": 8, "drag": 0}, point).reason
+    assert gate.judge(problem, {"mass": 2, "lift": 8}, point, is_earlier=True).reason.startswith("expected drag, found")
     table_row = {"mass": 2, "efficiency": 4}
     assert gate.judge(problem, table_row, point).reason.startswith("expected lift, drag, found")
     assert gate.judge(problem, table_row, point, is_earlier=True).values.tolist() == [1.5, 4]
