@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from optserver.cli import web_server
-from optserver.cli.progress import RunProgress, StudyProgress
+from optserver.cli.progress import RunDisplay, StudyDisplay
 from optserver.cli.signals import stop_on_signal
 from optserver.coordinator import ownership, studies
 from optserver.coordinator.loop import Coordinator
@@ -39,7 +39,7 @@ def run_to_the_end(run: Run | Study, backend: Backend, slots: int) -> bool:
         threading.Thread(target=coordinator.serve, args=[done], name="coordinator", daemon=True).start()
         stack.callback(wakeups.notify, wakeups.COORDINATOR)
         stack.callback(done.set)
-        progress = stack.enter_context(RunProgress(run) if isinstance(run, Run) else StudyProgress(run))
+        progress = stack.enter_context(RunDisplay(run) if isinstance(run, Run) else StudyDisplay(run))
         restarts: list[int] = []
 
         def supervise() -> bool:

@@ -61,7 +61,7 @@ class _Display(ABC):
         """The evaluations that have finished, the budget, and a few words on the results."""
 
 
-class StudyProgress(_Display):
+class StudyDisplay(_Display):
     def __init__(self, study: Study) -> None:
         self._runs = studies.runs_of(study)
         self._budgets = [run.problem.run.budget for run in self._runs]
@@ -75,7 +75,7 @@ class StudyProgress(_Display):
         return finished.count(), sum(self._budgets), f"{ended} of {len(self._budgets)} runs finished"
 
 
-class RunProgress(_Display):
+class RunDisplay(_Display):
     def __init__(self, run: Run) -> None:
         self._run, self._cursor = run, events.cursor(run.pk)
         run.refresh_from_db(fields=["definition"])
