@@ -43,7 +43,7 @@ class Stepper:
         stored = results.load(run)
         replay.add_rows(self._search.history, stored)
         for number, suggested in run.evaluations.exclude(suggested=None).values_list("number", "suggested"):
-            self._search.history.note_suggestion(number - 1, unpack(suggested))
+            self._search.history.note_suggestion(number - 1, unpack(suggested or b""))
         self._learn_details(stored)
 
     @property

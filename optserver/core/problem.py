@@ -234,7 +234,7 @@ class Problem(Table):
     @property
     def units(self) -> dict[str, str]:
         """By name, of the variables and outputs that declare one."""
-        entries = (*self.outputs, *self.constraints, *self.objectives, *self.variables)
+        entries: list[Any] = [*self.outputs, *self.constraints, *self.objectives, *self.variables]
         units = {entry.name: entry.unit for entry in entries if entry.unit}
         return {name: unit for case in self.cases for name, unit in case.qualify(units).items()} | units
 

@@ -29,7 +29,7 @@ from optserver_worker import solvers
 from optserver_worker.job import FileEntry
 
 NAME_BYTES = 255  # what a worker's file system takes
-NAMED_CHANGES = 6  # in a line of the team's record
+NAMED_CHANGES = 6  # in an entry of the audit log
 
 
 def create(team: Team, problem: Problem, entries: files.Manifest, user: User | None, source: str = "") -> Project:

@@ -91,7 +91,7 @@ def _describe_content(request: HttpRequest, key: str) -> str:
     uploads = []
     for field, files in request.FILES.lists():
         for file in files:
-            uploads.append([field, file.name, hashlib.file_digest(file, "sha256").hexdigest()])  # type: ignore[arg-type]
+            uploads.append([field, file.name, hashlib.file_digest(file, "sha256").hexdigest()])
             file.seek(0)
     return json.dumps([key, request.headers.get("Origin"), request.get_full_path(), fields, uploads])
 

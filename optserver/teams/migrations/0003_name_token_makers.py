@@ -4,8 +4,9 @@ from django.db import migrations
 
 
 def name_makers(apps: Apps, _: object) -> None:
-    """The team's record says who made each token, in the line written just after it."""
-    actions, users = apps.get_model("teams", "Action").objects, apps.get_model(settings.AUTH_USER_MODEL).objects
+    """The audit log says who made each token, in the entry written just after it."""
+    actions = apps.get_model("teams", "Action").objects  # type: ignore[misc]  # its name at the time
+    users = apps.get_model(settings.AUTH_USER_MODEL).objects
     for token in apps.get_model("teams", "WorkerToken").objects.exclude(team=None):
         lines = actions.filter(team=token.team_id, what=f"made the worker token {token.name}", at__gte=token.created_at)
         token.created_by = users.filter(username=lines.order_by("pk").values_list("who", flat=True).first()).first()
