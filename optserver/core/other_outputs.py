@@ -1,7 +1,7 @@
 """The numbers that a solver returns besides its objectives and constraints. Each is a column of its run."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -30,9 +30,14 @@ def gather_columns(problem: Problem, rows: Sequence[Mapping[str, float] | None])
     """(rows,) for each heading, in alphabetical order, with NaN where a row has no such output."""
     counts = Counter(name for row in rows if row for name in row)
     most = min(limits.OTHER_OUTPUTS, limits.TABLE_CELLS // max(len(rows), 1))
-    taken = {*EXPORT_COLUMNS, *(variable.name for variable in problem.variables)}
+    variables = {variable.name for variable in problem.variables}
     columns = {}
     for name in sorted(name for name, _ in counts.most_common(most)):
-        heading = PREFIX + name if name in taken or name.startswith(PREFIX) else name
-        columns[heading] = np.array([row.get(name, np.nan) if row else np.nan for row in rows], dtype=float)
+        cells = [row.get(name, np.nan) if row else np.nan for row in rows]
+        columns[name_column(name, variables)] = np.array(cells, dtype=float)
     return columns
+
+
+def name_column(output: str, variables: Container[str]) -> str:
+    is_taken = output in variables or output in EXPORT_COLUMNS or output.startswith(PREFIX)
+    return PREFIX + output if is_taken else output

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from optserver.core.arrays import Floats
+from optserver.core.arrays import Bools, Floats
 from optserver.core.errors import InputError
 from optserver.formats.cells import (
     UNSAVED_FORMULA,
@@ -71,6 +71,13 @@ class DataTable:
             except ValueError:
                 pass
         return np.array([self.number(row, column, text_is_missing) for row in range(len(cells))], dtype=float)
+
+    def wanted_numbers(self, column: int, wanted: Bools) -> Floats:
+        """(rows,): NaN for text. A row that is not wanted may hold anything, such as a total's formula."""
+        try:
+            return self.numbers(column, text_is_missing=True)
+        except InputError:
+            return np.array([self.number(row, column, True) if wanted[row] else np.nan for row in range(len(wanted))])
 
     def finite_numbers(self, column: int) -> Floats:
         """(rows,): as `numbers`, where every cell must hold one."""

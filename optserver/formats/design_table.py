@@ -9,7 +9,7 @@ from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.schema import SHOWN_ERRORS
 from optserver.core.space import Space
-from optserver.formats.earlier_results import read_design_cells
+from optserver.formats.design_cells import read_design_cells
 from optserver.formats.result_columns import find_columns
 
 

@@ -9,12 +9,13 @@ import numpy as np
 from optserver.core import gate
 from optserver.core.arrays import Bools, Floats
 from optserver.core.errors import InputError
-from optserver.core.problem import EXPORT_COLUMNS, Problem
+from optserver.core.problem import Problem
 from optserver.core.schema import SHOWN_ERRORS
 from optserver.core.space import Space
-from optserver.core.variables import Variable
-from optserver.formats.cells import is_missing, is_number, unescape
+from optserver.formats.cells import is_missing, is_number
 from optserver.formats.data_table import DataTable
+from optserver.formats.design_cells import read_design_cells
+from optserver.formats.kept_columns import read_other_outputs
 from optserver.formats.result_columns import Columns, TableSource
 from optserver.formats.result_table import EXCLUDED
 from optserver.formats.stand_ins import find_stand_ins
@@ -37,6 +38,8 @@ class EarlierResults:
     """(n,); NaN where the table does not say."""
     notes: list[str]
     """What the user should know before saving: rows left out, and why."""
+    other_outputs: dict[str, Floats]
+    """(n,) for each further column of numbers; NaN for a gap."""
 
     def __len__(self) -> int:
         return len(self.reasons)
@@ -48,7 +51,8 @@ class EarlierResults:
 
 def read_results(columns: Columns, problem: Problem) -> EarlierResults:
     if columns.doubts:
-        causes, spare = list(columns.doubts.values())[:SHOWN_ERRORS], _name_unused(columns)
+        causes = list(columns.doubts.values())[:SHOWN_ERRORS]
+        spare = _list_headings([name for k, name in enumerate(columns.headings) if k not in columns.found.values()])
         raise InputError("; ".join(causes) + (f". Unused columns: {spare}" if spare else ""))
     table, space = columns.table, Space(problem)
     left_out = _Omissions(table)
@@ -65,10 +69,13 @@ def read_results(columns: Columns, problem: Problem) -> EarlierResults:
     seconds = np.full(len(reasons), np.nan) if timing is None else table.numbers(timing, text_is_missing=True)
     seconds[~np.isfinite(seconds)] = np.nan
     notes += _describe_disallowed(space.canonical(points[kept]), problem, space)
-    if spare := _name_unused(columns):
-        notes.append(f"Unused columns: {spare}.")
+    is_result = left_out.kept & np.array([not reason for reason in reasons], dtype=bool)
+    others, unused = read_other_outputs(columns, problem, is_result)
+    for title, headings in (("Kept as further outputs", list(others)), ("Unused columns", unused)):
+        notes += [f"{title}: {_list_headings(headings)}."] if headings else []
+    others = {name: column[kept] for name, column in others.items()}
     return EarlierResults(
-        points[kept], columns.outputs, values[kept], [reasons[row] for row in kept], seconds[kept], notes
+        points[kept], columns.outputs, values[kept], [reasons[row] for row in kept], seconds[kept], notes, others
     )
 
 
@@ -96,9 +103,8 @@ def _count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
-def _name_unused(columns: Columns) -> str:
-    ours = EXPORT_COLUMNS if columns.source is TableSource.OURS else ()
-    headings = [heading for column in columns.unused if (heading := columns.headings[column]) and heading not in ours]
+def _list_headings(headings: list[str]) -> str:
+    headings = list(filter(None, headings))
     return ", ".join(headings[:20]) + (f" and {len(headings) - 20:,} more" if len(headings) > 20 else "")
 
 
@@ -145,73 +151,13 @@ def _read_points(columns: Columns, problem: Problem, reasons: list[str], left_ou
     return points
 
 
-def read_design_cells(columns: Columns, problem: Problem, wanted: Bools) -> Floats:
-    """(rows, variables): NaN for a gap, unless its variable is inactive there. A wanted row's misfit is an error."""
-    table, space = columns.table, Space(problem)
-    points = np.tile(space.middle, (len(table.rows), 1))
-    gaps = np.zeros(points.shape, dtype=bool)
-    for index, variable in enumerate(problem.variables):
-        if (column := columns.found.get(variable.name)) is None:
-            continue
-        if variable.type == "choice":
-            numbers = read_choice_indices(table, column, variable)
-        else:
-            numbers = _read_numbers(table, column, wanted)
-        gaps[:, index] = wrong = ~np.isfinite(numbers) | ((variable.type == "integer") & (numbers != np.floor(numbers)))
-        for row in np.flatnonzero(wrong & wanted).tolist():
-            cell = table.rows[row][column]
-            if not is_missing(cell) and cell.lower() != "nan":
-                raise InputError(f"{table.place(row, column)}: {_describe_misfit(cell, variable)}")
-        points[~wrong, index] = numbers[~wrong]
-    return np.where(gaps & ~space.find_inactive(points), np.nan, points)
-
-
-def _read_numbers(table: DataTable, column: int, wanted: Bools) -> Floats:
-    """(rows,): NaN for text. What stands in the rows that are not wanted, such as a total's formula, does no harm."""
-    try:
-        return table.numbers(column, text_is_missing=True)
-    except InputError:
-        return np.array(
-            [table.number(row, column, True) if is_wanted else np.nan for row, is_wanted in enumerate(wanted)]
-        )
-
-
-def _describe_misfit(cell: str, variable: Variable) -> str:
-    wanted = {"real": "a finite number", "integer": "a whole number", "choice": f"one of {list(variable.choices)}"}
-    return f"{cell[:40]!r} is not {wanted[variable.type]}"
-
-
-def read_choice_indices(table: DataTable, column: int, variable: Variable) -> Floats:
-    """Each cell's index among the choices: by its text, else by its number, else in any letter case.
-
-    An empty cell is the choice None, which pandas and Optuna write so.
-    """
-    texts = [str(c).lower() if isinstance(c, bool) else str(c).strip() for c in variable.choices]
-    folded = [text.casefold() for text in texts]
-    indices: dict[str, float] = {}
-    for row, cell in enumerate(table.cells(column)):
-        if cell in indices:
-            continue
-        text = unescape(cell).strip() or ("" if "" in texts else "None")
-        if texts.count(text) > 1:
-            alike = " or ".join(repr(c) for c, own in zip(variable.choices, texts, strict=True) if own == text)
-            raise InputError(f"{table.place(row, column)}: could be the choice {alike}, which look alike in a table")
-        if text in texts:
-            indices[cell] = texts.index(text)
-        elif is_number(cell) and table.number(row, column) in variable.choices:
-            indices[cell] = variable.choices.index(table.number(row, column))
-        else:
-            indices[cell] = folded.index(text.casefold()) if folded.count(text.casefold()) == 1 else np.nan
-    return np.array([indices[cell] for cell in table.cells(column)], dtype=float)
-
-
 def _read_outputs(columns: Columns, problem: Problem, points: Floats, reasons: list[str], kept: Bools) -> Floats:
     """Adds to `reasons` for the rows that lack a finite number."""
     table, outputs = columns.table, {name: columns.found[name] for name in columns.outputs}
     wanted = kept & np.array([not reason for reason in reasons], dtype=bool)
     values = np.empty((len(reasons), len(outputs)))
     for index, column in enumerate(outputs.values()):
-        values[:, index] = _read_numbers(table, column, wanted)
+        values[:, index] = table.wanted_numbers(column, wanted)
     is_finite = np.isfinite(values).all(axis=1)
     for row in np.flatnonzero(wanted & ~is_finite).tolist():
         # A word such as 'diverged' is a failure, as if a solver had returned it, but '1.2.3' is a typing mistake.

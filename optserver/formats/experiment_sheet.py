@@ -10,7 +10,7 @@ from optserver.core.experiment import NO_REASON, Experiment
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.variables import Design, Value, Variable
 from optserver.formats.cells import fold, is_missing, is_number, unescape
-from optserver.formats.earlier_results import read_choice_indices
+from optserver.formats.design_cells import read_choice_indices
 from optserver.formats.result_columns import Columns, find_columns
 from optserver.formats.result_table import value_cell
 from optserver.formats.row_status import StatusColumn

@@ -6,6 +6,7 @@ from typing import Any
 
 from optserver.core import limits
 from optserver.core.errors import InputError
+from optserver.core.other_outputs import name_column
 from optserver.core.problem import EXPORT_COLUMNS
 from optserver.formats.cells import escape
 from optserver.formats.data_table import DataTable
@@ -43,7 +44,9 @@ def read_json_export(content: bytes) -> DataTable:
 
 def _flatten(entry: dict[str, Any]) -> dict[str, Any]:
     outputs = entry["outputs"] if isinstance(entry.get("outputs"), dict) else {}
-    numbers = {name: value for name, value in outputs.items() if type(value) in (int, float)}
+    numbers = {
+        name_column(name, entry["design"]): value for name, value in outputs.items() if type(value) in (int, float)
+    }
     record = {name: entry.get(name) for name in EXPORT_COLUMNS}
     if entry.get("excluded"):
         record["reason"] = EXCLUDED

@@ -143,12 +143,12 @@ def _recognize_source(headings: list[str]) -> TableSource:
     return TableSource.SPREADSHEET
 
 
-def _strip_prefix(heading: str) -> str:
+def strip_prefix(heading: str) -> str:
     return _PREFIX.sub("", heading)
 
 
 def _loosen(heading: str) -> str:
-    return fold(split_unit(_strip_prefix(heading))[0])
+    return fold(split_unit(strip_prefix(heading))[0])
 
 
 def _find_chosen(headings: list[str], chosen: Mapping[str, str]) -> tuple[dict[str, int], dict[str, str]]:
@@ -178,9 +178,9 @@ def _match_names(headings: list[str], names: list[str], found: dict[str, int], d
         columns, rivals, taken = defaultdict(list), defaultdict(list), set(found.values())
         for column, heading in enumerate(headings):
             if column not in taken and (
-                not prefixed or _strip_prefix(heading) != heading or not _is_optunas_own(heading)
+                not prefixed or strip_prefix(heading) != heading or not _is_optunas_own(heading)
             ):
-                columns[spell(_strip_prefix(heading) if prefixed or spell is not str else heading)].append(column)
+                columns[spell(strip_prefix(heading) if prefixed or spell is not str else heading)].append(column)
         for name in names:
             if name not in found and name not in doubts:
                 rivals[spell(name)].append(name)

@@ -35,6 +35,9 @@ def start_from(
 
 def _each(results: EarlierResults, problem: Problem) -> Iterator[steering.EarlierResult]:
     rows = zip(results.points, results.values.tolist(), results.reasons, results.seconds.tolist(), strict=True)
-    for point, values, reason, seconds in rows:
-        outputs = None if reason else dict(zip(results.names, values, strict=True))
+    for row, (point, values, reason, seconds) in enumerate(rows):
+        others = {
+            name: float(column[row]) for name, column in results.other_outputs.items() if not math.isnan(column[row])
+        }
+        outputs = None if reason else others | dict(zip(results.names, values, strict=True))
         yield steering.EarlierResult(problem.design(point), outputs, reason, None if math.isnan(seconds) else seconds)

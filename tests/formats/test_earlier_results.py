@@ -316,3 +316,9 @@ def test_a_formula_counts_only_with_a_saved_value(saved, value):
     else:
         with pytest.raises(InputError, match="row 2, column 'lift': is a formula with no saved value"):
             read(file.getvalue())
+
+
+def test_further_columns_of_numbers_are_kept_under_their_units():
+    found = read("Run,camber,ribs,mat,drag,lift,mass,user_attrs_cost,owner\n,m,,,,,g,,\n1,0.1,3,alu,1,2,350,4.5,Ada\n")
+    assert {name: column.tolist() for name, column in found.other_outputs.items()} == {"mass (g)": [350], "cost": [4.5]}
+    assert found.notes == ["Kept as further outputs: mass (g), cost.", "Unused columns: Run, owner."]

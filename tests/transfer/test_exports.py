@@ -5,7 +5,7 @@ import pytest
 
 from optserver.formats.earlier_results import read_results
 from optserver.formats.result_columns import find_columns
-from optserver.runs import lifecycle, results, steering
+from optserver.runs import continuing, lifecycle, results, steering
 from optserver.transfer import chunked_rows, exports, imports
 from tests.making import drive, sphere
 
@@ -68,3 +68,15 @@ def test_every_other_number_follows_the_declared_columns(make_project):
         is_ok = row["status"] == "ok"
         assert row["mass"] == (repr(float(row["x1"]) / 3) if is_ok else "")
         assert row["late"] == ("1.0" if is_ok and float(row["x2"]) > 0.5 else "")
+
+
+@pytest.mark.parametrize("export", [exports.as_csv, exports.as_json])
+def test_an_imported_output_becomes_a_constraint_with_no_new_solve(make_project, export):
+    project = make_project(solver={"command": "solve"})
+    first = drive(lifecycle.start(project, None), lambda design: sphere(design) | {"mass": design["x1"] / 3, "id": 7})
+    earlier = read_results(find_columns("".join(export(first)).encode(), project.problem), project.problem)
+    second = imports.start_from(project, earlier, None)
+    third = continuing.continue_as_new(second, second.problem.replace(constraints=[{"name": "mass", "max": 0.1}]), None)
+    before, after = (results.load(run, with_other_outputs=True) for run in (first, third))
+    assert after.values[:, 1].tolist() == before.other_outputs["mass"].tolist()
+    assert (after.own.any(), list(after.other_outputs)) == (False, ["output.id"])

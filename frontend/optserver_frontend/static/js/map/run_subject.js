@@ -51,12 +51,14 @@ export class RunSubject {
 
   colourings() {
     const objectives = this.store.objectives.map(({ name }) => [`objective ${name}`, name]);
+    const others = this.store.columns.filter(({ kind }) => kind === "constraint" || kind === "output");
     return {
       ...Object.fromEntries(objectives),
       front: "Front",
       status: "Status",
       generation: "Generation",
       clusters: "Clusters found",
+      ...Object.fromEntries(others.map(({ name }) => [`output ${name}`, name])),
     };
   }
 
@@ -109,8 +111,8 @@ export class RunSubject {
     if (key === "status") return null;
     if (key === "clusters") return byCluster(shown);
     if (key === "generation") return byRow("From generation", store.rows.generation);
-    if (key !== "front")
-      return byRow(key.slice("objective ".length), store.column(key.slice("objective ".length)).values);
+    const name = key.slice(key.indexOf(" ") + 1);
+    if (key !== "front") return byRow(name, store.column(name).values);
     const colourOf = (frame, member) => colours()[store.front.has(Number(frame.ids[member])) ? "orange" : "faint"];
     return { colourOf, keys: [{ label: "others", colour: colours().faint }] };
   }

@@ -41,7 +41,7 @@ function outputsTable(store, number) {
         headings.map((text) => h("th", { class: "num" }, text)),
       ),
     ),
-    h("tbody", {}, store.columns.filter((column) => column.kind !== "variable").map(row)),
+    h("tbody", {}, store.columns.filter((column) => ["objective", "constraint"].includes(column.kind)).map(row)),
   );
 }
 

@@ -33,10 +33,10 @@ function mountRangeDialog(dialog, store) {
     );
     [part(form, "ends").hidden, part(form, "choice").hidden] = [Boolean(choices), !choices];
   };
-  fill(
-    chooser,
-    store.columns.map((column) => h("option", {}, withUnit(column))),
-  );
+  const offerColumns = () =>
+    chooser.append(...store.columns.slice(chooser.length).map((column) => h("option", {}, withUnit(column))));
+  offerColumns();
+  store.on("columns", offerColumns);
   chooser.addEventListener("change", showEnds);
   document.querySelector(`[data-open="${dialog.id}"]`).addEventListener("click", showEnds);
   form.addEventListener("submit", () => {

@@ -14,13 +14,13 @@ const TROUBLE = {
 };
 
 const store = new Store(pageData());
-keepChoicesInAddress(store);
 
 let started = false;
 
 async function start() {
   if (started) return;
   started = true;
+  keepChoicesInAddress(store); // only now are all the columns known that a filter may name
   const chart =
     store.objectives.length === 1 ? mountConvergence(byId("convergence"), store) : mountFront(byId("front"), store);
   chart.draw();

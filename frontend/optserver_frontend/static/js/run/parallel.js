@@ -63,21 +63,25 @@ class Parallel extends Surface {
     const onPick = (number, event) => this.#drag || store.pick(number, event);
     const onOpen = (number) => location.assign(store.evaluationUrl(number));
     super(card.querySelector(".chart"), { label: "Parallel coordinates", onPick, onOpen });
-    const varying = store.columns
-      .filter((column) => !column.isConstant)
-      .filter(
-        (column) => column.kind !== "variable" || (column.choices?.length ?? column.upper - column.lower + 1) !== 1,
-      );
     this.card = card;
     this.store = store;
-    this.columns = varying.slice(0, MOST_AXES);
-    this.leftOut = varying.length - MOST_AXES;
-    const gap = Math.min(Math.max(GAPS[0], ...this.columns.map(({ name }) => 6.5 * name.length + 4)), GAPS[1]);
-    this.element.style.minWidth = `${2 * SIDE + gap * (this.columns.length - 1)}px`;
+    this.chooseAxes();
     this.canvas.addEventListener("pointerdown", (event) => this.#grab(event));
     this.canvas.addEventListener("pointermove", (event) => this.#move(event));
     this.canvas.addEventListener("pointerup", () => this.#release());
     this.canvas.addEventListener("pointercancel", () => (this.#drag = null));
+  }
+
+  chooseAxes() {
+    const varying = this.store.columns
+      .filter((column) => !column.isConstant)
+      .filter(
+        (column) => column.kind !== "variable" || (column.choices?.length ?? column.upper - column.lower + 1) !== 1,
+      );
+    this.columns = varying.slice(0, MOST_AXES);
+    this.leftOut = varying.length - MOST_AXES;
+    const gap = Math.min(Math.max(GAPS[0], ...this.columns.map(({ name }) => 6.5 * name.length + 4)), GAPS[1]);
+    this.element.style.minWidth = `${2 * SIDE + gap * (this.columns.length - 1)}px`;
   }
 
   paint(context, width, height) {
@@ -107,7 +111,7 @@ class Parallel extends Surface {
     const thinned = layers.some((layer) => layer.rows.length > most);
     refill(
       part(this.card, "caption"),
-      this.leftOut > 0 && `The last ${formatCount(this.leftOut)} variables have no axis here. `,
+      this.leftOut > 0 && `The last ${formatCount(this.leftOut)} columns have no axis here. `,
       thinned &&
         `Up to ${formatCount(most)} lines of each colour are drawn, spread over the run. Filters apply to all designs.`,
     );
@@ -222,6 +226,7 @@ function roundTo(value, step) {
 
 export function mountParallel(card, store) {
   const surface = new Parallel(card, store);
+  store.on("columns", () => surface.chooseAxes());
   store.on("evaluations selection filters", () => surface.redraw());
   surface.redraw();
 }

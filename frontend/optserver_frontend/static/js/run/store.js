@@ -4,7 +4,7 @@
  * An evaluation's *number* counts from 1; its *row* in the arrays here is `number - 1`. The arrays may be longer than
  * `count`, and are replaced as they grow: read them afresh at each draw.
  *
- * Topics for `on`: "run", "evaluations", "generations", "selection", "filters", "shortlist", "hypervolume",
+ * Topics for `on`: "run", "columns", "evaluations", "generations", "selection", "filters", "shortlist", "hypervolume",
  * "connection", "snapshot", and the kind of any other event that the server publishes for the run, whose listeners get
  * its subjects.
  */
@@ -18,7 +18,7 @@ export const [SEARCH, EARLIER] = ["search", "earlier"].map((origin) => ORIGINS.i
 /**
  * @typedef {object} Column A variable or an output.
  * @property {string} name
- * @property {"objective" | "constraint" | "variable"} kind
+ * @property {"objective" | "constraint" | "variable" | "output"} kind
  * @property {string} unit
  * @property {Float64Array} values By row; NaN where there is none. A choice is its index.
  * @property {(number | null)[]} [limits] Of a constraint: its min and max, widened by its tolerance.
@@ -37,6 +37,8 @@ export const [SEARCH, EARLIER] = ["search", "earlier"].map((origin) => ORIGINS.i
  * @property {"" | "front" | "feasible" | "infeasible" | "failed" | "shortlist"} only
  * @property {Map<string, [number, number]>} ranges By a column's name.
  */
+
+const MOST_OUTPUTS = 200; // beside objectives and constraints; the export has the rest
 
 const ROW_TYPES = {
   generation: Uint32Array,
@@ -69,7 +71,7 @@ export class Store {
     /** Typed arrays by row, and `reason`, an array of text. */
     this.rows = { reason: [] };
     for (const [name, Type] of Object.entries(ROW_TYPES)) this.rows[name] = new Type(0);
-    /** @type {Column[]} Objectives, constraints, then variables. A very large run leaves some out. */
+    /** @type {Column[]} Objectives, constraints, variables, then other outputs. A very large run leaves some out. */
     this.columns = page.columns.map((column) => ({ ...column, values: new Float64Array(0) }));
     this.objectives = this.columns.filter((column) => column.kind === "objective");
     for (const objective of this.objectives) objective.predicted = new Float64Array(0);
@@ -106,11 +108,12 @@ export class Store {
   apply({ cursor, run, evaluations, generations, front, hypervolume, events = {} }) {
     this.cursor = cursor ?? this.cursor;
     if (run) this.run = { ...run, receivedAt: performance.now() };
-    if (evaluations) this.#applyEvaluations(evaluations);
+    const hasNewColumns = evaluations && this.#applyEvaluations(evaluations);
     if (generations) this.#applyGenerations(generations);
     if (front) this.front = new Set(front);
     if (hypervolume) this.hypervolume = hypervolume;
     if (hypervolume) this.emit("hypervolume");
+    if (hasNewColumns) this.emit("columns");
     if (run) this.emit("run");
     if (evaluations || front) {
       this.#passing = null;
@@ -120,9 +123,13 @@ export class Store {
     for (const [kind, subjects] of Object.entries(events)) this.emit(kind, subjects);
   }
 
-  #applyEvaluations({ number, baseline, reasons, reason, values, predicted, ...rest }) {
+  /** @returns {boolean} Whether they brought new columns. */
+  #applyEvaluations({ number, baseline, reasons, reason, values, outputs, predicted, ...rest }) {
     number ??= new Uint32Array(reason.length).map((_, row) => row + 1);
-    for (const { name } of this.columns.splice(values.length)) this.filters.ranges.delete(name);
+    const declared = this.columns.filter(({ kind }) => kind !== "output");
+    const dropped = declared.splice(values.length);
+    for (const { name } of dropped) this.filters.ranges.delete(name);
+    this.columns = this.columns.filter((column) => !dropped.includes(column));
     this.#reserve(number.at(-1) ?? 0);
     const put = (target, source) => {
       if (source?.buffer)
@@ -130,10 +137,20 @@ export class Store {
       else for (let i = 0; i < number.length; i++) target[number[i] - 1] = source?.[i] ?? NaN;
     };
     for (const name of Object.keys(ROW_TYPES)) put(this.rows[name], rest[name]);
-    for (const [k, column] of this.columns.entries()) put(column.values, values[k]);
+    for (const [k, column] of declared.entries()) put(column.values, values[k]);
+    const [sent, known] = [new Map(outputs), this.columns.length];
+    for (const name of sent.keys())
+      if (!this.column(name) && this.columns.length < declared.length + MOST_OUTPUTS) this.#addOutput(name);
+    for (const column of this.columns.slice(declared.length)) put(column.values, sent.get(column.name));
     for (const [k, column] of this.objectives.entries()) put(column.predicted, predicted[k]);
     for (let i = 0; i < number.length; i++) this.rows.reason[number[i] - 1] = reasons[reason[i]];
     this.baseline = baseline?.[0] ?? this.baseline;
+    return this.columns.length > known;
+  }
+
+  /** A solver's other outputs are known only once it has returned them. */
+  #addOutput(name) {
+    this.columns.push({ name, kind: "output", unit: "", values: new Float64Array(this.rows.status.length).fill(NaN) });
   }
 
   #reserve(count) {

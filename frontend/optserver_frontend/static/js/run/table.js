@@ -81,7 +81,7 @@ export function mountTable(card, store) {
   const [frame, head, body, empty] = [".scroll", "thead", "tbody", ".empty"].map((selector) =>
     card.querySelector(selector),
   );
-  const columns = headings(store);
+  let columns = headings(store);
   const [above, below] = [0, 1].map(() =>
     body.appendChild(h("tr", { class: "spacer", "aria-hidden": "true" }, h("td"))),
   );
@@ -155,10 +155,20 @@ export function mountTable(card, store) {
     const button = h("button", { type: "button", onclick }, column.title);
     return h("th", { class: column.numeric && "num", scope: "col" }, button);
   };
-  fill(head, h("tr", {}, h("th", {}, h("span", { class: "visually-hidden" }, "Selected")), columns.map(heading)));
-  const missing =
-    store.variables.length - store.columns.slice(0, MOST_COLUMNS).filter(({ kind }) => kind === "variable").length;
-  if (missing) part(card, "remark").append(`. ${missing} more variables are in the export.`);
+  const remark = part(card, "remark").appendChild(new Text());
+  function drawHead() {
+    fill(head, h("tr", {}, h("th", {}, h("span", { class: "visually-hidden" }, "Selected")), columns.map(heading)));
+    const shown = store.columns.slice(0, MOST_COLUMNS);
+    const all = new Set([...store.variables, ...store.columns].map(({ name }) => name));
+    remark.data = all.size > shown.length ? `. ${all.size - shown.length} more columns are in the export.` : "";
+  }
+  drawHead();
+  store.on("columns", () => {
+    columns = headings(store);
+    drawHead();
+    sortedBy = columns.find(({ name }) => name === sortedBy.name);
+    sortBy(sortedBy, direction);
+  });
   frame.addEventListener("scroll", ask, { passive: true });
   body.addEventListener("click", (event) => {
     const [row] = [...drawn].find(([, { line }]) => line.contains(event.target)) ?? [];
