@@ -67,9 +67,10 @@ def curves(name: str, lines: Mapping[str, Curve], target: Curve | None) -> Pictu
         colour = {"Baseline": GREY, "Target": ORANGE}.get(label) or next(colours)
         points = np.clip([stations, line.y], -LARGEST, LARGEST)
         axes.plot(*points, "--" if line is target else "-", color=colour, label=label, linewidth=1.3)
-    if name == "shape":
+    bare = name.rpartition(".")[2]  # without its case
+    if bare == "shape":
         axes.set_aspect("equal", adjustable="datalim")
-    if name == "cp" or name.startswith("cp_"):
+    if bare == "cp" or bare.startswith("cp_"):
         axes.invert_yaxis()
     return _picture(axes, f"The curve {name}")
 

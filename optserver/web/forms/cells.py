@@ -46,6 +46,17 @@ def show_values(values: Mapping[str, Value]) -> str:
     return tomli_w.dumps(values).strip()
 
 
+def show_values_in_a_line(values: Mapping[str, Value]) -> str:
+    return ", ".join(show_values(values).splitlines())
+
+
+def read_values_from_a_line(text: str) -> dict[str, Value]:
+    try:
+        return dict(parse_toml(f"values = {{{text}}}".encode())["values"])
+    except InputError:
+        raise InputError('should read like mach = 0.8, gear = "down"') from None
+
+
 def read_values(text: str) -> dict[str, Value]:
     return parse_toml(text.encode())
 

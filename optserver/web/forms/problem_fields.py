@@ -29,6 +29,7 @@ LINES = Kind("\n".join, _lines, "textarea")
 VALUES = Kind(cells.show_values, cells.read_values, "textarea")
 WORDS = Kind(" ".join, str.split)
 RULE = Kind(cells.show_rule, cells.read_rule)
+VALUES_IN_A_LINE = Kind(cells.show_values_in_a_line, cells.read_values_from_a_line)
 FLAG = Kind(cells.show, "true".__eq__)
 
 
@@ -69,6 +70,7 @@ TABLES = {
         Field("importance", "Class"),
         Field("active_if", "Active if", placeholder="Always"),
     ),
+    "cases": (NAME, Field("values", "Values", VALUES_IN_A_LINE, placeholder="Such as: mach = 0.8, alpha = 2")),
     "importance": (NAME, Field("factor", "Factor", NUMBER)),
     "objectives": (
         NAME,

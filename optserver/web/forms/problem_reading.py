@@ -31,6 +31,7 @@ def read_problem(post: QueryDict, base: Problem | None) -> Problem:
             "objectives": reader.objectives(base),
             "constraints": reader.table("constraints"),
             "outputs": reader.outputs(),
+            "cases": reader.table("cases"),
             "solver": reader.solver(base),
             "run": reader.run(base),
         }

@@ -7,9 +7,10 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 
 from optserver.access import lookups
+from optserver.core.cases import split_name
 from optserver.core.curves import Curve
 from optserver.dispatch import eligibility
-from optserver.findings import details, value_sheet
+from optserver.findings import case_table, details, value_sheet
 from optserver.runs import guests, results, steering
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.teams.models import Role
@@ -28,16 +29,19 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
     baseline = details.baseline_of(run)
     if baseline and (baseline == evaluation or baseline.status != Evaluation.Status.OK):
         baseline = None
-    attempts = list(evaluation.attempts.reverse().defer("late_outputs", "doubted_outputs")[:MOST_ATTEMPTS])
+    attempts = list(
+        evaluation.attempts.reverse().defer("late_outputs", "doubted_outputs")[: MOST_ATTEMPTS + len(run.problem.cases)]
+    )
     evaluation.reason = guests.show_reason(run, evaluation.reason)
     for attempt in attempts:
         attempt.reason = guests.show_reason(run, attempt.reason)
     found = results.load(run, [number])
     may_be_solved_again = granted.can_edit and evaluation.status != Evaluation.Status.OK
+    cases = case_table.summarize_cases(run, evaluation)
     data = {
         "number": number,
         "status": evaluation.status,
-        "attempts": evaluation.attempts.count(),
+        "attempts": _list_attempt_states(evaluation),
         "curves": _as_lists(returned.curves),
         "baselineCurves": _as_lists(_returned(run, baseline).curves) if baseline else [],
     }
@@ -50,7 +54,9 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
         "violates": found.violations[0] > 0,
         "on_front": found.feasible[0] and number in exports.front_numbers(run),
         "baseline": baseline,
-        "others": list(returned.others.items()),
+        "cases": cases,
+        "case_rows": case_table.list_rows(cases),
+        "others": [pair for pair in returned.others.items() if not split_name(pair[0], run.problem.case_names)[0]],
         "is_listed": run.shortlist.filter(evaluation=number).exists(),
         "solver_changes": steering.describe_solver_changes(run) if may_be_solved_again else "",
         "waiting": _waiting(run, evaluation) if evaluation.status == Evaluation.Status.QUEUED else "",
@@ -70,11 +76,12 @@ def outputs(request: HttpRequest, run_id: UUID, number: int) -> JsonResponse:
 
 
 def log(request: HttpRequest, run_id: UUID, number: int) -> JsonResponse:
-    """How it stands, and for members the output of its latest attempt so far, which may quote paths and code."""
+    """How it stands, and for members the output of each attempt under way, which may quote paths and code."""
     granted = lookups.run(request, run_id)
     evaluation = _find(granted.run, number)
-    latest = evaluation.attempts.values_list("log", flat=True).last() if granted.is_member else ""
-    return JsonResponse({"status": evaluation.status, "attempts": evaluation.attempts.count(), "log": latest or ""})
+    running = evaluation.attempts.filter(state=Attempt.State.LEASED).values_list("pk", "log")
+    logs = {str(lease): text for lease, text in running} if granted.is_member else {}
+    return JsonResponse({"status": evaluation.status, "attempts": _list_attempt_states(evaluation), "logs": logs})
 
 
 def selig(request: HttpRequest, run_id: UUID, number: int) -> Download:
@@ -91,6 +98,11 @@ def solver_input(request: HttpRequest, run_id: UUID, number: int) -> Download:
 def kept_file(request: HttpRequest, run_id: UUID, number: int, attempt_id: UUID, path: str) -> Download:
     evaluation = _find(lookups.run(request, run_id, Role.VIEWER).run, number)
     return stored_file(get_object_or_404(Attempt.objects.only("kept"), evaluation=evaluation, pk=attempt_id).kept, path)
+
+
+def _list_attempt_states(evaluation: Evaluation) -> str:
+    """Changes whenever the page should be loaded again."""
+    return " ".join(evaluation.attempts.values_list("state", flat=True))
 
 
 def _find(run: Run, number: int) -> Evaluation:

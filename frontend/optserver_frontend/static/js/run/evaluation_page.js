@@ -14,8 +14,8 @@ async function loadNotes() {
   showNotes(byId("note-list"), notes);
 }
 
-function showLog(text) {
-  const log = document.querySelector("#attempts pre");
+function showLog(lease, text) {
+  const log = byId(`log-${lease}`);
   if (!log || log.textContent === text) return;
   const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 20;
   log.textContent = text;
@@ -24,10 +24,10 @@ function showLog(text) {
 
 async function followLog() {
   try {
-    const { status, attempts, log } = await getJson("log");
+    const { status, attempts, logs } = await getJson("log");
     const writing = document.querySelector("textarea")?.value;
     if ((status !== page.status || attempts !== page.attempts) && !writing) return location.reload();
-    showLog(log);
+    for (const [lease, text] of Object.entries(logs)) showLog(lease, text);
     notify("connection", "");
   } catch (error) {
     notify("connection", error.message, "warning");
