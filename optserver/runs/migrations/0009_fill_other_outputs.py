@@ -1,12 +1,13 @@
 import json
 import sys
+from typing import Any
 
 from django.db import migrations
 
 CHUNK_ROWS = 50  # each may hold megabytes of curves
 
 
-def fill_other_outputs(apps, schema_editor):
+def fill_other_outputs(apps: Any, schema_editor: Any) -> None:
     evaluations = apps.get_model("runs", "Evaluation").objects
     for key, definition in apps.get_model("runs", "Run").objects.values_list("pk", "definition"):
         problem = json.loads(definition)
