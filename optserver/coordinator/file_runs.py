@@ -9,7 +9,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from optserver.core.errors import InputError
-from optserver.core.problem import Problem, Solver
+from optserver.core.problem import Problem
+from optserver.core.solver import Solver
 from optserver.runs import events, lifecycle, projects
 from optserver.runs.models import Project, Run
 from optserver.storage import files

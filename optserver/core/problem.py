@@ -1,7 +1,7 @@
 """The one definition of a problem. Files, forms and the API all validate through it."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -13,11 +13,12 @@ from optserver.core.curves import Curve
 from optserver.core.errors import InputError, Place
 from optserver.core.formula_checks import find_formula_mistakes
 from optserver.core.formulas import Formulas, FormulaText, link_formulas
-from optserver.core.outputs import MOST_OUTPUTS, DeclaredOutput, PatternText, find_output_mistakes
-from optserver.core.paths import InnerPath, inner_path
+from optserver.core.outputs import MOST_OUTPUTS, DeclaredOutput, find_output_mistakes
+from optserver.core.paths import inner_path
 from optserver.core.schema import AnyCase, Table, quote, suggestion
 from optserver.core.settings import RunSettings
-from optserver.core.variables import Choice, Design, Name, Number, Text, Value, Variable
+from optserver.core.solver import Solver
+from optserver.core.variables import Design, Name, Number, Text, Value, Variable
 from optserver_worker.reading.rule import ReadingRule
 
 EXPORT_COLUMNS = ("id", "generation", "status", "reason", "feasible", "front", "seconds")
@@ -28,10 +29,6 @@ def _target(value: Any) -> Any:
     if isinstance(value, str):
         return inner_path(value)
     return value if value is None else Curve.from_dict(value)
-
-
-Command = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=10_000)]
-Delimiter = Annotated[str, Field(pattern=r"^[^\s\x00]+$", max_length=10)]
 
 
 class Objective(Table):
@@ -85,51 +82,6 @@ class Constraint(Table):
         sides = [(sign, limit) for sign, limit in zip((-1.0, 1.0), self.limits, strict=True) if limit is not None]
         with np.errstate(over="ignore"):
             return np.stack([sign * (values - limit) for sign, limit in sides], axis=-1)
-
-
-class Solver(Table):
-    FREE_KEYS: ClassVar = ("timeout", "retries", "keep", "tags")  # none of them changes what a design's result is
-
-    command: Command | None = None
-    steps: tuple[Command, ...] = Field((), max_length=100)  # commands that run in turn
-    python: Text | None = None
-    builtin: Name | None = None
-    manual: bool = False  # people do the experiments, and enter the results
-    options: dict[Name, Choice] = {}  # of a built-in
-    values: dict[Name, Choice] = {}  # constants, for the solver and for formulas
-    protocol: Annotated[Literal["json", "dakota", "easy"], AnyCase] = "json"
-    aprepro: bool = False  # the form of Dakota's parameter file
-    timeout: Number | None = Field(None, gt=0, le=1e9)
-    retries: int = Field(0, ge=0, le=20)
-    fail_if: tuple[PatternText, ...] = Field((), max_length=100)
-    files: tuple[InnerPath, ...] | None = None
-    templates: tuple[InnerPath, ...] = ()
-    delimiters: tuple[Delimiter, Delimiter] = ("{", "}")  # of a template's fields
-    keep: tuple[InnerPath, ...] = ()  # files that an evaluation's page offers for download
-    tags: tuple[Name, ...] = ()  # that a worker must carry
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if sum(map(bool, (self.command, self.steps, self.python is not None, self.builtin, self.manual))) != 1:
-            raise ValueError("give exactly one of command, steps, python and builtin, or manual = true")
-        if self.manual and (keys := self.to_dict().keys() - {"manual", "values"}):
-            raise InputError("is for a program, and a manual run has none", (min(keys),))
-        if self.python is not None:
-            module, _, function = self.python.partition(":")
-            if not all(part.isidentifier() for part in (*module.split("."), function)):
-                raise InputError(f"python should read 'module:function', not '{self.python}'", ("python",))
-        if self.command is None and self.protocol != "json":
-            raise ValueError("only a command takes a protocol")
-        if self.builtin is None and self.options:
-            raise ValueError("only a builtin takes options")
-        if self.builtin is not None and self.fail_if:
-            raise InputError("a builtin prints nothing", ("fail_if",))
-        return self
-
-    @property
-    def runs_code(self) -> bool:
-        """Whether it is a user's own program, which takes a permission of its own to set up."""
-        return self.builtin is None and not self.manual
 
 
 class Problem(Table):

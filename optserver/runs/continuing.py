@@ -9,7 +9,8 @@ from django.db import transaction
 
 from optserver.core.cases import split_name
 from optserver.core.errors import InputError
-from optserver.core.problem import Problem, Solver
+from optserver.core.problem import Problem
+from optserver.core.solver import Solver
 from optserver.core.space import Space
 from optserver.formats.problem_file import with_targets
 from optserver.runs import lifecycle, projects

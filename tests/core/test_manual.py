@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from optserver.core.problem import Constraint, Objective, Problem, Solver
+from optserver.core.problem import Constraint, Objective, Problem
 from optserver.core.settings import RunSettings
+from optserver.core.solver import Solver
 from optserver.core.variables import Variable
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optserver.core.errors import InputError
-from optserver.core.problem import Constraint, Objective, Problem, Solver
+from optserver.core.problem import Constraint, Objective, Problem
 from optserver.core.settings import RunSettings
+from optserver.core.solver import Solver
 from optserver.core.variables import Variable
 from tests.core.small_problems import problem_of, quickly, reals
 

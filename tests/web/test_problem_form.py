@@ -3,8 +3,9 @@ from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from optserver.core.problem import Constraint, Objective, Problem, Solver
+from optserver.core.problem import Constraint, Objective, Problem
 from optserver.core.settings import RunSettings
+from optserver.core.solver import Solver
 from optserver.core.variables import Variable
 from optserver.formats.variable_table import read_choices
 from optserver.runs import lifecycle

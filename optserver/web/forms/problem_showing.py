@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from optserver.core.curves import Curve
-from optserver.core.problem import Objective, Problem, Solver
+from optserver.core.problem import Objective, Problem
 from optserver.core.settings import RunSettings
+from optserver.core.solver import Solver
 from optserver.web.forms import problem_fields as fields
 from optserver.web.forms.problem_fields import Field
 

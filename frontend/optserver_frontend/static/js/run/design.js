@@ -13,6 +13,7 @@ const MOST_VARIABLES = 60;
 function outputsTable(store, number) {
   const compared = store.rows.status[store.baseline - 1] === OK && number !== store.baseline;
   const headings = ["Value", ...(compared ? ["Baseline", "Change"] : [])];
+  const kinds = store.objectives.length ? ["objective", "constraint"] : ["constraint", "output"];
   const row = (column) =>
     h(
       "tr",
@@ -41,7 +42,7 @@ function outputsTable(store, number) {
         headings.map((text) => h("th", { class: "num" }, text)),
       ),
     ),
-    h("tbody", {}, store.columns.filter((column) => ["objective", "constraint"].includes(column.kind)).map(row)),
+    h("tbody", {}, store.columns.filter((column) => kinds.includes(column.kind)).map(row)),
   );
 }
 
