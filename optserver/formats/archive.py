@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 
 from optserver.core import limits
 from optserver.core.errors import InputError
-from optserver.core.problem import InnerPath
+from optserver.core.paths import InnerPath
 from optserver.formats.zip_file import ZipReader
 
 FORMAT = 2
