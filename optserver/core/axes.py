@@ -50,7 +50,7 @@ class Axes:
         is_set_by_hand = problem.is_manual and not problem.known_constraints  # keeping those may take every digit
         self._digits = np.array([_choose_digits(v, is_set_by_hand) for v in self.variables], dtype=np.int64)
         self._short_bounds = np.array([self._lower, self._upper])
-        for axis in np.flatnonzero(self._digits):
+        for axis in np.flatnonzero(self._digits).tolist():
             (low, high), digits = self.variables[axis].bounds, int(self._digits[axis])
             short = decimals.shorten_bound(low, high, digits), decimals.shorten_bound(high, low, digits)
             self._short_bounds[:, self.free[axis]] = short

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def find_formula_mistakes(problem: "Problem") -> Iterator[Mistake]:
     computed = problem.list_formulas()
-    conditions = [
+    conditions: list[tuple[Place, str, str]] = [
         (("variables", index, "active_if"), variable.name, variable.active_if)
         for index, variable in enumerate(problem.variables)
         if variable.active_if

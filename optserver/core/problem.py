@@ -124,7 +124,7 @@ class Problem(Table):
         outputs |= {constraint.name for constraint in self.constraints if constraint.formula}
         outputs |= {output.name for output in self.outputs}
         for name in self.values:
-            if name in outputs or any(entry.name == name for entry in (*self.variables, *self.constraints)):
+            if name in outputs or name in [v.name for v in self.variables] + [c.name for c in self.constraints]:
                 raise InputError(f"a variable or an output is also called '{name}'", ("solver", "values"))
         for index, variable in enumerate(self.variables):
             if variable.name in outputs:
@@ -225,7 +225,7 @@ class Problem(Table):
     def output_names(self) -> list[str]:
         """Objectives, then constraints, each name once: the columns of a result's `values`."""
         variables = {variable.name for variable in self.variables}  # a constraint may name one
-        names = dict.fromkeys(entry.name for entry in (*self.objectives, *self.constraints))
+        names = dict.fromkeys([o.name for o in self.objectives] + [c.name for c in self.constraints])
         return [name for name in names if name not in variables]
 
     @property

@@ -22,11 +22,11 @@ class Projection:
 
     def check(self, unit: Floats) -> Bools:
         """(n,): which designs keep every known constraint."""
-        return self._known.check_limits(self._axes.to_points(unit), self._known.aims).all(axis=1)
+        return np.all(self._known.check_limits(self._axes.to_points(unit), self._known.aims), axis=1)
 
     def check_strictly(self, unit: Floats) -> Bools:
         """The same, forgiving no last bit of an inequality. It is quicker, and agrees with a user's own sum."""
-        return self._known.check_limits(self._axes.to_points(unit), self._known.aims, forgiven=0).all(axis=1)
+        return np.all(self._known.check_limits(self._axes.to_points(unit), self._known.aims, forgiven=0), axis=1)
 
     def project(self, unit: Floats, movable: Ints) -> Floats:
         """Snapped designs, changed along the `movable` axes only. Some may still break a constraint."""
