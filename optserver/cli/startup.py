@@ -9,6 +9,7 @@ import typer
 from optserver.core.errors import InputError
 from optserver.data_folder import data_folder
 from optserver.storage.read_only import copy_for_reading
+from optserver_worker.allocation import count_default_slots
 
 if TYPE_CHECKING:
     from optserver.core.problem import Problem
@@ -19,7 +20,7 @@ Data = Annotated[
         "--data", envvar="OPTSERVER_DATA", metavar="DIR", help="The data folder. [default: your user's data folder]"
     ),
 ]
-DEFAULT_SLOTS = min(os.cpu_count() or 1, 8)
+DEFAULT_SLOTS = count_default_slots()
 
 
 def set_up_django(data: Path | None, only_reads: bool = False) -> None:

@@ -13,12 +13,12 @@ from typing import Annotated
 import typer
 
 from optserver_worker.deadlines import Deadlines
+from optserver_worker.durations import read_duration
 from optserver_worker.errors import LaunchError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 MOST_SLOTS = 4096
-UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 SLURM_MARGIN = 60  # seconds before Slurm ends the job, left for the last reports
 
 
@@ -29,12 +29,8 @@ class BackendName(StrEnum):
 
 
 def duration(text: str) -> float:
-    """Seconds in `90s`, `3h50m` or `03:50:00`. A bare number is refused: Slurm reads it as minutes."""
-    text = text.replace(" ", "").lower()
-    if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", text):
-        return sum(int(part or 0) * unit for part, unit in zip(clock.groups(), UNITS.values(), strict=True))
-    if re.fullmatch(r"(\d+(\.\d+)?[dhms])+", text):
-        return sum(float(amount) * UNITS[unit] for amount, unit in re.findall(r"([\d.]+)(\w)", text))
+    if (seconds := read_duration(text)) is not None:
+        return seconds
     raise typer.BadParameter(f"write it as 90s, 3h50m or 03:50:00, not '{text}'")
 
 

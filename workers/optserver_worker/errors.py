@@ -5,6 +5,10 @@ class SolverFailure(Exception):
     """The evaluation failed. The message is its reason."""
 
 
+class TryLater(Exception):
+    """The solver cannot run now, as when no licence is free. It costs no budget. The message says why."""
+
+
 class Interrupted(Exception):
     """The evaluation was ended from outside, so it has no report."""
 

@@ -14,12 +14,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from optserver_worker.errors import Interrupted, SolverFailure, Trouble
+from optserver_worker.allocation import SlotPlace, is_in_allocation
+from optserver_worker.errors import Interrupted, SolverFailure, Trouble, TryLater
 from optserver_worker.exits import describe_exit, find_fatal_signal
 from optserver_worker.folders import empty, matching_files
 from optserver_worker.job import DISK_FULL, KEPT_BYTES, KEPT_FILES, Job, Report
 from optserver_worker.plain_values import find_complaint
 from optserver_worker.process.environment import ONE_THREAD, solver_environment
+from optserver_worker.process.launchers import put_launchers_first
 from optserver_worker.process.output import Output
 from optserver_worker.process.printed import PrintedText
 from optserver_worker.process.solver_process import SolverProcess
@@ -27,12 +29,13 @@ from optserver_worker.protocols import PROTOCOLS, json_files
 from optserver_worker.protocols.exchange import RESULT_BYTES
 from optserver_worker.reading.outputs import read_outputs
 from optserver_worker.sample import WrittenFiles
+from optserver_worker.signals import was_signalled
 from optserver_worker.workspace import Fetch, Workspace
 
 REASON_LENGTH = 300
 # A scheduler that ends a job signals solver and worker alike. Such a death waits this long for the worker's own signal.
 SHUTDOWN_SECONDS = 0.5
-SHUTDOWN_SIGNALS = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP)
+SHUTDOWN_SIGNALS = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1)
 SHORTEST_TIMEOUT = 1e-3  # for a step whose time is up, since 0 means that there is none
 OVERWRITTEN = (
     "the solver overwrote {}, which came with the project's files. Delete old outputs from the project: "
@@ -51,6 +54,7 @@ class Task:
     keep: Callable[[str, Path], None] = lambda name, path: None  # takes a copy of a file that the project keeps
     cancel: threading.Event = field(default_factory=threading.Event)
     output: Output = field(default_factory=Output)
+    started_at: float = field(default_factory=time.monotonic)
     exit_status: int | None = None
     seconds: float = 0.0
     met_full_disk: bool = False  # at some time while its solver ran
@@ -61,13 +65,15 @@ def process_key(job: Job) -> Hashable:
     if job.solver.python:
         # What a module took from a template as it was imported holds for one design only.
         return job.lease if job.solver.templates else job.study or job.run
-    return "builtin" if job.solver.builtin else "command"
+    return "builtin" if job.solver.builtin else ("command", job.solver.resources.gpus)
 
 
 class Slot:
     """Runs one solver at a time."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, place: SlotPlace | None = None) -> None:
+        self._place = place or SlotPlace()
+        self._launchers = workspace.slot_folder()
         self.process_key: Hashable = None
         self._workspace = workspace
         self._folder = workspace.slot_folder()
@@ -75,10 +81,11 @@ class Slot:
 
     def evaluate(self, task: Task) -> Report:
         """Raises `Interrupted` after a cancel, and `Trouble` if this machine is at fault."""
-        started = time.monotonic()
         try:
             try:
                 return _report(task, outputs=self._solve(task))
+            except TryLater as cause:
+                return _report(task, reason=str(cause)).model_copy(update={"try_later": True})
             except SolverFailure as failure:
                 self._handle_failure(task, str(failure))
                 return _report(task, reason=str(failure))
@@ -86,7 +93,7 @@ class Slot:
             self.close()
             if error.errno not in NO_ROOM:
                 raise Trouble(str(error)) from error
-            if self._workspace.make_room(since=started):
+            if self._workspace.make_room(since=task.started_at):
                 raise Interrupted from error  # it is given back, and nothing keeps this worker from trying again
             raise Trouble(f"{DISK_FULL} ({self._workspace.root})") from error
 
@@ -107,7 +114,9 @@ class Slot:
         self._workspace.lay_out(job, self._folder, task.fetch)
         written = WrittenFiles(self._folder) if job.is_sample else None
         is_read = job.is_sample or any(rule.file is None for rule in job.outputs)
-        task.output.printed = printed = PrintedText(job.solver.fail_if, self._folder.parent if is_read else None)
+        task.output.printed = printed = PrintedText(
+            job.solver.fail_if, self._folder.parent if is_read else None, job.solver.retry_if
+        )
         with contextlib.closing(printed):
             try:
                 outputs = self._call_function(task) if job.solver.python else self._run_commands(task)
@@ -138,10 +147,11 @@ class Slot:
         solver = task.job.solver
         protocol = PROTOCOLS[solver.protocol]
         call = protocol.prepare(task.job, solver.command or "", self._folder)
+        variables = put_launchers_first(call.variables, self._launchers)
         for number, command in enumerate(solver.steps or [call.command], 1):
             task.output.start_step()
             with _naming_step(number, command) if solver.steps else contextlib.nullcontext():
-                self._call(task, {"command": command, "folder": str(call.folder), "variables": call.variables})
+                self._call(task, {"command": command, "folder": str(call.folder), "variables": variables})
                 if task.exit_status:
                     raise SolverFailure(_read_complaint(task.job, call.folder) or _explain_exit(task))
         with _adding_announced_error(task):
@@ -155,7 +165,9 @@ class Slot:
             _check_printed(task.output)
 
         process = self._warm_process(task.job)
-        timeout = task.job.solver.timeout and max(task.job.solver.timeout - task.seconds, SHORTEST_TIMEOUT)
+        request["variables"] = request.get("variables", {}) | {"OPTSERVER_EVALUATION": str(task.job.number)}
+        limit = min(filter(None, [task.job.solver.timeout, task.job.solver.resources.seconds]), default=None)
+        timeout = limit and max(limit - task.seconds, SHORTEST_TIMEOUT)
         start = time.perf_counter()
         try:
             reply = process.call(request, timeout, task.output, task.cancel, watch)
@@ -168,16 +180,18 @@ class Slot:
         task.exit_status = reply.get("status", reply.get("died"))
         if "died" in reply:
             self.close(task.output)
-        if find_fatal_signal(task.exit_status) in SHUTDOWN_SIGNALS and task.cancel.wait(SHUTDOWN_SECONDS):
-            raise Interrupted
         task.output.printed.finish_lines()
+        if task.exit_status == os.EX_TEMPFAIL:
+            raise TryLater(task.output.retry_line() or _explain_exit(task))
         _check_printed(task.output)
         return reply
 
     def _warm_process(self, job: Job) -> SolverProcess:
         if self._process is None or not self._process.alive or self.process_key != process_key(job):
             self.close()
-            self._process = SolverProcess(solver_environment() | (ONE_THREAD if job.solver.builtin else {}))
+            environment = solver_environment(self._place, job.solver.resources.gpus or 0)
+            environment = put_launchers_first(environment, self._launchers)
+            self._process = SolverProcess(environment | (ONE_THREAD if job.solver.builtin else {}))
             self.process_key = process_key(job)
         return self._process
 
@@ -207,6 +221,8 @@ class Slot:
 
     def _handle_failure(self, task: Task, reason: str) -> None:
         """Keeps its folder. If the disk ran out, even if the solver has tidied up since, the design is not to blame."""
+        if _may_be_signalled(task):
+            raise Interrupted
         said = reason + task.output.text()[-LAST_WORDS:]
         if task.met_full_disk or self._workspace.is_full() or any(os.strerror(code) in said for code in NO_ROOM):
             raise OSError(errno.ENOSPC, DISK_FULL)
@@ -249,9 +265,18 @@ def _looks_failed(job: Job, outputs: dict[str, Any]) -> bool:
     return bool(find_complaint(outputs)) or not all(isinstance(v, int | float) and abs(v) < math.inf for v in values)
 
 
+def _may_be_signalled(task: Task) -> bool:
+    """Whether a failure may come from a signal meant for the worker, which a solver can catch and exit on."""
+    if not task.job.solver.builtin and (is_in_allocation() or find_fatal_signal(task.exit_status) in SHUTDOWN_SIGNALS):
+        task.cancel.wait(SHUTDOWN_SECONDS)
+    return task.cancel.is_set() or was_signalled(since=task.started_at)
+
+
 def _check_printed(output: Output) -> None:
     if output.printed.write_error:
         raise output.printed.write_error
+    if (line := output.retry_line()) is not None:
+        raise TryLater(line)
     if (line := output.fatal_line()) is not None:
         raise SolverFailure(f"the solver printed an error: {line}")
 

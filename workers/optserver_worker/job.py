@@ -23,7 +23,7 @@ DIGEST_PATTERN = r"^[0-9a-f]{64}$"  # SHA-256
 
 WORK_TASK = "optserver.work"  # the one Celery task; it has no arguments
 
-Backend = Literal["local", "mpi", "celery"]
+Backend = Literal["local", "mpi", "celery", "slurm"]
 Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 
@@ -40,6 +40,16 @@ class FileEntry(Message):
     executable: bool = False
 
 
+class ResourceSpec(Message):
+    """What one evaluation needs, on all its nodes together."""
+
+    cores: int | None = None
+    nodes: int | None = None
+    gpus: int | None = None
+    megabytes: int | None = None
+    seconds: float | None = None
+
+
 class SolverSpec(Message):
     """The keys of a problem's `[solver]` table that a worker acts on."""
 
@@ -52,6 +62,8 @@ class SolverSpec(Message):
     aprepro: bool = False
     timeout: float | None = None
     fail_if: list[str] = []
+    retry_if: list[str] = []
+    resources: ResourceSpec = ResourceSpec()
     templates: list[str] = []
     delimiters: tuple[str, str] = ("{", "}")
     keep: list[str] = []
@@ -91,6 +103,7 @@ class Report(Message):
     lease: UUID
     outputs: dict[str, Any] | None = None
     reason: str = ""  # why there are no outputs, such as "timeout" or "exit status 1"
+    try_later: bool = False  # the solver could not run now, for that reason, and the design is not to blame
     exit_status: int | None = Field(None, ge=-(2**31), lt=2**31)
     log: str = ""
     seconds: float = Field(0, ge=0, allow_inf_nan=False)
@@ -115,6 +128,8 @@ class Heartbeat(Message):
     leases: list[UUID] = []  # all that are under way, or whose report is not yet stored
     logs: dict[UUID, str] = {}  # the output so far, where it has changed
     released: list[UUID] = []  # given back unfinished: queued again at once
+    attached: list[UUID] = []  # of batch jobs that an earlier worker submitted, and that this one now watches
+    notes: dict[UUID, Label] = {}  # each batch job's id and why it waits, where that has changed
     leaving: bool = False
 
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from optserver_worker.errors import LaunchError
-from optserver_worker.process.environment import SECRETS, search_path, without
+from optserver_worker.process.environment import SECRETS, UNBOUND, search_path, without
 
 __all__ = ["LaunchError", "launch"]
 
@@ -21,7 +21,7 @@ def launch(backend: str, slots: int, server: str, token: str, folder: Path) -> s
     if backend == "mpi":
         command = [_mpiexec(), "-n", str(slots + 1), *command]
         # Rank 0 only hands out work, so Open MPI should not count it against the cores.
-        environment |= {
+        environment |= UNBOUND | {
             "OMPI_MCA_rmaps_base_oversubscribe": "1",
             "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         }

@@ -1,22 +1,22 @@
 """A worker as a process: its options, its signals, and the back end that it runs on."""
 
-import _thread
 import contextlib
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
+from optserver_worker.allocation import undo_default_binding
 from optserver_worker.backends.local import LocalSlots
 from optserver_worker.connection import ServerConnection
 from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import LaunchError
 from optserver_worker.job import Backend, WorkerInfo
 from optserver_worker.launch import broker_url, require
+from optserver_worker.signals import on_signals
 from optserver_worker.worker_group import WorkerGroup
 
 
@@ -48,6 +48,7 @@ def run(options: Options) -> None:
 
 def _run_on_ranks(options: Options) -> None:
     require("mpi4py", "mpi")
+    undo_default_binding()
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
@@ -62,7 +63,7 @@ def _run_on_ranks(options: Options) -> None:
     names = mpi.gather_names(options.name)
     if MPI.COMM_WORLD.rank != mpi.MASTER:
         with mpi.ending_the_job_on_errors():
-            mpi.Rank(options.slots, options.folder).serve(_on_signals)
+            mpi.Rank(options.slots, options.folder, names).serve()
         return
     with contextlib.closing(mpi.Master(options.folder)) as master:
         group = _group(options)
@@ -75,7 +76,7 @@ def _group(options: Options) -> WorkerGroup:
     if not (token := os.environ.get("OPTSERVER_TOKEN", "").strip()):
         raise LaunchError("set OPTSERVER_TOKEN to a worker token from the server's Workers page")
     deadlines = options.deadlines
-    _on_signals(lambda number: (deadlines.draining if number == signal.SIGUSR1 else deadlines.stopping).set())
+    on_signals(lambda number: (deadlines.draining if number == signal.SIGUSR1 else deadlines.stopping).set())
     if options.follow_stdin:
         threading.Thread(target=_set_when_stdin_closes, args=[deadlines.stopping], daemon=True).start()
     return WorkerGroup(ServerConnection(options.server, token), options.folder, deadlines)
@@ -83,13 +84,6 @@ def _group(options: Options) -> WorkerGroup:
 
 def _info(options: Options, name: str, slots: int) -> WorkerInfo:
     return WorkerInfo(id=uuid4(), name=name[:200], backend=options.backend, slots=slots, tags=options.tags)
-
-
-def _on_signals(handle: Callable[[int], None]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            # On a thread, since the interrupted code may hold a lock that `handle` needs.
-            signal.signal(number, lambda number, _: _thread.start_new_thread(handle, (number,)))
 
 
 def _set_when_stdin_closes(event: threading.Event) -> None:

@@ -68,6 +68,13 @@ class WorkerLoop:
         with self._changed:
             pass
 
+    def give_all_back(self) -> None:
+        """Before the solvers are ended, since a scheduler may kill the worker while one of them takes its time."""
+        with self._changed:
+            self._released.update(self._running)
+        if self._released:
+            self.say_farewell()
+
     def say_farewell(self) -> None:
         with contextlib.suppress(Unreachable, Refused):
             self._beat(leaving=True)

@@ -82,6 +82,7 @@ class WorkerGroup:
         self._deadlines.stopping.set()
         for worker in self._workers:
             worker.wait_for_starts()
+        self._start(*(worker.give_all_back for worker in self._workers))
         for worker in self._workers:
             worker.slots.close()
         self._outbox.wait_until_empty(FAREWELL_SECONDS if any(worker.joined for worker in self._workers) else 0)

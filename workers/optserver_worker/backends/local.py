@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from uuid import UUID
 
+from optserver_worker.allocation import SlotPlace
 from optserver_worker.backends import Outcome, Owner, Unfinished
 from optserver_worker.errors import Interrupted, Trouble
 from optserver_worker.evaluate import Slot, Task, process_key
@@ -16,9 +17,10 @@ log = logging.getLogger(__name__)
 
 
 class LocalSlots:
-    def __init__(self, count: int, folder: Path) -> None:
+    def __init__(self, count: int, folder: Path, rank: int = 0, ranks: int = 1) -> None:
+        """Under MPI, this process is number `rank` of the `ranks` that run solvers on this machine."""
         self._workspace = Workspace(folder)
-        self._idle = [Slot(self._workspace) for _ in range(count)]
+        self._idle = [Slot(self._workspace, SlotPlace(rank * count + k, ranks * count)) for k in range(count)]
         self._threads = ThreadPoolExecutor(count, thread_name_prefix="slot")
         self._tasks: dict[UUID, Task] = {}
         self._sent: dict[UUID, int] = {}  # how much of each output `logs` has given

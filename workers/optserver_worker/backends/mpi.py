@@ -7,7 +7,7 @@ import signal
 import socket
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from uuid import UUID
@@ -19,6 +19,7 @@ from optserver_worker.backends.local import LocalSlots
 from optserver_worker.backends.mpi_channel import RankChannel
 from optserver_worker.errors import Interrupted, Trouble
 from optserver_worker.job import Job
+from optserver_worker.signals import on_signals
 from optserver_worker.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,8 @@ def ending_the_job_on_errors() -> Iterator[None]:
 
 
 def gather_names(name: str) -> dict[str, list[int]]:
-    """Every rank calls it. Rank 0 gets the others by node, so that the server can tell a broken node from the rest."""
-    places = MPI.COMM_WORLD.gather((name, socket.gethostname()), root=MASTER) or []
+    """Every rank calls it, and gets all but 0 by node, so that the server can tell a broken node from the rest."""
+    places = MPI.COMM_WORLD.allgather((name, socket.gethostname()))
     is_spread = len({host for _, host in places[1:]}) > 1
     nodes = defaultdict(list)
     for rank, (given, host) in enumerate(places[1:], 1):
@@ -137,9 +138,10 @@ class Master:
 class Rank:
     """Any rank but 0: local slots whose owner is at the other end of a channel."""
 
-    def __init__(self, slots: int, folder: Path) -> None:
+    def __init__(self, slots: int, folder: Path, nodes: dict[str, list[int]]) -> None:
+        neighbours = next(ranks for ranks in nodes.values() if MPI.COMM_WORLD.rank in ranks)
         self._channel = RankChannel()
-        self._slots = LocalSlots(slots, folder)
+        self._slots = LocalSlots(slots, folder, neighbours.index(MPI.COMM_WORLD.rank), len(neighbours))
         self._files: queue.SimpleQueue[bytes | Exception] = queue.SimpleQueue()  # slots fetch one at a time
         self._closing = threading.Event()
 
@@ -155,7 +157,7 @@ class Rank:
     def finish(self, outcome: Outcome) -> None:
         self._channel.post(MASTER, "finish", outcome)
 
-    def serve(self, on_signals: Callable[[Callable[[int], None]], None]) -> None:
+    def serve(self) -> None:
         """Returns when rank 0 closes. A signal to any rank is meant for the whole worker."""
         on_signals(lambda number: self._channel.post(MASTER, "signal", number))
         threading.Thread(target=self._send_logs_then_close, daemon=True).start()

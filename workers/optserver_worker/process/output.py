@@ -60,6 +60,11 @@ class Output:
         line = self.printed.fatal_line
         return None if line is None else _decode(line).strip()
 
+    def retry_line(self) -> str | None:
+        """The first line that `retry_if` matched."""
+        line = self.printed.retry_line
+        return None if line is None else _decode(line).strip()
+
     def _log(self, chunk: bytes) -> None:
         with self._lock:
             self.size += len(chunk)

@@ -54,6 +54,7 @@ def _run_command(request: dict[str, Any]) -> dict[str, Any]:
 def _call_function(request: dict[str, Any]) -> dict[str, Any]:
     start, pid = time.perf_counter(), os.getpid()
     doing = f"cannot load {request['python'] or request['builtin']}: "
+    os.environ.update(request["variables"])
     try:
         if request["python"]:
             solve = _python_solver(request["python"], request["folder"])
@@ -69,7 +70,8 @@ def _call_function(request: dict[str, Any]) -> dict[str, Any]:
             raise
         traceback.print_exc()
         cause = ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
-        return {"reason": doing + cause, "seconds": time.perf_counter() - start}
+        status = error.code if isinstance(error, SystemExit) and error.code == os.EX_TEMPFAIL else None
+        return {"reason": doing + cause, "status": status, "seconds": time.perf_counter() - start}
     finally:
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(OSError, ValueError):  # the solver may have closed it

@@ -15,6 +15,7 @@ STOPPING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def main() -> None:
+    signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # it drains the worker, and solvers inherit that it is ignored
     channel = socket.socket(fileno=int(sys.argv.pop()))
     channel.set_inheritable(False)
     adopt_orphans()
