@@ -11,6 +11,7 @@ from optserver.core.arrays import Floats
 from optserver.core.cases import Case, list_returned_names, split_name
 from optserver.core.curves import Curve, check_sides, is_airfoil_pressure, put_upper_side_first, residual
 from optserver.core.errors import InputError
+from optserver.core.formulas import compute_formula, unwrap
 from optserver.core.other_outputs import select_other_outputs
 from optserver.core.problem import Constraint, Objective, Problem
 from optserver.core.schema import quote
@@ -101,7 +102,7 @@ def _gather_cases(problem: Problem, outputs: dict[str, Any]) -> dict[str, Any]:
 
 
 def _list_items(value: Any) -> list[Any]:
-    return listed if isinstance(listed := _unwrap(value), list) else [value]
+    return listed if isinstance(listed := unwrap(value), list) else [value]
 
 
 def _lacks_a_number(value: Any) -> bool:
@@ -131,7 +132,7 @@ def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any
     values = {objective.name: _number(objective.name, found[objective.name]) for objective in problem.objectives}
     limited = [c for c in problem.constraints if c.name not in values and c.name not in design]
     values |= {constraint.name: _worst_element(constraint, found[constraint.name]) for constraint in limited}
-    lists = frozenset(c.name for c in limited if isinstance(listed := _unwrap(found[c.name]), list) and len(listed) > 1)
+    lists = frozenset(c.name for c in limited if isinstance(listed := unwrap(found[c.name]), list) and len(listed) > 1)
     computed = {name: found[name] for name in formulas if name not in values or name in lists}
     others = select_other_outputs(problem, outputs | computed)
     return Verdict(np.array(list(values.values())), residuals, computed=computed, lists=lists, other_outputs=others)
@@ -170,34 +171,22 @@ def _require_names(wanted: list[str], outputs: Mapping[str, Any]) -> None:
 
 
 def _compute(problem: Problem, name: str, found: Mapping[str, Any]) -> Any:
-    formula = problem.formulas.by_name[name]
-    inputs = {used: _unwrap(found[used]) for used in (*formula.names, "pi") if used in found}
     try:
-        value = formula.evaluate(inputs)
+        return compute_formula(problem.formulas.by_name[name], found)
     except FormulaError as error:
         raise _Rejected(f"{name} cannot be computed: {error}") from None
-    return [item + 0 for item in value] if isinstance(value, list) else value + 0  # true and false count as 1 and 0
-
-
-def _unwrap(value: Any) -> Any:
-    """A curve counts as the list of its values, and a table of one row or column as a list."""
-    if isinstance(value, dict) and "y" in value:
-        value = value["y"]
-    while isinstance(value, list) and value and all(isinstance(row, list) for row in value):
-        value = [item for row in value for item in row]
-    return value
 
 
 def _worst_element(constraint: Constraint, value: Any) -> float:
     """A constraint on a list holds for each element, so the one that comes nearest to breaking it decides."""
-    if not isinstance(listed := _unwrap(value), list) or not listed:
+    if not isinstance(listed := unwrap(value), list) or not listed:
         return _number(constraint.name, value)
     numbers = np.array([_number(constraint.name, item) for item in listed])
     return float(numbers[constraint.measure_excesses(numbers).max(axis=-1).argmax()])
 
 
 def _number(name: str, value: Any) -> float:
-    if isinstance(listed := _unwrap(value), list) and len(listed) == 1:  # what a model predicts for one row
+    if isinstance(listed := unwrap(value), list) and len(listed) == 1:  # what a model predicts for one row
         value = listed[0]
     if isinstance(value, str) and _is_not_finite(value):
         value = math.nan
