@@ -95,7 +95,12 @@ function showState(store) {
     "error",
     h("a", { class: "nowrap", href: "#understand" }, "See the log"),
   );
-  notify("workers", remark, "warning", store.isMember && h("a", { href: store.urls.workers }, "Workers"));
+  notify(
+    "workers",
+    remark,
+    "warning",
+    store.isMember && h("a", { class: "nowrap", href: store.urls.workers }, "Workers"),
+  );
   const offered = {
     pause: state === "running",
     resume: state === "paused" || (state !== "running" && counts.done + counts.open < settings.budget),
