@@ -54,6 +54,9 @@ class TimerSlots:
     def logs(self) -> dict[UUID, str]:
         return {}
 
+    def progress(self) -> dict:
+        return {}
+
     def close(self) -> None:
         for lease in list(self._ending):
             self.cancel(lease)

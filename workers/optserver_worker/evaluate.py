@@ -25,9 +25,11 @@ from optserver_worker.process.launchers import put_launchers_first
 from optserver_worker.process.output import Output
 from optserver_worker.process.printed import PrintedText
 from optserver_worker.process.solver_process import SolverProcess
+from optserver_worker.progress import PROGRESS_FILE, SolverProgress
 from optserver_worker.protocols import PROTOCOLS, json_files
 from optserver_worker.protocols.exchange import RESULT_BYTES
 from optserver_worker.reading.outputs import read_outputs
+from optserver_worker.reading.progress import ProgressReader
 from optserver_worker.sample import WrittenFiles
 from optserver_worker.signals import was_signalled
 from optserver_worker.workspace import Fetch, Workspace
@@ -47,7 +49,7 @@ LAST_WORDS = 1000  # characters of output in which a lack of room explains a fai
 
 @dataclass
 class Task:
-    """A job in a slot's hands. Other threads may set `cancel` and read `output`."""
+    """A job in a slot's hands. Other threads may set `cancel` and read `output` and `progress`."""
 
     job: Job
     fetch: Fetch
@@ -58,6 +60,11 @@ class Task:
     exit_status: int | None = None
     seconds: float = 0.0
     met_full_disk: bool = False  # at some time while its solver ran
+    progress_reader: ProgressReader | None = None
+
+    @property
+    def progress(self) -> SolverProgress | None:
+        return self.progress_reader.progress if self.progress_reader else None
 
 
 def process_key(job: Job) -> Hashable:
@@ -112,6 +119,7 @@ class Slot:
         if job.solver.builtin:
             return self._call_function(task)
         self._workspace.lay_out(job, self._folder, task.fetch)
+        task.progress_reader = progress_reader = self._follow_progress(job)
         written = WrittenFiles(self._folder) if job.is_sample else None
         is_read = job.is_sample or any(rule.file is None for rule in job.outputs)
         task.output.printed = printed = PrintedText(
@@ -127,10 +135,20 @@ class Slot:
                         )
             finally:
                 if not task.cancel.is_set():
+                    progress_reader.read()
                     self._keep_files(task, written)
         if _looks_failed(job, outputs):
             self._handle_failure(task, find_complaint(outputs))
         return outputs
+
+    def _follow_progress(self, job: Job) -> ProgressReader:
+        """An old file that came with the project would pass for this solve's."""
+        name = job.solver.progress or PROGRESS_FILE
+        if name in job.files:
+            (self._folder / name).unlink(missing_ok=True)
+        rules = [rule for rule in job.outputs if rule.file == name]
+        wanted = [*job.objectives, *job.constraints, *(rule.name for rule in job.outputs)]
+        return ProgressReader(self._find_current_folder(job) / name, self._folder, rules, wanted)
 
     def _call_function(self, task: Task) -> dict[str, Any]:
         request = task.job.solver.model_dump(include={"python", "builtin", "options"})
@@ -163,6 +181,8 @@ class Slot:
         def watch() -> None:
             task.met_full_disk = task.met_full_disk or self._workspace.is_full()
             _check_printed(task.output)
+            if task.progress_reader:
+                task.progress_reader.read_if_due()
 
         process = self._warm_process(task.job)
         request["variables"] = request.get("variables", {}) | {"OPTSERVER_EVALUATION": str(task.job.number)}
@@ -251,6 +271,7 @@ def _report(task: Task, outputs: dict[str, Any] | None = None, reason: str = "")
         exit_status=task.exit_status,
         log=task.output.text(),
         seconds=task.seconds,
+        progress=task.progress,
     )
     try:
         return Report.model_validate_json(report.model_dump_json())

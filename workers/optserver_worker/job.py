@@ -8,6 +8,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from optserver_worker.progress import SolverProgress
 from optserver_worker.reading.rule import ReadingRule
 
 LOG_END_BYTES = 64 * 1024  # kept of each end of a solver's output
@@ -67,6 +68,7 @@ class SolverSpec(Message):
     templates: list[str] = []
     delimiters: tuple[str, str] = ("{", "}")
     keep: list[str] = []
+    progress: str | None = None
 
 
 class Job(Message):
@@ -83,6 +85,7 @@ class Job(Message):
     constraints: list[str]
     outputs: list[ReadingRule] = []
     is_sample: bool = False  # whether to keep the text that the solver writes, for a user to point at
+    may_be_pruned: bool = False  # then its progress is sent as soon as there is some
     solver: SolverSpec
     files: dict[str, FileEntry] = {}  # by path
 
@@ -107,6 +110,7 @@ class Report(Message):
     exit_status: int | None = Field(None, ge=-(2**31), lt=2**31)
     log: str = ""
     seconds: float = Field(0, ge=0, allow_inf_nan=False)
+    progress: SolverProgress | None = None
 
 
 class Claim(Message):
@@ -127,6 +131,7 @@ class Heartbeat(Message):
     worker: WorkerInfo
     leases: list[UUID] = []  # all that are under way, or whose report is not yet stored
     logs: dict[UUID, str] = {}  # the output so far, where it has changed
+    progress: dict[UUID, SolverProgress] = {}  # likewise
     released: list[UUID] = []  # given back unfinished: queued again at once
     attached: list[UUID] = []  # of batch jobs that an earlier worker submitted, and that this one now watches
     notes: dict[UUID, Label] = {}  # each batch job's id and why it waits, where that has changed

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterable
 from uuid import UUID
 
@@ -12,10 +13,12 @@ from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import Trouble
 from optserver_worker.job import LONGEST_WAIT, Claim, Claimed, Heartbeat, Report, WorkerInfo
 from optserver_worker.outbox import Outbox
+from optserver_worker.progress import SolverProgress
 
 log = logging.getLogger(__name__)
 
 TROUBLE_SECONDS = 10.0  # without claims, after this machine could not run a solver
+PRUNING_SECONDS = 0.25  # between looks for new progress of a solver that may be pruned
 
 
 class WorkerLoop:
@@ -29,6 +32,8 @@ class WorkerLoop:
         self._changed = threading.Condition()
         self._running: dict[UUID, int] = {}  # the number of each lease's evaluation
         self._released: set[UUID] = set()
+        self._may_be_pruned: set[UUID] = set()
+        self._progress: dict[UUID, SolverProgress] = {}  # to go with the next heartbeat
         self._beat_now = threading.Event()
         self._heartbeat_seconds = 2.0
         self._trouble = ""
@@ -54,10 +59,17 @@ class WorkerLoop:
 
     def beat_forever(self) -> None:
         while not self._deadlines.stopping.is_set():
-            self._beat_now.wait(self._heartbeat_seconds)
+            self._wait_for_beat()
             self._beat_now.clear()
             if self.joined:
                 self._connection.persist(self._beat, self._deadlines.stopping)
+
+    def _wait_for_beat(self) -> None:
+        due = time.monotonic() + self._heartbeat_seconds
+        while (left := due - time.monotonic()) > 0 and not self._beat_now.wait(min(left, PRUNING_SECONDS)):
+            self._progress |= self.slots.progress()
+            if not self._may_be_pruned.isdisjoint(self._progress):
+                return
 
     def is_busy(self) -> bool:
         with self._changed:
@@ -114,6 +126,7 @@ class WorkerLoop:
             else:
                 self._outbox.queue([outcome])
             del self._running[outcome.lease]
+            self._may_be_pruned.discard(outcome.lease)
             self._changed.notify_all()
 
     def _report_and_claim(self, reports: list[Report]) -> None:
@@ -135,6 +148,8 @@ class WorkerLoop:
             for job in claimed.jobs:
                 if self._deadlines.takes_work():
                     self._running[job.lease] = job.number
+                    if job.may_be_pruned:
+                        self._may_be_pruned.add(job.lease)
                     self.slots.start(job, self)
                 else:
                     self._give_back(job.lease)
@@ -153,9 +168,12 @@ class WorkerLoop:
         with self._changed:
             released, leases = list(self._released), [*self._running, *self._outbox.leases()]
         beat = Heartbeat(worker=self._describe(), leases=leases, released=released, leaving=leaving)
+        progress, self._progress = self._progress, {}
         try:
-            answer = self._connection.heartbeat(beat.model_copy(update={"logs": self.slots.logs()}))
-        except (TooLarge, Refused):  # the leases matter more than the logs
+            answer = self._connection.heartbeat(
+                beat.model_copy(update={"logs": self.slots.logs(), "progress": progress})
+            )
+        except (TooLarge, Refused):  # the leases matter more than logs and progress
             answer = self._connection.heartbeat(beat)
         with self._changed:
             self._released.difference_update(released)

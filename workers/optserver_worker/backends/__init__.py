@@ -5,6 +5,7 @@ from typing import Protocol
 from uuid import UUID
 
 from optserver_worker.job import Job, Report
+from optserver_worker.progress import SolverProgress
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Slots(Protocol):
 
     def logs(self) -> dict[UUID, str]:
         """The output so far of running solvers, where it has grown since the last call."""
+
+    def progress(self) -> dict[UUID, SolverProgress]:
+        """That of running solvers, where it has changed since the last call."""
 
     def close(self) -> None:
         """Returns when every solver has ended and its job is finished."""

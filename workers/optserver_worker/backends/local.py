@@ -11,6 +11,7 @@ from optserver_worker.backends import Outcome, Owner, Unfinished
 from optserver_worker.errors import Interrupted, Trouble
 from optserver_worker.evaluate import Slot, Task, process_key
 from optserver_worker.job import Job, Report
+from optserver_worker.progress import SolverProgress
 from optserver_worker.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class LocalSlots:
         self._threads = ThreadPoolExecutor(count, thread_name_prefix="slot")
         self._tasks: dict[UUID, Task] = {}
         self._sent: dict[UUID, int] = {}  # how much of each output `logs` has given
+        self._sent_progress: dict[UUID, SolverProgress] = {}
         self._lock = threading.Lock()
 
     def start(self, job: Job, owner: Owner) -> None:
@@ -45,6 +47,12 @@ class LocalSlots:
             outputs = {lease: task.output for lease, task in self._tasks.items()}
         before, self._sent = self._sent, {lease: output.size for lease, output in outputs.items()}
         return {lease: outputs[lease].text() for lease, size in self._sent.items() if size > before.get(lease, 0)}
+
+    def progress(self) -> dict[UUID, SolverProgress]:
+        with self._lock:
+            latest = {lease: progress for lease, task in self._tasks.items() if (progress := task.progress)}
+            before, self._sent_progress = self._sent_progress, latest
+        return {lease: progress for lease, progress in latest.items() if progress is not before.get(lease)}
 
     def close(self) -> None:
         for lease in list(self._tasks):

@@ -19,13 +19,14 @@ from optserver_worker.backends.local import LocalSlots
 from optserver_worker.backends.mpi_channel import RankChannel
 from optserver_worker.errors import Interrupted, Trouble
 from optserver_worker.job import Job
+from optserver_worker.progress import SolverProgress
 from optserver_worker.signals import on_signals
 from optserver_worker.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 MASTER = 0
-LOG_SECONDS = 1.0  # between a rank's notes on its solvers' output
+LOG_SECONDS = 1.0  # between a rank's notes on its solvers' output and progress
 
 
 @contextlib.contextmanager
@@ -55,6 +56,7 @@ class Node:
         """`free` holds a rank once for each of its slots."""
         self.free = deque(free)
         self.new_logs: dict[UUID, str] = {}
+        self.new_progress: dict[UUID, SolverProgress] = {}
         self._master = master
         master.nodes |= dict.fromkeys(free, self)
 
@@ -66,6 +68,9 @@ class Node:
 
     def logs(self) -> dict[UUID, str]:
         return {lease: text for lease in list(self.new_logs) if (text := self.new_logs.pop(lease, None))}
+
+    def progress(self) -> dict[UUID, SolverProgress]:
+        return {lease: found for lease in list(self.new_progress) if (found := self.new_progress.pop(lease, None))}
 
     def close(self) -> None:
         self._master.close()
@@ -118,6 +123,8 @@ class Master:
                         self._fetching.submit(self._fetch, *self._jobs[lease], digest)
                     case "logs", logs:
                         self.nodes[rank].new_logs.update({key: text for key, text in logs.items() if key in self._jobs})
+                    case "progress", progress:
+                        self.nodes[rank].new_progress.update(progress)
                     case "signal", number:
                         signal.raise_signal(number)
                     case ("closed",):
@@ -180,5 +187,7 @@ class Rank:
         while not self._closing.wait(LOG_SECONDS):
             if logs := self._slots.logs():
                 self._channel.post(MASTER, "logs", logs)
+            if progress := self._slots.progress():
+                self._channel.post(MASTER, "progress", progress)
         self._slots.close()  # not on the listening thread, since a slot may still wait for a file
         self._channel.post(MPI.COMM_WORLD.rank, "closed")

@@ -62,7 +62,7 @@ def read_outputs(rules: Sequence[ReadingRule], folder: Path, root: Path, printed
         for rule in rules:
             try:
                 if rule.file and rule.file not in readers:
-                    readers[rule.file] = [OutputReader(files.enter_context(_open_inside(folder / rule.file, root)))]
+                    readers[rule.file] = [OutputReader(files.enter_context(open_inside(folder / rule.file, root)))]
                 _, value = read_first(readers[rule.file or ""], rule)
             except Unreadable as failure:
                 raise SolverFailure(f"cannot read {rule.name}: {describe_rule(rule)}: {failure}") from None
@@ -100,7 +100,7 @@ def describe_rule(rule: ReadingRule) -> str:
     return f"{' '.join(words)} in {rule.file or 'what the solver printed'}"
 
 
-def _open_inside(path: Path, root: Path) -> BinaryIO:
+def open_inside(path: Path, root: Path) -> BinaryIO:
     try:
         if not path.resolve(strict=True).is_relative_to(root.resolve()):
             raise Unreadable("that is a link that leads out of the working folder")
