@@ -49,6 +49,13 @@ class FakeSlots:
         worker = eligibility.check_in(self.token, self.info)
         return claims.claim(worker, self.info.slots if free is None else free, claims.waiting())
 
+    def claim_when_due(self, free=None):
+        """As if every wait before another attempt had passed."""
+        from optserver.runs.models import Evaluation
+
+        Evaluation.objects.exclude(not_before=None).update(not_before=None)
+        return self.claim(free)
+
     def report(self, job, outputs=None, **fields):
         from optserver.dispatch import reports
         from optserver_worker.job import Report
@@ -64,7 +71,7 @@ def drive(run, solve=sphere, rounds=10_000, slots=None):
     for _ in range(rounds):
         coordinator.tick()
         run.refresh_from_db()
-        jobs = slots.claim()
+        jobs = slots.claim_when_due()
         if run.state != run.State.RUNNING and not jobs:
             break
         for job in jobs:

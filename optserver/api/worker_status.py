@@ -12,7 +12,10 @@ from optserver.access import lookups
 from optserver.api.accounts import Named
 from optserver.api.auth import UserRequest
 from optserver.api.messages import Answer, Page, Paging, page_of
-from optserver.dispatch import worker_health, worker_status
+from optserver.core.schema import Table
+from optserver.dispatch import seats, worker_health, worker_status
+from optserver.runs import licences
+from optserver.runs.models import Licence
 from optserver.teams.models import Role
 
 router = Router(tags=["workers"])
@@ -42,6 +45,17 @@ class WorkerTokenAnswer(Answer):
 
 class NewWorkerToken(WorkerTokenAnswer):
     token: str = Field(description="For OPTSERVER_TOKEN. It cannot be shown again.")
+
+
+class LicenceSeats(Table):
+    name: str
+    seats: int
+
+
+class LicenceAnswer(Answer):
+    name: str
+    seats: int
+    held: int = Field(description="By solvers under way")
 
 
 @router.get("workers", response=Page[WorkerAnswer])
@@ -79,3 +93,21 @@ def revoke_worker_token(request: UserRequest, team_id: UUID, token_id: int) -> N
     """Stops its workers. For owners."""
     team = lookups.team(request, team_id, Role.OWNER)
     worker_status.revoke_token(get_object_or_404(team.worker_tokens, pk=token_id), team, request.user)
+
+
+@router.get("teams/{uuid:team_id}/licences", response=Page[LicenceAnswer])
+def list_licences(request: UserRequest, team_id: UUID, paging: Query[Paging]) -> dict[str, Any]:
+    """The seats that the team's runs share."""
+    owned = lookups.team(request, team_id, Role.VIEWER).licences.all()
+    return page_of(owned, paging, lambda page: list(map(_describe_licence, page)))
+
+
+@router.post("teams/{uuid:team_id}/licences", response=LicenceAnswer)
+def set_licence(request: UserRequest, team_id: UUID, body: LicenceSeats) -> dict[str, Any]:
+    """Adds a licence, or changes its seats. For owners."""
+    team = lookups.team(request, team_id, Role.OWNER)
+    return _describe_licence(licences.set_seats(team, body.name, body.seats, request.user))
+
+
+def _describe_licence(licence: Licence) -> dict[str, Any]:
+    return vars(licence) | {"held": seats.count_held(licence)}

@@ -2,24 +2,33 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from optserver.cli.startup import DEFAULT_SLOTS, Data, open_data, show_links_left_out
+from optserver.cli.startup import Data, open_data, show_links_left_out
 from optserver.cli.transfer import is_stream, save_run
 from optserver.core.errors import InputError
+from optserver_worker.allocation import count_default_slots
 from optserver_worker.cli import MOST_SLOTS
 
+if TYPE_CHECKING:
+    from optserver.core.problem import Problem
+
 ProblemPath = Annotated[Path, typer.Argument(metavar="FILE", help="The problem file.", show_default=False)]
-Slots = Annotated[int, typer.Option("--workers", min=1, max=MOST_SLOTS, help="Solvers to run at once.")]
+Slots = Annotated[
+    int | None,
+    typer.Option("--workers", min=1, max=MOST_SLOTS, help="Solvers to run at once.", show_default="as many as fit"),
+]
+Licences = Annotated[list[str] | None, typer.Option(metavar="NAME=SEATS", help="A licence's seats; may be repeated.")]
 BackendName = Annotated[Literal["local", "mpi", "celery"], typer.Option("--backend", help="Where solvers run.")]
 
 
 def run(
     file: ProblemPath,
-    workers: Slots = DEFAULT_SLOTS,
+    workers: Slots = None,
     backend: BackendName = "local",
+    licence: Licences = None,
     budget: Annotated[int | None, typer.Option(help="Solver calls in all; a larger one extends the run.")] = None,
     seed: Annotated[int | None, typer.Option(help="Gives the same designs every time.")] = None,
     algorithm: Annotated[str | None, typer.Option(help="auto, ipe or ga; or a plan: lhs, sobol, grid or oat.")] = None,
@@ -65,6 +74,8 @@ def run(
         file, settings, leave_out=[*own_output_files(), *(tables or []), *filter(None, [export, designs])]
     )
     show_links_left_out(file, source.problem)
+    source.set_licences(licence or [])
+    workers = workers or choose_slots(source.problem, backend)
     earlier_files = read_tables(tables or [], column or [], source.problem)
     planned = read_design_table(designs, column or [], source.problem) if designs else None
     earlier = None if new else source.last_run()
@@ -90,6 +101,10 @@ def run(
         manual.show_waiting(current, sheet_options)
         raise typer.Exit(1 if current.state == current.State.FAILED else 0)
     raise typer.Exit(0 if finished and current.state == current.State.FINISHED else 1)
+
+
+def choose_slots(problem: "Problem", backend: str) -> int:
+    return min(count_default_slots(backend, (problem.solver and problem.solver.resources.cores) or 1), MOST_SLOTS)
 
 
 def given(**options: object) -> dict[str, object]:

@@ -5,8 +5,17 @@ from typing import Annotated
 
 import typer
 
-from optserver.cli.run import BackendName, ProblemPath, Slots, check_export, given, own_output_files
-from optserver.cli.startup import DEFAULT_SLOTS, Data, open_data, show_links_left_out
+from optserver.cli.run import (
+    BackendName,
+    Licences,
+    ProblemPath,
+    Slots,
+    check_export,
+    choose_slots,
+    given,
+    own_output_files,
+)
+from optserver.cli.startup import Data, open_data, show_links_left_out
 from optserver.cli.transfer import save
 
 
@@ -16,8 +25,9 @@ def study(
         list[str] | None, typer.Option(metavar="KEY=A,B", help="A key of [run] and its values. Repeat it for a grid.")
     ] = None,
     seeds: Annotated[int | None, typer.Option(help="Runs of each variant; more add to a study. [default: 5]")] = None,
-    workers: Slots = DEFAULT_SLOTS,
+    workers: Slots = None,
     backend: BackendName = "local",
+    licence: Licences = None,
     budget: Annotated[int | None, typer.Option(help="Solver calls of each run; a larger one extends them.")] = None,
     algorithm: Annotated[str | None, typer.Option(help="auto, ipe or ga.")] = None,
     export: Annotated[
@@ -41,6 +51,8 @@ def study(
     plan = Plan.from_dict(given(grid=read_grid(vary or []), seeds=seeds))
     problem_file = ProblemFile(file, settings, leave_out=[*own_output_files(), *filter(None, [export])])
     show_links_left_out(file, problem_file.problem)
+    problem_file.set_licences(licence or [])
+    workers = workers or choose_slots(problem_file.problem, backend)
     source = StudyFile(problem_file, plan)
     earlier = None if new else source.last_study()
     current = earlier or source.new_study()

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.solver import Solver
-from optserver.runs import events, lifecycle, projects
+from optserver.runs import events, licences, lifecycle, projects
 from optserver.runs.models import Project, Run
 from optserver.storage import files
 from optserver.teams.models import Team
@@ -45,6 +45,17 @@ class ProblemFile:
         self._left_out = {file.resolve() for file in leave_out}
         self._written, self._all_files = projects.read_folder(path, leave_out, settings)
         self.problem, self.files = projects.ready(self._written.with_settings(settings), self._all_files)
+
+    def set_licences(self, counts: Collection[str]) -> None:
+        """Each is NAME=SEATS, and holds for all runs of the project's team until it is set again."""
+        if counts or licences.list_needs(self.problem):
+            project = self.known_projects().first()
+            team = project.team if project else command_line_team()
+            for name, _, seats in (count.rpartition("=") for count in counts):
+                if not name:
+                    raise InputError(f"--licence should read like ansys=2, not '{seats}'")
+                licences.set_seats(team, name, seats, None)
+            licences.require_enough(team, self.problem)
 
     def last_run(self) -> Run | None:
         """The run to go on with, if there is one. Refuses if the problem has changed since."""

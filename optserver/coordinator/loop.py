@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from optserver.coordinator import disk, ownership, studies
 from optserver.coordinator.stepping import Stale, Stepper
-from optserver.dispatch import celery_notification, eligibility
+from optserver.dispatch import celery_notification, eligibility, seats
 from optserver.runs import experiments, lifecycle
 from optserver.runs.models import Checkpoint, Evaluation, Run, Worker
 from optserver.storage import wakeups
@@ -105,7 +105,7 @@ def _count_designs(run: Run, slots: int) -> int:
     """How many evaluations fill that many slots. With cases it takes one more, as a design's cases end unevenly."""
     if run.problem.is_manual:
         return experiments.count_suggestions(run)
-    cases = len(run.problem.cases)
+    cases, slots = len(run.problem.cases), seats.limit_to_owned(run, slots)
     return min(math.ceil(slots / cases) + 1, slots) if cases else slots
 
 

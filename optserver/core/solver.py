@@ -7,15 +7,20 @@ from pydantic import Field, model_validator
 from optserver.core.errors import InputError
 from optserver.core.outputs import PatternText
 from optserver.core.paths import InnerPath
+from optserver.core.resources import Resources
 from optserver.core.schema import AnyCase, Table
-from optserver.core.variables import Choice, Name, Number, Text
+from optserver.core.variables import Choice, Name, Number, Text, Whole
 
+MOST_SEATS = 1_000_000
+
+Seats = Annotated[Whole, Field(ge=1, le=MOST_SEATS)]
 Command = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=10_000)]
 Delimiter = Annotated[str, Field(pattern=r"^[^\s\x00]+$", max_length=10)]
 
 
 class Solver(Table):
-    FREE_KEYS: ClassVar = ("timeout", "retries", "keep", "tags")  # none of them changes what a design's result is
+    # None of these changes what a design's result is.
+    FREE_KEYS: ClassVar = ("timeout", "retries", "retry_if", "keep", "tags", "licences", "resources")
 
     command: Command | None = None
     steps: tuple[Command, ...] = Field((), max_length=100)  # commands that run in turn
@@ -29,11 +34,14 @@ class Solver(Table):
     timeout: Number | None = Field(None, gt=0, le=1e9)
     retries: int = Field(0, ge=0, le=20)
     fail_if: tuple[PatternText, ...] = Field((), max_length=100)
+    retry_if: tuple[PatternText, ...] = Field((), max_length=100)  # these mean "try later"
     files: tuple[InnerPath, ...] | None = None
     templates: tuple[InnerPath, ...] = ()
     delimiters: tuple[Delimiter, Delimiter] = ("{", "}")  # of a template's fields
     keep: tuple[InnerPath, ...] = ()  # files that an evaluation's page offers for download
     tags: tuple[Name, ...] = ()  # that a worker must carry
+    licences: dict[Name, Seats] = Field({}, max_length=20)  # that an evaluation holds
+    resources: Resources = Resources()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -51,6 +59,8 @@ class Solver(Table):
             raise ValueError("only a builtin takes options")
         if self.builtin is not None and self.fail_if:
             raise InputError("a builtin prints nothing", ("fail_if",))
+        if self.builtin is not None and (keys := self.to_dict().keys() & {"retry_if", "licences", "resources"}):
+            raise InputError("is for a program of your own, not for a builtin", (min(keys),))
         return self
 
     @property

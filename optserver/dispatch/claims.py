@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import Count
 
-from optserver.dispatch import eligibility, jobs, worker_health
+from optserver.dispatch import eligibility, jobs, seats, worker_health
 from optserver.runs import events, solves
 from optserver.runs.models import Attempt, Evaluation, Run, Worker
 from optserver.runs.models.evaluation import unpack
@@ -77,6 +77,7 @@ def _lease(worker: Worker, run_id: UUID, count: int) -> list[Job]:
     with events.locked(run_id) as run:
         if most := eligibility.most_at_once(run):
             count = min(count, most - _count_solvers(run))
+        count = seats.limit_to_free(run, count)
         if count <= 0 or not (taken := _next_in_line(run, worker, count)):
             return []
         if not _lock_unless_left(worker.pk):
@@ -86,6 +87,7 @@ def _lease(worker: Worker, run_id: UUID, count: int) -> list[Job]:
             for evaluation, case in taken[:count]
         ]
         Attempt.objects.bulk_create(attempts)
+        seats.hold(run, attempts)
         started = {attempt.evaluation.pk: attempt.evaluation.number for attempt in attempts}
         Evaluation.objects.filter(pk__in=started).update(status=Status.RUNNING, has_waiting_case=False)
         if unfinished := started.keys() & {evaluation.pk for evaluation, _ in taken[count:]}:

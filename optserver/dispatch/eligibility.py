@@ -8,7 +8,8 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from optserver.runs.models import Run, Worker
+from optserver.dispatch import seats
+from optserver.runs.models import Attempt, Run, Worker
 from optserver.storage import wakeups
 from optserver.teams.models import WorkerToken
 from optserver_worker.job import WorkerInfo
@@ -88,10 +89,20 @@ def remark(run: Run, slots: int, public: bool = False) -> str:
         if (hindrance := _hindrance(run)) and public:
             hindrance = " One is connected but cannot serve this run; the Workers page says why."
         return f"Waiting for a worker{tags}.{hindrance}"
+    if wait := seats.describe_wait(run) or _describe_deferral(run, public):
+        return wait
     if most is not None and most < slots:
         batch = run.problem.run.batch_for(0)
         return f"A batch of {batch} leaves {slots - most} of {slots} slots idle; raise batch to use them."
     return ""
+
+
+def _describe_deferral(run: Run, public: bool) -> str:
+    waiting = Attempt.objects.filter(evaluation__run=run, evaluation__status="queued", state=Attempt.State.DEFERRED)
+    if run.deferred_since is None or not (last := waiting.values_list("evaluation__number", "reason").last()):
+        return ""
+    cause = f"The page of evaluation {last[0]} says why." if public else f"It said: {last[1]}"
+    return f"The solver cannot start now, and is tried again at no cost. {cause}"
 
 
 def _hindrance(run: Run) -> str:

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from optserver.core import gate
-from optserver.dispatch import eligibility
+from optserver.dispatch import eligibility, seats
 from optserver.runs import events, lifecycle
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.outcomes import storable
@@ -44,6 +44,7 @@ def heartbeat(token: WorkerToken, beat: Heartbeat) -> list[UUID]:
             if worker.trouble.startswith(DISK_FULL):
                 _pause_if_alone(_run_of(lease))
             take_back(lease, Attempt.State.RELEASED)
+    seats.free_unnamed(worker, named)
     wanted = _renew(token, beat) if named else set()
     return [lease for lease in beat.leases if lease not in wanted]
 

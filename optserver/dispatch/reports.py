@@ -6,8 +6,8 @@ from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
 
-from optserver.core.gate import Verdict
-from optserver.dispatch import eligibility, leases, worker_health
+from optserver.core.gate import REASON_LENGTH, Verdict
+from optserver.dispatch import deferrals, eligibility, leases, seats, worker_health
 from optserver.runs import events, lifecycle
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.outcomes import storable
@@ -47,9 +47,14 @@ def _may_step(run: Run) -> bool:
 def _store(run: Run, report: Report) -> list[Evaluation]:
     """Returns the evaluations that it touched."""
     attempt = leases.attempt_with_evaluation(report.lease)
+    seats.free_reported(run, report.lease)
     if attempt.state not in UNREPORTED:
         return []
     evaluation, solve = attempt.evaluation, find_solve(run, attempt)
+    if report.try_later:
+        _store_deferral(solve, attempt, report)
+        return [evaluation]
+    deferrals.note_result(run)
     verdict = solve.judge(report.outputs, report.reason)
     is_withdrawn_retry = evaluation.requested and attempt.state == Attempt.State.RELEASED
     attempt.state = Attempt.State.FAILED if verdict.values is None else Attempt.State.OK
@@ -71,6 +76,14 @@ def _store(run: Run, report: Report) -> list[Evaluation]:
     return [evaluation]
 
 
+def _store_deferral(solve: Solve, attempt: Attempt, report: Report) -> None:
+    attempt.state, attempt.exit_status = Attempt.State.DEFERRED, report.exit_status
+    attempt.reason, attempt.log = storable(report.reason[:REASON_LENGTH]), leases.storable_log(report.log)
+    attempt.save(update_fields=["state", "exit_status", "reason", "log"])
+    if solve.is_open:
+        deferrals.defer(solve, attempt)
+
+
 def _count_success(solve: Solve, attempt: Attempt, verdict: Verdict, outputs: dict | None) -> None:
     was_awaited = solve.evaluation.status in Evaluation.OPEN
     solve.settle(verdict, outputs, attempt.seconds)
@@ -83,6 +96,7 @@ def _count_success(solve: Solve, attempt: Attempt, verdict: Verdict, outputs: di
 def _count_failure(solve: Solve, attempt: Attempt, outputs: dict | None) -> None:
     solver = solve.run.problem.solver
     if solver and solve.failures < solver.retries:
+        deferrals.delay_retry(solve)
         leases.requeue(solve, failures=solve.failures + 1)
     else:
         solve.settle(Verdict(reason=attempt.reason), outputs, attempt.seconds)

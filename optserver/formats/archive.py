@@ -108,7 +108,9 @@ class CaseRecord(Record):
 class AttemptRecord(Record):
     case: ShortText = ""
     worker_name: ShortText = ""
-    state: Literal["leased", "ok", "failed", "expired", "released"]
+    batch_job: ShortText = ""
+    batch_wait: ShortText = ""
+    state: Literal["leased", "ok", "failed", "expired", "released", "deferred"]
     started_at: AwareDatetime
     renewed_at: AwareDatetime
     seconds: float | None = None

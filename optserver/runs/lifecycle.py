@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.stopping import StoppingRules
-from optserver.runs import events, projects
+from optserver.runs import events, licences, projects
 from optserver.runs.models import Attempt, Checkpoint, Evaluation, Project, Run
 from optserver.storage import files, wakeups
 from optserver.teams import audit_log
@@ -33,6 +33,7 @@ def start(project: Project, user: User | None, settings: Mapping[str, Any] | Non
 
 def start_on(project: Project, problem: Problem, entries: files.Manifest, user: User | None, **fields: Any) -> Run:
     """A new run of a problem that `projects.ready` passed."""
+    licences.require_enough(project.team, problem)
     with transaction.atomic():
         stored = Project.objects.select_for_update(no_key=True).defer("definition", "files").get(pk=project.pk)
         if stored.deleted_at:
@@ -71,6 +72,7 @@ def resume(run: Run, user: User | None = None) -> None:
         if run.state != Run.State.RUNNING:
             set_status(run, run.evaluations.resumable(), Status.QUEUED)
             run.evaluations.filter(held=True).update(held=False)
+            run.evaluations.exclude(not_before=None).update(not_before=None)
             run.forgiven = run.evaluations.own().filter(status=Status.FAILED, excluded=False).count()
             _move(run, Run.State.RUNNING)
             revise(run)
@@ -209,7 +211,7 @@ def set_status(run: Run, evaluations: QuerySet[Evaluation], status: Evaluation.S
 
 
 def _move(run: Run, state: Run.State, message: str = "") -> None:
-    run.state, run.message, run.waiting = state, message, False
-    run.save(update_fields=["state", "message", "forgiven", "waiting"])
+    run.state, run.message, run.waiting, run.deferred_since = state, message, False, None
+    run.save(update_fields=["state", "message", "forgiven", "waiting", "deferred_since"])
     events.publish(run, events.RUN)
     wakeups.notify(wakeups.COORDINATOR, wakeups.WORK)

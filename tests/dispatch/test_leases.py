@@ -112,10 +112,10 @@ def test_a_claim_whose_answer_was_lost_and_a_leaving_worker_s_leases_come_back_e
 
 def test_retries_are_recorded_and_only_the_last_attempt_counts(start, team):
     run, slots = start(solver={"builtin": "rastrigin", "retries": 1}), FakeSlots(team)
-    slots.report(slots.claim(1)[0], reason="licence")
-    slots.report(slots.claim(1)[0], {"f": 1})
+    slots.report(slots.claim_when_due(1)[0], reason="licence")
+    slots.report(slots.claim_when_due(1)[0], {"f": 1})
     for _ in range(2):
-        slots.report(slots.claim(1)[0], {"f": "NaN"})
+        slots.report(slots.claim_when_due(1)[0], {"f": "NaN"})
     assert list(first(run).attempts.values_list("state", "reason")) == [("failed", "licence"), ("ok", "")]
     second = run.evaluations.get(number=2)
     assert (first(run).status, second.reason, second.attempts.count()) == ("ok", "f is not finite", 2)

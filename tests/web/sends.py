@@ -118,5 +118,6 @@ SENDS = {
     "import-project": Send(prepare=pack_archive),
     "study-new": Send({"algorithm": "ga", "seeds": "1"}),
     "maps": Send({"file": b"a,b\n1,2\n3,5\n4,1\n", "distances": ""}),
+    "licence-set": Send(),
     "worker-let-back": Send(prepare=set_worker_aside),
 }

@@ -1,4 +1,5 @@
 from optserver.runs.models.evaluation import Attempt, Evaluation
+from optserver.runs.models.licence import HeldSeats, Licence
 from optserver.runs.models.maps import Dataset, DatasetGeneration, MapFrame
 from optserver.runs.models.project import Project
 from optserver.runs.models.run import Checkpoint, Event, Generation, Run
@@ -14,6 +15,8 @@ __all__ = [
     "Evaluation",
     "Event",
     "Generation",
+    "HeldSeats",
+    "Licence",
     "MapFrame",
     "Note",
     "Project",

@@ -30,7 +30,8 @@ class EvaluationQuerySet(models.QuerySet["Evaluation"]):
     def claimable(self) -> "EvaluationQuerySet":
         """Those that a worker may start now, or of which it may start a case."""
         is_waiting = models.Q(status=Evaluation.Status.QUEUED) | models.Q(has_waiting_case=True)
-        return self.filter(_MAY_START, is_waiting, status__in=Evaluation.OPEN)
+        is_due = models.Q(not_before=None) | models.Q(not_before__lte=timezone.now())
+        return self.filter(_MAY_START, is_waiting, is_due, status__in=Evaluation.OPEN)
 
     def own(self) -> "EvaluationQuerySet":
         """Those that cost budget."""
@@ -74,6 +75,7 @@ class Evaluation(models.Model):
     held = models.BooleanField(default=False, help_text="A request that was open when its run was paused")
     failures = models.PositiveSmallIntegerField(default=0, help_text="Failed attempts, against the solver's retries")
     expiries = models.PositiveSmallIntegerField(default=0, help_text="Leases that ran out")
+    not_before = models.DateTimeField(null=True, help_text="When its next attempt may start")
     seconds = models.FloatField(null=True)
     finished_at = models.DateTimeField(null=True)
     reason = models.TextField(blank=True)
@@ -117,12 +119,15 @@ class Attempt(models.Model):
         FAILED = "failed"
         EXPIRED = "expired"
         RELEASED = "released"  # given back, or no longer wanted
+        DEFERRED = "deferred"  # its solver said to try later
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="attempts")
     case = models.CharField(max_length=200, blank=True, help_text="The name of the one case that it solves")
     worker = models.ForeignKey(Worker, models.SET_NULL, null=True, related_name="attempts")
     worker_name = models.CharField(max_length=200, blank=True)
+    batch_job = models.CharField(max_length=200, blank=True, help_text="The id that a scheduler gave it")
+    batch_wait = models.CharField(max_length=200, blank=True, help_text="Why that job waits, while it is leased")
     state = models.CharField(max_length=10, choices=State, default=State.LEASED, db_index=True)
     started_at = models.DateTimeField(default=timezone.now)
     renewed_at = models.DateTimeField(default=timezone.now, db_index=True)

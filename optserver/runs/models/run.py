@@ -63,6 +63,7 @@ class Run(models.Model):
     deleted_at = models.DateTimeField(null=True)
     revision = models.PositiveIntegerField(default=0, help_text="Rises when a user changes settings or history")
     forgiven = models.PositiveIntegerField(default=0, help_text="Failures before the last resume")
+    deferred_since = models.DateTimeField(null=True, help_text="Since when its solvers have only said to try later")
     owned = models.BooleanField(default=False, help_text="Advanced by `optserver run`, not by the server")
     study = models.ForeignKey("runs.Study", models.CASCADE, null=True, related_name="runs")
     place = models.PositiveIntegerField(default=0, help_text="Within its study")

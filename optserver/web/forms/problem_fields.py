@@ -27,6 +27,7 @@ NUMBER = Kind(cells.show, cells.read_number, "number")
 CHOICES = Kind(cells.show_choices, read_choices)
 LINES = Kind("\n".join, _lines, "textarea")
 VALUES = Kind(cells.show_values, cells.read_values, "textarea")
+RESOURCES = Kind(lambda resources: cells.show_values(resources.to_dict()), cells.read_values, "textarea")
 WORDS = Kind(" ".join, str.split)
 RULE = Kind(cells.show_rule, cells.read_rule)
 VALUES_IN_A_LINE = Kind(cells.show_values_in_a_line, cells.read_values_from_a_line)
@@ -137,11 +138,15 @@ SOLVER = (
     Field("timeout", "Timeout in seconds", NUMBER, placeholder="None", when=_PROGRAM),
     Field("retries", "Retries after a failure", NUMBER, when=_PROGRAM),
 )
+_RESOURCES_HINT = 'One a line: cores = 64, nodes = 2, gpus = 1, memory = "16G" or time = "2h".'
 MORE_SOLVER = (
     Field("files", "Copy only these files", LINES, "A path or pattern a line. By default, all.", when=_CODE),
     Field("templates", "Templates to fill in", LINES, "A path or pattern a line.", when=_CODE),
     Field("delimiters", "Around a template's fields", WORDS, "Two marks, such as << >>.", when=_CODE),
     Field("fail_if", "Fail if it prints", LINES, "A regular expression a line.", when=_CODE),
+    Field("retry_if", "Try later if it prints", LINES, "A regular expression a line. It costs no budget.", when=_CODE),
+    Field("licences", "Licence seats it holds", VALUES, "One a line, such as ansys = 1.", when=_CODE),
+    Field("resources", "Resources it needs", RESOURCES, _RESOURCES_HINT, when=_CODE),
     Field("keep", "Files to keep", LINES, "Offered on each evaluation's page.", when=_CODE),
     Field("values", "Constant values", VALUES, "One a line, such as mach = 0.8. For the solver and for formulas."),
     Field("tags", "Worker tags", LINES, "A tag a line. Only workers with all of them take the work.", when=_PROGRAM),

@@ -13,7 +13,8 @@ from django.views.decorators.http import require_POST
 
 from optserver.access import lookups
 from optserver.dispatch import eligibility, worker_health, worker_status
-from optserver.runs.models import Run, Worker
+from optserver.runs import licences
+from optserver.runs.models import Licence, Run, Worker
 from optserver.teams import links
 from optserver.teams.models import Role, Team, WorkerToken
 from optserver.web.new_secrets import redirect_with_secret, render_with_secret
@@ -47,6 +48,13 @@ def revoke_token(request: HttpRequest, team_id: UUID, token_id: int) -> HttpResp
 
 
 @require_POST
+def set_licence(request: HttpRequest, team_id: UUID) -> HttpResponse:
+    team = lookups.team(request, team_id, Role.OWNER)
+    licences.set_seats(team, request.POST.get("name", ""), request.POST.get("seats", ""), lookups.user(request))
+    return redirect(reverse("workers", fragment="licences"))
+
+
+@require_POST
 def let_back(request: HttpRequest, run_id: UUID, worker_id: UUID) -> HttpResponse:
     run = lookups.run(request, run_id, Role.EDITOR).run
     worker = get_object_or_404(worker_status.visible_to(lookups.user(request)), pk=worker_id)
@@ -66,6 +74,7 @@ def _read_lists(request: HttpRequest) -> dict[str, Any]:
     return {
         "owned_teams": owned,
         "tokens": tokens.annotate(connected=Count("workers", Q(workers__in=Worker.objects.connected()))),
+        "licences": Licence.objects.filter(team__in=owned).select_related("team"),
         "entries": entries,
         "connected": len(present),
         "slots": sum(entry.worker.slots for entry in present),

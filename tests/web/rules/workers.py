@@ -1,5 +1,5 @@
 from tests.making import FakeSlots
-from tests.web.rules import EDITOR, OWNER, USER, Rule
+from tests.web.rules import EDITOR, OWNER, USER, VIEWER, Rule
 
 TOKEN = {"token_id": "{worker_token_id}"}
 
@@ -8,6 +8,9 @@ RULES = {
     "workers-table": USER,
     "worker-token-create": Rule(OWNER, body={"name": "cluster"}),
     "worker-token-revoke": Rule(OWNER, arguments=TOKEN),
+    "licence-set": Rule(OWNER, body={"name": "ansys", "seats": 2}),
+    "GET /api/v1/teams/{team_id}/licences": VIEWER,
+    "POST /api/v1/teams/{team_id}/licences": Rule(OWNER, body={"name": "ansys", "seats": 2}),
     "worker-let-back": EDITOR,
     "GET /api/v1/workers": USER,
     "POST /api/v1/runs/{run_id}/workers/{worker_id}/let-back": EDITOR,
