@@ -23,6 +23,7 @@ FOR_BEST = Prior(
     Weights(3, 3, 3, 3, 3, 3, noise=5, precision=1.5, growth=2, rough=4),
     firmness=5,
     tails=20,
+    least_offset=0.3,
 )
 # Along a front, one variable often decides an objective nearly alone, and the middle matters as much as the low ends.
 FOR_FRONT = replace(FOR_BEST, mean=FOR_BEST.mean._replace(bowl=-0.5, squares=-2), tails=4, least_offset=0.5)

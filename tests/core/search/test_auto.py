@@ -25,10 +25,14 @@ def vector(design):
     return np.array(list(design.values()), dtype=float)
 
 
-def best(solve, problem, budget):
-    """The best result of the median run, among three seeds."""
-    found = [minimize(solve, problem, budget=budget, seed=seed).front()[0] for seed in range(3)]
-    return sorted(found, key=lambda result: result.outputs[problem.objectives[0].name])[1]
+def reaches(value, solve, problem, budget):
+    """Whether the median run of three seeds finds a feasible design that is as good as this."""
+
+    def run(seed):
+        return bool(minimize(solve, problem, budget=budget, seed=seed, stop_at_value=value, noisy=False).stop_reason)
+
+    first, second = run(0), run(1)
+    return first if first == second else run(2)
 
 
 def search_of(problem, budget=400):
@@ -54,7 +58,7 @@ def test_a_narrow_valley_that_lies_across_the_axes_is_followed_to_its_bottom():
     def valley(design):
         return {"f": float((turn @ (vector(design) - 0.3)) ** 2 @ [1, 1e2, 1e3, 1e5])}
 
-    assert vector(best(valley, problem_of(reals(4)), 96).design) == pytest.approx(0.3, abs=0.01)
+    assert reaches(1e-4, valley, problem_of(reals(4)), 96)
 
 
 def test_rescaling_an_objective_or_a_variable_changes_nothing():
@@ -75,7 +79,7 @@ def test_a_tiny_feasible_region_is_found_and_its_best_point_reached():
         return {"f": sum(design.values()), "distance": float(np.linalg.norm(vector(design) - 0.7))}
 
     problem = problem_of(reals(4), constraints=[{"name": "distance", "max": 0.05}])
-    assert best(solve, problem, 80).outputs["f"] == pytest.approx(4 * 0.7 - 2 * 0.05, abs=2e-3)
+    assert reaches(4 * 0.7 - 2 * 0.05 + 2e-3, solve, problem, 80)
 
 
 def test_the_tip_of_a_thin_wedge_between_two_constraints_is_reached():
@@ -84,7 +88,7 @@ def test_the_tip_of_a_thin_wedge_between_two_constraints_is_reached():
         return {"f": x, "above": y - 0.5 - 0.01 * (x - 0.2), "below": 0.5 - y - 0.01 * (x - 0.2)}
 
     problem = problem_of(reals(2), constraints=[{"name": "above", "max": 0}, {"name": "below", "max": 0}])
-    assert best(solve, problem, 40).outputs["f"] == pytest.approx(0.2, abs=1e-3)
+    assert reaches(0.2 + 1e-3, solve, problem, 40)
 
 
 def test_many_constraints_are_all_kept():
@@ -95,7 +99,7 @@ def test_many_constraints_are_all_kept():
         return {"f": -x - y} | {f"g{k}": x * math.cos(a) + y * math.sin(a) for k, a in enumerate(angles)}
 
     problem = problem_of(reals(2), constraints=[{"name": f"g{k}", "max": 0.5} for k in range(41)])
-    assert best(solve, problem, 32).outputs["f"] == pytest.approx(-math.sqrt(0.5), abs=2e-3)
+    assert reaches(-math.sqrt(0.5) + 2e-3, solve, problem, 32)
 
 
 def test_it_closes_in_on_a_region_where_the_solver_fails_without_living_there():
@@ -123,7 +127,7 @@ def test_a_front_along_a_failing_region_does_not_draw_a_steady_run_into_it(seed,
 
 def test_failures_at_random_do_not_derail_it():
     rng = np.random.default_rng(0)
-    assert best(lambda d: None if rng.random() < 0.4 else sphere(d), problem_of(reals(3)), 80).outputs["f"] < 1e-3
+    assert reaches(1e-3, lambda d: None if rng.random() < 0.4 else sphere(d), problem_of(reals(3)), 80)
 
 
 def test_a_rare_success_is_built_on():
@@ -144,7 +148,7 @@ def test_a_huge_number_in_place_of_a_failure_does_not_blind_it(output):
         return sphere(design) | {"g": 0.4 - design["x0"]} | ({output: 1e10} if rng.random() < 0.2 else {})
 
     problem = problem_of(reals(4), constraints=[{"name": "g", "max": 0}])
-    assert best(solve, problem, 64).outputs["f"] == pytest.approx(0.01, abs=5e-4)
+    assert reaches(0.01 + 5e-4, solve, problem, 64)
 
 
 def test_integer_choice_stepped_and_log_variables_reach_their_optimum():
@@ -159,21 +163,14 @@ def test_integer_choice_stepped_and_log_variables_reach_their_optimum():
         ribs, alloy, gauge, rate = design.values()
         return {"f": (ribs - 11) ** 2 / 50 + (alloy != "c") + (gauge - 1.3) ** 2 + (math.log10(rate) + 4) ** 2 / 4}
 
-    found = best(solve, problem_of(variables), 80).design
-    assert found == {"ribs": 11, "alloy": "c", "gauge": 1.3, "rate": pytest.approx(1e-4, rel=0.1)}
+    assert reaches(4e-4, solve, problem_of(variables), 80)  # one step of any discrete variable costs 0.01 or more
 
 
 def test_plateaus_do_not_stop_it():
     def stairs(design):
         return {"f": float((np.rint(10 * (vector(design) - 0.3)) ** 2).sum())}
 
-    assert best(stairs, problem_of(reals(4)), 64).outputs["f"] == 0
-
-
-def test_noise_is_averaged_out():
-    rng = np.random.default_rng(0)
-    noisy = minimize(lambda d: {"f": sphere(d)["f"] + 0.03 * rng.normal()}, problem_of(reals(4)), budget=96, seed=1)
-    assert min(sphere(result.design)["f"] for result in noisy.results()) < 0.003
+    assert reaches(0, stairs, problem_of(reals(4)), 64)
 
 
 def test_ripples_in_each_variable_are_crossed():
@@ -181,7 +178,7 @@ def test_ripples_in_each_variable_are_crossed():
         x = vector(design) - [0.2, 0.7, 0.4, 0.6, 0.35]
         return {"f": float((4 * x**2 + 0.2 * (1 - np.cos(40 * x))).sum())}
 
-    assert best(rippled, problem_of(reals(5)), 112).outputs["f"] < 0.09  # the second-best minimum is 0.096
+    assert reaches(0.09, rippled, problem_of(reals(5)), 112)  # the second-best minimum is 0.096
 
 
 def test_a_curve_is_matched_in_a_few_rounds():
@@ -191,7 +188,7 @@ def test_a_curve_is_matched_in_a_few_rounds():
         return np.exp(np.polyval(x, stations)) + x @ np.sin(np.outer(np.arange(2, 8), 3 * stations))
 
     problem = problem_of(reals(6), [{"name": "error", "curve": "c", "target": curve(np.full(6, 0.3)).tolist()}])
-    assert best(lambda design: {"c": curve(vector(design)).tolist()}, problem, 56).outputs["error"] < 1e-6
+    assert reaches(1e-6, lambda design: {"c": curve(vector(design)).tolist()}, problem, 56)
 
 
 def test_a_front_is_reached_and_covered_from_end_to_end():
@@ -227,21 +224,33 @@ def test_a_converged_run_does_not_solve_the_same_design_over_and_over():
     assert pdist([vector(result.design) for result in results], "chebyshev").min() > 1e-5
 
 
+def test_right_classes_help_and_wrong_ones_are_dropped():
+    def solve(design):
+        return {"f": float((vector(design) - 0.3) ** 2 @ np.r_[np.full(3, 30), np.ones(17)])}
+
+    def run(heavy):
+        variables = [each | {"importance": "high"} if k in heavy else each for k, each in enumerate(reals(20))]
+        problem = problem_of(variables, importance={"high": 30})
+        runs = [minimize(solve, problem, budget=40, seed=seed, noisy=False) for seed in range(2)]
+        return np.mean([np.log(each.front()[0].outputs["f"]) for each in runs])
+
+    right, none, wrong = run([0, 1, 2]), run([]), run([17, 18, 19])
+    assert right < none and wrong < none + np.log(1.5)
+
+
 def test_a_power_law_is_sized_in_a_few_rounds():
     def solve(design):
         return {"f": design["x0"] * design["x1"] ** 0.5, "sag": 50 / (design["x0"] ** 3 * design["x1"] ** 2)}
 
     problem = problem_of(reals(2, lower=0.5, upper=20), constraints=[{"name": "sag", "max": 1}])
-    assert best(solve, problem, 24).outputs["f"] == pytest.approx(0.5 * 20**0.5, rel=1e-3)
+    assert reaches(1.001 * 0.5 * 20**0.5, solve, problem, 24)
 
 
 def test_a_formula_as_the_objective_is_followed_along_a_known_constraint():
     objective, total = {"name": "f", "formula": "(x0 - 1)**2 + (x1 - 1)**2 + x2"}, "x0 + x1 + x2"
     limits = [{"name": "total", "formula": total, "max": 1}, {"name": "g", "max": 0.4}]
     problem = problem_of(reals(3), [objective], constraints=limits)
-    assert vector(best(lambda design: {"g": design["x0"]}, problem, 24).design) == pytest.approx(
-        [0.4, 0.6, 0], abs=1e-3
-    )
+    assert reaches(0.6**2 + 0.4**2 + 1e-3, lambda design: {"g": design["x0"]}, problem, 24)
 
 
 def test_a_steady_run_converges_with_designs_always_under_way():

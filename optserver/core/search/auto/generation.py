@@ -68,7 +68,7 @@ class Auto:
     ) -> Proposal:
         known = np.union1d(self._kept, np.arange(len(history))[-2 * MOST_ROWS :])
         batch, notice = Batch(self._space, history, history.unit[known]), ""
-        start = min(tuning.START, 2 * self._space.dim + 2, self._budget // 3)
+        start = min(self._space.levels[self._space.is_choice].max(initial=tuning.START), self._budget // 3)
         if count and len(observations.rows) >= FEWEST_RESULTS and len(self._kept) >= start:
             try:
                 return self._propose_from_models(history, observations, batch, count, rng)

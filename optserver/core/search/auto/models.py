@@ -27,10 +27,13 @@ class Models:
     constraints: list[ConstraintModel]
     failures: list[ConstraintModel]
     """One more constraint if the solver fails in some region, and else none."""
-    curves: list[CurveModel]
-    """Those of the objectives that predict a whole curve."""
     trained: Ints
     """The places, in the observations, of the training results."""
+
+    @property
+    def curves(self) -> list[CurveModel]:
+        """Those of the objectives' models that predict a whole curve."""
+        return [model for model in self.objectives if isinstance(model, CurveModel)]
 
     @property
     def limits(self) -> list[ConstraintModel]:
@@ -101,7 +104,7 @@ def _fit_models(fitter: Fitter, prefix: str, observations: Observations, places:
         for k in range(observations.objectives.shape[1])
     ]
     constraints = _fit_constraints(fitter, prefix, training, observations.excesses[places], observations.zeros)
-    return Models(objectives, constraints, [], [model for model in objectives if isinstance(model, CurveModel)], places)
+    return Models(objectives, constraints, [], places)
 
 
 def _fit_objective(
@@ -167,6 +170,6 @@ def _fit_failures(observations: Observations, leaders: Floats) -> list[Constrain
     points = np.vstack([failed, nearest(observations.features, MOST_CLASSIFIED - len(failed))])
     process = fit_classifier(points, np.arange(len(points)) < len(failed), leaders.mean(axis=0))
     margin, (least, most) = tuning.FAILURE_MARGIN, tuning.FAILURE_MARGINS
-    for is_lost in observations.lost[tuning.START :]:
+    for is_lost in observations.lost[tuning.NARROW_START :]:
         margin = min(max(margin + (tuning.FAILURE_UP if is_lost else -tuning.FAILURE_DOWN), least), most)
     return [ConstraintModel(process, np.zeros(1), margin)] if process else []

@@ -3,8 +3,11 @@
 from typing import NamedTuple
 
 # The start.
-START = 8  # designs spread over the space: more find the right basin more often, fewer leave more calls to the model
-START_WIDTH = 1.0  # of the cube
+START = (
+    4  # designs before the models choose: more find the right basin more often, fewer leave more calls to the models
+)
+START_WIDTH = 0.7  # of the cube, for a small first batch: designs near its walls are mostly poor, and often fail
+NARROW_START = 8  # designs, at most, that keep to that width
 
 # The training set.
 FEWEST_TRAINED, TRAINED_A_VARIABLE = 20, 7  # results near the best: fewer give more digits, more a wider view
@@ -54,9 +57,18 @@ PLANS: tuple[Plan, ...] = (
     Plan(reach=0.6, beta=4, margin=0),
     Plan(reach=0.3, beta=8, margin=0.5),
 )
-# The good designs crowd together where constraints meet, so their spread understates how far a step can go. The
-# constraints already spread the designs, so less exploration is needed.
-CONSTRAINED_REACH, CONSTRAINED_BETA, CONSTRAINED_ZOOM = 2.0, 0.5, 0.4
+# The good designs crowd together where constraints meet, so their spread understates how far a step can go.
+CONSTRAINED_PLANS: tuple[Plan, ...] = (
+    Plan(reach=2, beta=0, margin=0.5),
+    Plan(reach=1, beta=-0.5, margin=1),
+    Plan(reach=0.3, beta=0.75, margin=1),
+    Plan(reach=0.6, beta=1, margin=0.3),
+    Plan(reach=2, beta=1, margin=0),
+    Plan(reach=0.6, beta=2, margin=0.5),
+    Plan(reach=1.2, beta=2, margin=0),
+    Plan(reach=0.6, beta=4, margin=0.5),
+)
+CONSTRAINED_ZOOM = 0.4  # at least, for the same reason
 MARGIN_UP, MARGIN_DOWN, MARGINS = (
     1.4,
     0.8,
@@ -76,6 +88,7 @@ CURVE_PLANS: tuple[Plan, ...] = (
 )
 FIRST_SLOPES = 0.4  # of their reach, while there are too few results to know a slope in every direction
 GOOD_A_VARIABLE = 4  # designs whose spread sets the region's size
+LEAST_GAIN = 1e-10  # of the gap to the contenders: a step that is not hoped to gain this much is not taken
 CLOSE = 5  # places behind the best, within which a step shows that its region was not too large
 WIDEN, NARROW, ZOOMS = 1.1, 0.93, (0.1, 1.5)  # the region's factor after such a step and after any other; its limits
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
-from optserver.core.arrays import Floats
+from optserver.core.arrays import Bools, Floats
 from optserver.core.search.auto import tuning
 from optserver.core.search.auto.breeding import mutate_discrete, snap_candidates
 from optserver.core.search.auto.descent import Region, compute_metric, descend, lower_bound
@@ -16,7 +15,7 @@ from optserver.core.search.auto.proposer import MOST_DESCENTS, Context, Feedback
 from optserver.core.search.auto.tuning import Plan
 
 CANDIDATES = 40  # screened for the start of a descent
-BACKTRACKS = 0.8 ** np.arange(16)
+BACKTRACKS = 0.8 ** np.arange(16)  # shares of a step
 
 
 @dataclass
@@ -33,20 +32,20 @@ class TrustRegion(Proposer):
     def propose(self, context: Context) -> Iterator[Floats]:
         is_constrained = bool(context.observations.excesses.shape[1])
         region = place_region(context, max(self.zoom, tuning.CONSTRAINED_ZOOM * is_constrained))
-        models, pending = context.models, context.follow_pending()
-        for turn in count(context.first_turn):
-            models, plan = models.condition_on_pending(next(pending)), self.choose_plan(context, tuning.PLANS, turn)
-            if is_constrained:
-                plan = plan._replace(
-                    reach=plan.reach * tuning.CONSTRAINED_REACH, beta=plan.beta * tuning.CONSTRAINED_BETA
-                )
-            yield search_region(context, region, plan, models)
+        plans = tuning.CONSTRAINED_PLANS if is_constrained else tuning.PLANS
+        for _, plan, models in self.follow_plans(context, plans):
+            candidates = search_region(context, region, plan, models)
+            yield candidates[_may_gain(context, region.centre, candidates, max(plan.beta, 0), models)]
 
-    def choose_plan(self, context: Context, plans: tuple[Plan, ...], turn: int) -> Plan:
-        plan = plans[turn % len(plans)]
-        if turn >= len(plans):  # the same greedy step again would find the same design
-            plan = plan._replace(reach=plan.reach * context.rng.uniform(0.5, 1.5), beta=max(plan.beta, 1))
-        return plan._replace(margin=plan.margin * self.caution)
+    def follow_plans(self, context: Context, plans: tuple[Plan, ...]) -> Iterator[tuple[int, Plan, Models]]:
+        """Each turn with its plan, and the models to use for it."""
+        models = context.models
+        for turn, pending in enumerate(context.follow_pending(), context.first_turn):
+            models, plan = models.condition_on_pending(pending), plans[turn % len(plans)]
+            if turn >= len(plans):  # the same greedy step again would find the same design
+                plan = plan._replace(reach=plan.reach * context.rng.uniform(0.5, 1.5), beta=max(plan.beta, 1))
+            # A wary step ignores the designs under way, or it would take the lack of variance there for safety.
+            yield turn, plan._replace(margin=plan.margin * self.caution), context.models if plan.beta < 0 else models
 
     def learn(self, feedback: Feedback, observations: Observations) -> float:
         _, place, rival = feedback
@@ -74,10 +73,7 @@ def place_region(context: Context, zoom: float) -> Region:
 
 
 def search_region(context: Context, whole: Region, plan: Plan, models: Models) -> Floats:
-    """(n, d): the solution of eq. 12 of docs/auto.md or, late in a large batch, random candidates in its order.
-
-    If that solution is a known design, the region has nothing more to offer, and only discrete moves may follow.
-    """
+    """(n, d): the solution of eq. 12 of docs/auto.md, but not late in a large batch, and then random candidates."""
     space, rng, model = context.space, context.rng, models.objectives[0]
     region = Region(whole.centre, whole.metric, plan.reach * whole.radius)
     steps = rng.standard_normal((CANDIDATES, space.dim)) @ np.linalg.inv(np.linalg.cholesky(region.metric))
@@ -94,4 +90,11 @@ def search_region(context: Context, whole: Region, plan: Plan, models: Models) -
         shorter = np.where(space.is_choice, best, region.centre + BACKTRACKS[:, None] * (best - region.centre))
         shorter = snap_candidates(space, shorter)
         best = shorter[(models.predict_violation(space.features(shorter)[0]) <= 0).argmax()]
-    return np.vstack([best, candidates[((candidates != best) & (space.levels > 0)).any(axis=1)]])
+    return np.vstack([best, candidates])
+
+
+def _may_gain(context: Context, centre: Floats, candidates: Floats, beta: float, models: Models) -> Bools:
+    """(n,): which are hoped to beat a feasible centre. If none is, the region has converged and passes its turn."""
+    hopes = models.predict_objectives(context.space.features(candidates)[0], beta)[:, 0]
+    bar = models.predict_objectives(context.space.features(centre[None])[0])[0, 0]
+    return (hopes < bar - tuning.LEAST_GAIN * context.observations.gap) | ~context.observations.feasible[0]
