@@ -16,6 +16,7 @@ from optserver.core.problem import Problem
 from optserver.core.space import Space
 
 FULL_FIDELITY = 0  # the truth; a cheaper model of it has a higher number
+COST_ROUNDING = 1e-6  # ten costs of 0.1 are one solve, whatever their sum's last bits
 
 
 class Outcome(IntEnum):
@@ -160,6 +161,16 @@ class History:
         self._length = end
         self.spent += float(self.costs[start:].sum())
         return np.arange(start, end)
+
+    def charge(self, rows: Ints, costs: float | Floats) -> None:
+        """Replaces what rows were expected to cost by what they did cost."""
+        if (self.costs[rows] != costs).any():
+            self._columns["costs"][rows] = costs
+            self.spent = float(self.costs.sum())
+
+    def count_affordable(self, budget: float) -> int:
+        """How many whole solves at full fidelity this budget has left."""
+        return max(int(budget - self.spent + COST_ROUNDING), 0)
 
     def note_suggestion(self, row: int, point: Floats) -> None:
         """The row's design was made in place of this one, which is therefore not proposed again."""

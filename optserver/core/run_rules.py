@@ -52,7 +52,7 @@ class RunState:
 
     @property
     def is_spent(self) -> bool:
-        return self.is_exhausted or self.history.spent >= self.problem.run.budget
+        return self.is_exhausted or not self.history.count_affordable(self.problem.run.budget)
 
 
 class Ending(Enum):

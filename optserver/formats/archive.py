@@ -127,6 +127,8 @@ class EvaluationRecord(Record):
     generation: Count
     origin: Literal["search", "baseline", "user", "earlier"]
     status: Literal["queued", "running", "ok", "failed", "cancelled"]
+    fidelity: SmallCount = 0
+    cost: float = Field(1, gt=0, le=limits.EVALUATIONS)
     excluded: bool = False
     requested: bool = False
     held: bool = False

@@ -1,5 +1,6 @@
 """Starting, pausing, resuming and ending runs."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from optserver.core.errors import InputError
+from optserver.core.history import COST_ROUNDING
 from optserver.core.problem import Problem
 from optserver.core.stopping import StoppingRules
 from optserver.runs import events, licences, projects
@@ -153,11 +155,13 @@ def is_busy(run: Run) -> bool:
 
 
 def spent(run: Run) -> int:
-    return run.evaluations.own().count()
+    """The least budget that covers the costs so far."""
+    return math.ceil(run.evaluations.sum_costs() - COST_ROUNDING)
 
 
 def _has_budget_left(run: Run) -> bool:
-    return spent(run) - run.evaluations.own().resumable().count() < run.problem.run.budget
+    used = run.evaluations.sum_costs() - run.evaluations.resumable().sum_costs()
+    return used + 1 <= run.problem.run.budget + COST_ROUNDING
 
 
 def redefine(run: Run, problem: Problem) -> None:

@@ -9,7 +9,7 @@ from optserver.runs.results import Results
 
 def add_rows(history: History, found: Results) -> None:
     """Gives an empty history every evaluation of a run."""
-    history.add(found.points, cost=found.own.astype(float))
+    history.add(found.points, found.costs, found.fidelities)
     record_outcomes(history, found)
 
 
@@ -17,6 +17,7 @@ def record_outcomes(history: History, found: Results) -> None:
     """Ends the rows whose evaluations have ended. One that is excluded or cancelled teaches nothing."""
     rows, ok = found.numbers - 1, found.ok & ~found.excluded
     is_open = np.isin(found.statuses, [status.value for status in Evaluation.OPEN])
+    history.charge(rows, found.costs)
     history.succeed(rows[ok], found.values[ok])
     history.close(rows[found.failed & ~found.excluded], Outcome.FAILED)
     history.close(rows[~is_open], Outcome.VOID)

@@ -19,6 +19,7 @@ from optserver.runs.models import Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
 
 _FIELDS = ("number", "generation", "origin", "status", "excluded", "reason", "seconds", "point", "values", "predicted")
+_COST_FIELDS = ("fidelity", "cost")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Results:
     """(n, outputs), as `Problem.output_names`"""
     predicted: Floats
     """(n, objectives)"""
+    fidelities: Ints
+    """0 is the last level, and each cheaper one has a higher number."""
+    costs: Floats
+    """What each counts against the budget: 1 for a whole solve at the last level, and 0 for an earlier result."""
     other_outputs: dict[str, Floats] = field(default_factory=dict)
     """(n,) for each heading, if they were asked for."""
 
@@ -105,7 +110,7 @@ def load(run: Run, numbers: Collection[int] | None = None, with_other_outputs: b
         found = found.filter(number__range=(min(numbers, default=0), max(numbers, default=0)))
         if len(numbers) <= 500:  # databases limit the parameters of a query
             found = found.filter(number__in=numbers)
-    fields = (*_FIELDS, "other_outputs") if with_other_outputs else _FIELDS
+    fields = (*_FIELDS, *_COST_FIELDS, *["other_outputs"] * with_other_outputs)
     rows = list(found.values_list(*fields))
     if numbers is not None and len(rows) > len(wanted := set(numbers)):
         rows = [row for row in rows if row[0] in wanted]
@@ -123,6 +128,8 @@ def load(run: Run, numbers: Collection[int] | None = None, with_other_outputs: b
         _matrix(columns["point"], len(problem.variables)),
         _matrix(columns["values"], len(problem.output_names)),
         _matrix(columns["predicted"], len(problem.objectives)),
+        np.array(columns["fidelity"], dtype=np.int64),
+        np.where(np.array(columns["origin"], dtype=str) == Evaluation.Origin.EARLIER.value, 0.0, columns["cost"]),
         gather_columns(problem, [row if status == Evaluation.Status.OK else None for row, status in others]),
     )
 

@@ -84,3 +84,12 @@ def test_a_finished_run_says_that_its_budget_is_used_up_only_while_it_is(run):
 def test_an_erased_runs_number_is_not_used_again(run):
     run.delete()
     assert lifecycle.start(run.project, None).number == 2
+
+
+def test_the_budget_is_a_sum_of_costs(make_project):
+    run = lifecycle.start(make_project(run={"algorithm": "auto", "budget": 6, "batch": 4, "seed": 1}), None)
+    Coordinator().tick()
+    run.evaluations.update(cost=0.4)
+    drive(run)
+    assert results.load(run).costs.tolist() == 4 * [0.4] + 4 * [1]
+    assert (run.message, lifecycle.spent(run)) == (lifecycle.BUDGET_USED, 6)

@@ -41,7 +41,7 @@ class Search:
 
     @property
     def budget_left(self) -> int:
-        return max(int(self.settings.budget - self.history.spent), 0)
+        return self.history.count_affordable(self.settings.budget)
 
     def step(self, count: int) -> Step:
         """Adds the next generation to the history. The baseline, if it is new and allowed, comes first."""

@@ -37,6 +37,10 @@ class EvaluationQuerySet(models.QuerySet["Evaluation"]):
         """Those that cost budget."""
         return self.exclude(origin=Evaluation.Origin.EARLIER)
 
+    def sum_costs(self) -> float:
+        """What they count against the budget."""
+        return self.own().aggregate(total=models.Sum("cost", default=0.0))["total"]
+
     def resumable(self) -> "EvaluationQuerySet":
         """Cancelled with their run. One that a user stopped by itself has a reason, and stays stopped."""
         return self.filter(status=Evaluation.Status.CANCELLED, reason="")
@@ -70,6 +74,10 @@ class Evaluation(models.Model):
     generation = models.PositiveIntegerField(help_text="0 before the first")
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.SEARCH)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    fidelity = models.PositiveSmallIntegerField(default=0, help_text="0 is the last level, 1 the one before it")
+    cost = models.FloatField(
+        default=1, help_text="In whole solves of the last level; an earlier result's is not counted"
+    )
     excluded = models.BooleanField(default=False, help_text="By a user: on no front, and not learned from")
     requested = models.BooleanField(default=False, help_text="By a user, so it is solved even if the search is over")
     held = models.BooleanField(default=False, help_text="A request that was open when its run was paused")
