@@ -11,6 +11,9 @@ has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$m
 has npm || missing="$missing npm"
 has caddy || missing="$missing caddy"
 has gcc || missing="$missing gcc"
+has xfoil || missing="$missing xfoil"
+has ccx || missing="$missing calculix-ccx"
+has ngspice || missing="$missing ngspice"
 [ -n "$missing" ] || exit 0
 
 if [ "$(id -u)" = 0 ]; then as_root="env"; else as_root="sudo -n"; fi

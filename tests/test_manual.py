@@ -1,6 +1,8 @@
 """The manual's examples run as they are printed, and its links lead somewhere."""
 
 import csv
+import io
+import json
 import math
 import os
 import re
@@ -10,6 +12,9 @@ from pathlib import Path
 
 import pytest
 
+from optserver.core.outputs import DeclaredOutput
+from optserver.web.forms import cells
+from optserver_worker.reading.outputs import OutputReader
 from tests.servers import environment
 
 ROOT = Path(__file__).parent.parent
@@ -47,6 +52,16 @@ def test_the_tutorial_ends_near_the_optimum_that_it_states(tmp_path):
     assert optimum <= float(best["mass"]) < 1.1 * optimum
     assert f"{float(rows[0]['mass']):.1f} kg" in (tutorial := (ROOT / "docs/tutorial.md").read_text())
     assert f"{optimum:.2f} kg" in tutorial
+
+
+def test_the_rules_in_the_manual_read_what_it_says():
+    page = (ROOT / "docs/decks.md").read_text()
+    table = blocks("docs/decks.md", "text")[0][1]
+    rows = re.findall(r"^\|(?: `([^`]+)` \|)? `(\w+ = [\"'].*)` \| ([-\d\[{].*) \|$", page, re.M)
+    assert len(rows) == 12
+    for text, keys, value in rows:
+        rule = DeclaredOutput.from_dict({"name": "f"} | cells.read_rule(keys)).rule
+        assert OutputReader(io.BytesIO((text or table).encode())).read(rule) == json.loads(value)
 
 
 def test_the_readme_examples_run(tmp_path):

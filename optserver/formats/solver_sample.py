@@ -11,7 +11,7 @@ from optserver_worker.reading import columns, text
 from optserver_worker.reading.numbers import parse_number
 from optserver_worker.reading.outputs import OutputReader
 from optserver_worker.reading.rule import ReadingRule
-from optserver_worker.reading.source import Source, Span, decode
+from optserver_worker.reading.source import Source, Span, decode, end_lines
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class NumberedSource(Source):
 
 class SolverSample:
     def __init__(self, content: bytes) -> None:
-        self.text = decode(content)
+        self.text = decode(end_lines(content))
         self.lines = self.text.split("\n")
         self.source = NumberedSource(self.text.encode())
         self.reader = OutputReader(io.BytesIO(content))
@@ -79,7 +79,8 @@ class SolverSample:
         return Cell(line, end - len(token.text), end)
 
     def _locate_rows(self, rule: ReadingRule) -> list[list[Cell]]:
-        pairs = list(columns.find_rows(self.source, rule))
+        if not (pairs := list(columns.find_rows(self.source, rule))):
+            return []
         table = pairs[-1][0]
         places = [columns.find_column(table, column) for column in rule.wanted_columns]
         conditions = [(columns.find_column(table, column), value) for column, value in rule.conditions]

@@ -167,6 +167,7 @@ def _describe_decks(project: Project) -> dict[str, Any]:
 def _describe_outputs(project: Project) -> dict[str, Any]:
     problem, trial = project.problem, find_latest_trial(project)
     context: dict[str, Any] = {"project": project, "trial": trial, "version": problem_showing.version(problem)}
+    context["commands"] = deck.show_commands(problem)
     if trial is None:
         return context
     entries = files.manifest(project.files)

@@ -40,8 +40,8 @@ def find_rows(source: Source, rule: ReadingRule) -> Rows:
     heading = _find_heading(source, names[0], Span(0, source.size), backwards=True)
     line, _ = source.read_line(heading.start)
     if last_rows != 1 + COMPARED_ROWS:  # the table may have begun on an earlier page
-        places = islice(source.find_text(names[0]), MOST_CANDIDATES)
-        heading = next((place for place in places if source.read_line(place.start)[0] == line), heading)
+        earlier = _find_lines(source, names[0], Span(0, source.size), backwards=False)
+        heading = next((place for place, other in earlier if other == line), heading)
     lines = source.read_lines(Span(source.find_line_start(heading.start), source.size), last_rows)
     return ((table, row) for table, row in read_tables(lines) if line in table.head)
 
@@ -76,8 +76,7 @@ def _read_only_table(source: Source, last_rows: int | None) -> Rows:
 def _find_heading(source: Source, name: str, within: Span, backwards: bool) -> Span:
     """Where the name stands above rows. Running text may hold it too."""
     without_rows: set[str] = set()
-    for place in islice(source.find_text(name, within, backwards), MOST_CANDIDATES):
-        line, _ = source.read_line(place.start)
+    for place, line in _find_lines(source, name, within, backwards):
         names = {heading for headings in split_heading(line) for heading, _, _ in headings}
         if name not in names or "=" in names:
             continue
@@ -92,6 +91,16 @@ def _find_heading(source: Source, name: str, within: Span, backwards: bool) -> S
     if without_rows:
         raise Unreadable("the table has no rows")
     raise source.explain_absence(name, f"no column is headed {name!r}")
+
+
+def _find_lines(source: Source, text: str, within: Span, backwards: bool) -> Iterator[tuple[Span, str]]:
+    """Each line that holds a text, once, with the text's place."""
+    last_end = None
+    for place in islice(source.find_text(text, within, backwards), MOST_CANDIDATES):
+        line, end = source.read_line(place.start)
+        if end != last_end:
+            yield place, line
+        last_end = end
 
 
 def find_column(table: TextTable, column: Column) -> int:

@@ -42,7 +42,7 @@ class TableRow:
     def find_spans(self) -> list[tuple[int, int]]:
         spans, end = [], 0
         for cell in self.cells:
-            start = self.line.index(cell, end)
+            start = max(end, self.line.find(cell, end))  # a cell with quotation marks inside is not found as it is
             end = start + len(cell)
             spans.append((start, end))
         return spans
@@ -71,7 +71,7 @@ def _split_delimited(line: str) -> TableRow | None:
         return None
     text = line.strip().removeprefix("|") if separator == "|" else line
     cells = [
-        cell.strip() for cell in next(csv.reader([text.replace("\r", "")], delimiter=separator, skipinitialspace=True))
+        cell.strip() for cell in next(csv.reader([text.replace("\r", " ")], delimiter=separator, skipinitialspace=True))
     ]
     if any(len(words := WORD.findall(cell)) > 1 and all(map(VALUES.fullmatch, words)) for cell in cells):
         return None

@@ -15,6 +15,7 @@ LINE_BYTES = 64 * 1024  # the longest line of a table, and the longest match of 
 TEXT_BYTES = 1024  # the longest match of a search text
 BLOCK_SECONDS = 3  # of the processor: each search is linear, but a pattern can need very many in a block
 ROW_BYTES = b"0123456789.eEdD+-,;| \t\r\n"
+LONE_RETURN = re.compile(rb"\r(?=[^\n])")
 BLANK_LINE = re.compile(rb"\n[ \t\r]*+\n")
 
 
@@ -34,7 +35,7 @@ class Source:
 
     def read(self, start: int, end: int) -> bytes:
         self._file.seek(start)
-        return self._file.read(max(0, end - start))
+        return end_lines(self._file.read(max(0, end - start)))
 
     def read_text(self, start: int, end: int) -> str:
         return decode(self.read(start, end))
@@ -85,9 +86,8 @@ class Source:
     def read_line(self, offset: int) -> tuple[str, int]:
         """The line around an offset, and where the next one starts."""
         start = self.find_line_start(offset)
-        self._file.seek(start)
-        line = self._file.readline(2 * LINE_BYTES)
-        return decode(line), start + len(line)
+        line, newline, _ = self.read(start, offset + LINE_BYTES).partition(b"\n")
+        return decode(line + newline), start + len(line + newline)
 
     def read_lines(self, within: Span, last_rows: int | None = None) -> Iterator[str]:
         """Each with its line end, if it has one. Of a long stretch of bare numbers, only `last_rows` may be given."""
@@ -127,6 +127,11 @@ def _split_span(within: Span, size: int, backwards: bool) -> Iterator[Span]:
             yield Span(start, min(end, start + size))
             start += size
         size = min(2 * size, BLOCK_BYTES)
+
+
+def end_lines(data: bytes) -> bytes:
+    """A carriage return by itself ends a line too, as in a progress bar. No byte changes its place."""
+    return LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
 
 
 def decode(data: bytes) -> str:

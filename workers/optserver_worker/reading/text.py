@@ -22,6 +22,7 @@ TOKEN = re.compile(
       | (?P<word>[^\W\d]\w*+|[-?]++)""",
     re.VERBOSE,
 )
+EQUATION = re.compile(r"(?:[^\W\d]\w*+|[ ()\[\]/.]){1,16}+=")  # as after the colon of "Final: lift = 0.5"
 EXPONENT = re.compile(r"[eEdD][+-]?\d|[+-]\d{3}(?![\d.])")
 
 
@@ -110,20 +111,11 @@ def find_values(text: str, label: str = "") -> Iterator[Token]:
         is_labelled = sign != "=" and not has_only_words and re.search("[=:]", line[0])
         if index and not is_labelled and not (row and all(row.shape)):
             return
-        tokens = [token for token in TOKEN.finditer(text, *line.span()) if token.lastgroup]
-        kinds = [token.lastgroup for token in tokens]
-        for position, token in enumerate(tokens):
-            if token.lastgroup == "sign":
-                sign = token[0]
-            elif token.lastgroup == "value" or (sign and not (sign == ":" and _opens_equation(tokens, position))):
-                sign = ""
+        kinds = set()
+        for token in filter(lambda token: token.lastgroup, TOKEN.finditer(text, *line.span())):
+            kinds.add(token.lastgroup)
+            is_in_values_place = sign == "=" or (sign == ":" and not EQUATION.match(text, token.start()))
+            sign = token[0] if token.lastgroup == "sign" else ""
+            if token.lastgroup == "value" or (token.lastgroup == "word" and is_in_values_place):
                 yield Token(token[0], token.end())
-            else:
-                sign = ""
         has_only_words = "word" in kinds and "value" not in kinds
-
-
-def _opens_equation(tokens: list[re.Match[str]], position: int) -> bool:
-    """Whether words and then = stand here, as after the colon of `Final: lift = 0.5`."""
-    following = (token[0] for token in tokens[position : position + 8] if token.lastgroup != "word")
-    return next(following, "") == "="
