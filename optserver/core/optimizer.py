@@ -4,27 +4,35 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from optserver.core import gate
+from optserver.core import gate, result_display
+from optserver.core.bare_numbers import name_bare_number
 from optserver.core.case_results import CaseCollector, list_items
 from optserver.core.errors import InputError
 from optserver.core.noise import Assessment, assess
 from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
+from optserver.core.progress_bar import ProgressBar
 from optserver.core.readiness import check_readiness
 from optserver.core.run_rules import HOPELESS, End, Ending, Propose, RunState, Wait, choose_action
 from optserver.core.search.engine import Search
 from optserver.core.settings import SEEDED_BATCH
 from optserver.core.variables import Design
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 logger = logging.getLogger("optserver")
+
+Returned = Mapping[str, Any] | float | None  # by a solver
 
 
 @dataclass(frozen=True)
@@ -115,15 +123,17 @@ class Optimizer:
             logger.info("%s", step.proposal.notice)
         return step.rows.tolist()
 
-    def tell(self, design: Mapping[str, Any], outputs: Mapping[str, Any] | None) -> None:
+    def tell(self, design: Mapping[str, Any], outputs: Returned) -> None:
         """Records a design's outputs, or None for a failure. A design never asked for costs no budget.
 
+        Where one output is needed, a bare number will do.
         A design's further results count too, unless `noisy` is false.
         With cases, a design has its result once each of its items has been told.
         """
         history = self._search.history
         design, case = self._cases.split_item(design)
         point = self._search.space.point(design)
+        outputs = name_bare_number(self.problem, case, outputs)
         if case and (outputs := self._cases.add(point.tobytes(), case, outputs)) is None:
             return
         verdict = gate.judge(self.problem, outputs, point)
@@ -158,6 +168,21 @@ class Optimizer:
         assessment = self._assess()
         return [self._describe(row, assessment) for row in sorted(self._results)]
 
+    def to_dataframe(self) -> "DataFrame":
+        """`results()` as a pandas table, with the columns of an export."""
+        results, rows = self.results(), sorted(self._results)
+        on_front = np.isin(rows, self._assess().front).tolist()
+        return result_display.make_dataframe(
+            self.problem, results, self._search.history.feasible[rows].tolist(), on_front
+        )
+
+    def __repr__(self) -> str:
+        return f"<Optimizer: {result_display.summarize(self.problem, self.results(), self.front())}>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        return result_display.render_html(self.problem, self.results(), self.front())
+
     def _assess(self) -> Assessment:
         history, is_over = self._search.history, self._started is None or self._end is not None
         key = len(history), len(self._results), is_over
@@ -174,19 +199,31 @@ class Optimizer:
         return replace(self._results[row], estimates=estimates, is_outlier=bool(assessment.outliers[row]))
 
 
-def minimize(solve: Callable[[Design], Mapping[str, Any] | None], problem: Problem, **settings: Any) -> Optimizer:
+def minimize(
+    solve: Callable[[Design], Returned], problem: Problem, *, progress: bool | None = None, **settings: Any
+) -> Optimizer:
     """Runs `solve` on each design in turn until the run is over. An exception in it fails that design only.
 
     If none of the first `HOPELESS` designs succeeds, it gives up and logs why.
+    A progress bar is shown in a terminal or a notebook, unless `progress` says otherwise.
     """
     optimizer = Optimizer(problem, **settings)
-    for design in chain.from_iterable(iter(optimizer.ask, [])):
-        optimizer.tell(design, _attempt(solve, design))
-        if isinstance(optimizer._choose_action(most_failures=HOPELESS), End):
-            break
+    for _ in solve_in_turn(optimizer, solve, progress):
+        pass
     if _all_failed(optimizer):
         logger.warning("No evaluation succeeded. The first failed with: %s", optimizer.results()[0].reason)
     return optimizer
+
+
+def solve_in_turn(optimizer: Optimizer, solve: Callable[[Design], Returned], progress: bool | None) -> Iterator[None]:
+    """Yields after each result, until the run is over."""
+    with closing(ProgressBar(optimizer._search.history, progress)) as bar:
+        for design in chain.from_iterable(iter(optimizer.ask, [])):
+            optimizer.tell(design, _attempt(solve, design))
+            bar.update()
+            yield
+            if isinstance(optimizer._choose_action(most_failures=HOPELESS), End):
+                break
 
 
 def _copied(value: Any) -> Any:
@@ -200,7 +237,7 @@ def _all_failed(optimizer: Optimizer) -> bool:
     return bool(results := optimizer._results.values()) and all(result.reason for result in results)
 
 
-def _attempt(solve: Callable[[Design], Mapping[str, Any] | None], design: Design) -> Mapping[str, Any] | None:
+def _attempt(solve: Callable[[Design], Returned], design: Design) -> Returned:
     try:
         return solve(dict(design))
     except Exception as error:

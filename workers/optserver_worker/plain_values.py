@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
@@ -34,3 +34,10 @@ def find_complaint(outputs: Mapping[str, Any]) -> str:
     items = error if isinstance(error, list) else [error]
     is_residual = all(isinstance(item, float) and math.isfinite(item) for item in items)
     return "" if is_residual or not error else str(error)
+
+
+def name_number(returned: Any, needed: Sequence[str]) -> Any:
+    """A bare number stands for the output, where only one is needed. Anything else stays as it is."""
+    plain = make_plain(returned)
+    number = plain[0] if isinstance(plain, list) and len(plain) == 1 else plain
+    return {needed[0]: number} if len(set(needed)) == 1 and type(number) in (int, float) else returned
