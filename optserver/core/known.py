@@ -45,7 +45,7 @@ class KnownFormulas:
         inactive, points = np.zeros(points.shape, dtype=bool), points.copy()
         for name, condition in self._conditions.items():
             index = self._places[name]
-            inactive[:, index] = self._evaluate(condition, points, {}) == 0
+            inactive[:, index] = self.evaluate(condition, points, {}) == 0
             points[inactive[:, index], index] = held[index]
         return inactive
 
@@ -53,7 +53,7 @@ class KnownFormulas:
         """For each name, (n, elements); NaN where it has no value."""
         found: dict[str, Any] = {}
         for name in self._formulas.list_needed(names):
-            found[name] = self._evaluate(self._formulas.by_name[name], points, found)
+            found[name] = self.evaluate(self._formulas.by_name[name], points, found)
         columns = [found[name] if name in found else self._read_column(name, points) for name in names]
         return [np.asarray(column[:, None] if column.ndim == 1 else column, dtype=float) for column in columns]
 
@@ -99,7 +99,8 @@ class KnownFormulas:
         changes = vary_each(self.compute_constraints, points, nudged, reals) - values[:, None]
         return np.nansum(np.abs(changes), axis=1) / NUDGE
 
-    def _evaluate(self, formula: Formula, points: Floats, found: dict[str, Any]) -> Floats:
+    def evaluate(self, formula: Formula, points: Floats, found: dict[str, Any]) -> Floats:
+        """(n,) or (n, elements). `found` has the columns of the names that are neither variables nor values."""
         names = [*formula.names, *self._formulas.given & {"pi"}]
         columns = {name: found[name] if name in found else self._read_column(name, points) for name in names}
         return formula.evaluate_many(columns, len(points))

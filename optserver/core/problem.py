@@ -54,6 +54,7 @@ class Constraint(Table):
     min: Number | None = None
     max: Number | None = None
     tolerance: Number | None = Field(None, ge=0)
+    margin: Number | None = Field(None, ge=0)  # that a design keeps from the limits, so that its parts keep them too
     unit: Text = ""
 
     @model_validator(mode="after")
@@ -62,11 +63,20 @@ class Constraint(Table):
             raise InputError("give min, max or both", ("min",))
         if self.min is not None and self.max is not None and self.max < self.min:
             raise InputError(f"max ({self.max:g}) is below min ({self.min:g})", ("max",))
+        low, high = self.limits
+        if low is not None and high is not None and high < low:
+            raise InputError("margin leaves no room between min and max", ("margin",))
         return self
 
     @property
     def limits(self) -> tuple[float | None, float | None]:
-        """The least and the greatest value that obey it: min and max, widened by the tolerance."""
+        """The least and the greatest value that a design may have: `part_limits`, narrowed by the margin."""
+        (low, high), margin = self.part_limits, self.margin or 0.0
+        return None if low is None else low + margin, None if high is None else high - margin
+
+    @property
+    def part_limits(self) -> tuple[float | None, float | None]:
+        """The same for a part as made: min and max, widened by the tolerance."""
         tolerance = self.tolerance
         if tolerance is None:
             tolerance = EQUALITY_TOLERANCE * abs(self.min) if self.min is not None and self.min == self.max else 0.0
@@ -75,7 +85,8 @@ class Constraint(Table):
     def describe_limits(self) -> str:
         ends = [("at least", self.min), ("at most", self.max)] if self.min != self.max else [("equal to", self.min)]
         words = ", ".join(f"{side} {end:.15g}" for side, end in ends if end is not None)
-        return f"{words} within {self.tolerance:.15g}" if self.tolerance else words
+        words += f" within {self.tolerance:.15g}" if self.tolerance else ""
+        return f"{words} with a margin of {self.margin:.15g}" if self.margin else words
 
     def measure_excesses(self, values: Floats) -> Floats:
         """(...) to (..., 1 or 2): how far each value lies past each limit. It obeys where that is at most 0."""

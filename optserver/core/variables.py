@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 import sys
 import unicodedata
 from typing import Annotated, Any, Literal, Self
@@ -16,6 +17,7 @@ from optserver.core.schema import AnyCase, Table, quote
 
 EXACT_INTEGERS = 2**53  # a float holds every whole number up to here
 TEXT_LENGTH = 200
+PERCENTAGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,15})?|\.[0-9]{1,15})\s?%")
 
 Value = float | int | str | bool
 Design = dict[str, Value]
@@ -64,10 +66,19 @@ def _as_typed(value: Value) -> Value:
     return float(value) if is_large and len(str(value).strip("-0")) <= sys.float_info.dig else value
 
 
+def _check_scatter(value: Any) -> Any:
+    if isinstance(value, str) and (match := PERCENTAGE.fullmatch(value.strip())) and float(match[1]) <= 100:
+        return f"{match[1]}%"
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and is_finite(value) and float(value) >= 0:
+        return float(value)
+    raise ValueError(f'should be a number from 0, or a share of the value such as "1%", not {quote(value)}')
+
+
 Text = Annotated[str, Field(max_length=TEXT_LENGTH), AfterValidator(_printable)]
 Name = Annotated[Text, Field(min_length=1), AfterValidator(_trimmed)]
 Number = Annotated[float, BeforeValidator(_ordinary_number)]
 Whole = Annotated[int, BeforeValidator(_ordinary_number)]
+Scatter = Annotated[float | str, BeforeValidator(_check_scatter)]
 Choice = Annotated[StrictBool | StrictInt | Text | float, BeforeValidator(_plain), AfterValidator(_as_typed)]
 
 
@@ -83,6 +94,7 @@ class Variable(Table):
     unit: Text = ""
     baseline: Choice | None = None
     active_if: FormulaText | None = None
+    scatter: Scatter | None = None  # the standard deviation of the part as made
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -90,6 +102,10 @@ class Variable(Table):
             self._check_choices()
         else:
             self._check_range()
+        if self.scatter and self.type != "real":
+            raise InputError("only a real variable can have scatter", ("scatter",))
+        if self.scatter and self.lower == self.upper:
+            raise InputError("scatter needs a range from lower to upper, to learn its effect from", ("scatter",))
         if self.baseline is not None:
             low, high = self.bounds
             try:
@@ -145,6 +161,12 @@ class Variable(Table):
     def spacing(self) -> float:
         """The gap between neighbouring numbers; 0 for a real without a step."""
         return self.step or (0.0 if self.type == "real" else 1.0)
+
+    def measure_scatter(self, number: float) -> float:
+        """The standard deviation of parts that are made to this value."""
+        if isinstance(self.scatter, str):
+            return abs(number) * float(self.scatter.removesuffix("%")) / 100
+        return self.scatter or 0.0
 
     def number(self, value: Any) -> float:
         """A value as one float: itself, or a choice's index. It may lie outside the bounds."""

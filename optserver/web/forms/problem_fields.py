@@ -21,9 +21,14 @@ def _lines(text: str) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
+def _read_scatter(text: str) -> float | str:
+    return f"{cells.read_number(text[:-1].strip())}%" if text.endswith("%") else cells.read_number(text)
+
+
 TEXT = Kind(cells.show, str)
 PROSE = Kind(cells.show, str, "textarea")
 NUMBER = Kind(cells.show, cells.read_number, "number")
+SCATTER = Kind(cells.show, _read_scatter)
 CHOICES = Kind(cells.show_choices, read_choices)
 LINES = Kind("\n".join, _lines, "textarea")
 VALUES = Kind(cells.show_values, cells.read_values, "textarea")
@@ -70,6 +75,7 @@ TABLES = {
         UNIT,
         Field("importance", "Class"),
         Field("active_if", "Active if", placeholder="Always"),
+        Field("scatter", "Scatter", SCATTER, placeholder="None"),
     ),
     "cases": (NAME, Field("values", "Values", VALUES_IN_A_LINE, placeholder="Such as: mach = 0.8, alpha = 2")),
     "importance": (NAME, Field("factor", "Factor", NUMBER)),
@@ -88,6 +94,7 @@ TABLES = {
         UNIT,
         FORMULA,
         Field("tolerance", "Tolerance", NUMBER),
+        Field("margin", "Margin", NUMBER),
     ),
     "outputs": (
         NAME,

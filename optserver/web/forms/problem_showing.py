@@ -33,9 +33,11 @@ class Rows:
     @property
     def more(self) -> str:
         """The button that shows the columns which most problems leave empty."""
-        return {"variables": "Conditions", "objectives": "Formulas", "constraints": "Formulas and tolerances"}.get(
-            self.key, ""
-        )
+        return {
+            "variables": "Conditions and scatter",
+            "objectives": "Formulas",
+            "constraints": "Formulas and tolerances",
+        }.get(self.key, "")
 
 
 def inputs(section: str, listed: Iterable[Field], values: Mapping[str, Any]) -> list[Input]:

@@ -34,7 +34,7 @@ def columns(problem: Problem) -> list[dict[str, Any]]:
     names = problem.output_names
     for constraint in (constraint for constraint in problem.constraints if constraint.name in names):
         described = outputs.setdefault(constraint.name, {"kind": "constraint", "unit": constraint.unit})
-        described |= constraint.model_dump(include={"name", "min", "max"}) | {"limits": constraint.limits}
+        described |= constraint.model_dump(include={"name", "min", "max", "margin"}) | {"limits": constraint.limits}
         # An equality that is kept by construction varies only in its last digits, which are not worth an axis.
         described["isConstant"] = constraint.min == constraint.max and problem.formulas.is_known(constraint.name)
     shown = {"name", "unit", "type", "log", "lower", "upper", "step"}

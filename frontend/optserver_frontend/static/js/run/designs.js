@@ -55,7 +55,8 @@ export function violates(store, { limits: [min, max] = [], values }, number) {
   return !store.rows.feasible[number - 1] && (value < (min ?? -Infinity) || value > (max ?? Infinity));
 }
 
-export function limitsText({ min, max }) {
+export function limitsText({ min, max, margin = 0 }) {
+  if (margin) return `${limitsText({ min, max })}, margin ${formatNumber(margin)}`;
   if (min != null && min === max) return `= ${formatNumber(min, 6)}`;
   return [
     ["≥", min],
