@@ -24,6 +24,7 @@ class Outcome(IntEnum):
     OK = 1
     FAILED = 2
     VOID = 3  # cancelled, excluded, or with no place in this space: teaches nothing, and is not proposed again
+    PRUNED = 4  # has the values for which it was heading: they train models, and are on no front
 
 
 class History:
@@ -85,12 +86,12 @@ class History:
 
     @property
     def objectives(self) -> Floats:
-        """(n, m), all to be minimized; NaN unless the row is ok."""
+        """(n, m), all to be minimized; NaN unless the row is ok or pruned."""
         return self._column("objectives")
 
     @property
     def excesses(self) -> Floats:
-        """(n, q), one column for each bound of a constraint; at most 0 is feasible. NaN unless the row is ok."""
+        """(n, q), one column for each bound of a constraint; at most 0 is feasible. NaN where `objectives` is."""
         return self._column("excesses")
 
     @property
@@ -105,6 +106,10 @@ class History:
     @property
     def failed(self) -> Bools:
         return self._column("outcome") == Outcome.FAILED
+
+    @property
+    def pruned(self) -> Bools:
+        return self._column("outcome") == Outcome.PRUNED
 
     @property
     def pending(self) -> Bools:
@@ -184,6 +189,13 @@ class History:
         self._columns["excesses"][rows] = gate.excesses(self.problem, values)
         self._columns["outcome"][rows] = Outcome.OK
         self._front.admit(rows[self._may_lead(rows)])
+
+    def prune(self, rows: Ints, extrapolated: Floats) -> None:
+        """Ends pending rows with the values, (n, outputs), for which their solves were heading."""
+        waiting = self._columns["outcome"][rows] == Outcome.PENDING
+        self._columns["objectives"][rows[waiting]] = gate.minimized(self.problem, extrapolated[waiting])
+        self._columns["excesses"][rows[waiting]] = gate.excesses(self.problem, extrapolated[waiting])
+        self.close(rows, Outcome.PRUNED)
 
     def close(self, rows: Ints, outcome: Outcome) -> None:
         """Ends pending rows without a value."""

@@ -20,7 +20,7 @@ Delimiter = Annotated[str, Field(pattern=r"^[^\s\x00]+$", max_length=10)]
 
 class Solver(Table):
     # None of these changes what a design's result is.
-    FREE_KEYS: ClassVar = ("timeout", "retries", "retry_if", "keep", "tags", "licences", "resources")
+    FREE_KEYS: ClassVar = ("timeout", "retries", "retry_if", "keep", "progress", "tags", "licences", "resources")
 
     command: Command | None = None
     steps: tuple[Command, ...] = Field((), max_length=100)  # commands that run in turn
@@ -39,6 +39,7 @@ class Solver(Table):
     templates: tuple[InnerPath, ...] = ()
     delimiters: tuple[Delimiter, Delimiter] = ("{", "}")  # of a template's fields
     keep: tuple[InnerPath, ...] = ()  # files that an evaluation's page offers for download
+    progress: InnerPath | None = None  # a table that it keeps writing, in place of progress.jsonl
     tags: tuple[Name, ...] = ()  # that a worker must carry
     licences: dict[Name, Seats] = Field({}, max_length=20)  # that an evaluation holds
     resources: Resources = Resources()
@@ -59,7 +60,9 @@ class Solver(Table):
             raise ValueError("only a builtin takes options")
         if self.builtin is not None and self.fail_if:
             raise InputError("a builtin prints nothing", ("fail_if",))
-        if self.builtin is not None and (keys := self.to_dict().keys() & {"retry_if", "licences", "resources"}):
+        if self.builtin is not None and (
+            keys := self.to_dict().keys() & {"retry_if", "progress", "licences", "resources"}
+        ):
             raise InputError("is for a program of your own, not for a builtin", (min(keys),))
         return self
 

@@ -14,6 +14,7 @@ from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.paths import InnerPath
 from optserver.formats.zip_file import ZipReader
+from optserver_worker.progress import SolverProgress
 
 FORMAT = 2
 SETTINGS_OF_FORMAT_1 = {"stall_tolerance": 0}  # how its runs behaved, where today's defaults differ
@@ -110,7 +111,7 @@ class AttemptRecord(Record):
     worker_name: ShortText = ""
     batch_job: ShortText = ""
     batch_wait: ShortText = ""
-    state: Literal["leased", "ok", "failed", "expired", "released", "deferred"]
+    state: Literal["leased", "ok", "failed", "expired", "released", "deferred", "pruned"]
     started_at: AwareDatetime
     renewed_at: AwareDatetime
     seconds: float | None = None
@@ -118,15 +119,21 @@ class AttemptRecord(Record):
     reason: LongText = ""
     kept: Files = {}
     log: LongText = ""
+    progress: SolverProgress | None = None
     late_outputs: Any = None
     doubted_outputs: Any = None
+
+
+class PruningRecord(Record):
+    share: float = Field(gt=0, le=1)
+    extrapolated: list[float]
 
 
 class EvaluationRecord(Record):
     number: Number
     generation: Count
     origin: Literal["search", "baseline", "user", "earlier"]
-    status: Literal["queued", "running", "ok", "failed", "cancelled"]
+    status: Literal["queued", "running", "ok", "failed", "cancelled", "pruned"]
     fidelity: SmallCount = 0
     cost: float = Field(1, gt=0, le=limits.EVALUATIONS)
     excluded: bool = False
@@ -141,6 +148,7 @@ class EvaluationRecord(Record):
     suggested: list[float] | None = None
     values: list[float] | None = None
     predicted: bytes | None = None
+    pruning: PruningRecord | None = None
     outputs: Any = None
     cases: dict[ShortText, CaseRecord] | None = None
     attempts: list[AttemptRecord] = []

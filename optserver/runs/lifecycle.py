@@ -185,12 +185,13 @@ def revise(run: Run) -> None:
 def withdraw(run: Run, evaluations: QuerySet[Evaluation], **fields: Any) -> list[int]:
     """Takes back those that are open, and returns their numbers. Call it inside `events.locked`.
 
-    A retry becomes the failure that it was. The others are cancelled, and get `fields`. A result that comes anyway
-    still counts.
+    A retry becomes what it was: failed or pruned. The others are cancelled, and get `fields`. A result that comes
+    anyway still counts.
     """
     still_open = evaluations.filter(status__in=Evaluation.OPEN)
     _release_leases(still_open)
-    retries = set_status(run, still_open.exclude(finished_at=None), Status.FAILED)
+    retries = set_status(run, still_open.filter(pruning__isnull=False), Status.PRUNED)
+    retries += set_status(run, still_open.exclude(finished_at=None), Status.FAILED)
     return retries + set_status(run, still_open, Status.CANCELLED, **fields)
 
 

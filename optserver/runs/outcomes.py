@@ -14,7 +14,7 @@ from optserver.core.problem import Problem
 from optserver.runs.models import Evaluation
 from optserver.runs.models.evaluation import pack
 
-SETTLED_FIELDS = ("status", "reason", "values", "outputs", "other_outputs", "seconds", "finished_at")
+SETTLED_FIELDS = ("status", "reason", "values", "outputs", "other_outputs", "seconds", "finished_at", "pruning")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL refuses NUL; UTF-8 has no lone surrogates
 
 
@@ -40,6 +40,7 @@ def settle(evaluation: Evaluation, verdict: Verdict, outputs: Mapping[str, Any] 
     evaluation.outputs = storable({**outputs, **verdict.computed} if outputs and verdict.computed else outputs)
     evaluation.other_outputs = storable(verdict.other_outputs) or None
     evaluation.seconds, evaluation.finished_at = seconds, timezone.now()
+    evaluation.pruning = None
 
 
 def storable(value: Any) -> Any:

@@ -149,6 +149,7 @@ def _check_evaluations(chunk: list[archive.EvaluationRecord], problem: Problem, 
             and (len(record.values or ()) == outputs if record.status == "ok" else record.values is None)
             and (record.predicted is None or len(record.predicted) == 8 * len(problem.objectives))
             and (record.status != "ok" or isinstance(record.outputs, dict))
+            and (len(record.pruning.extrapolated) == outputs if record.pruning else record.status != "pruned")
             and _has_fitting_cases(record, problem)
         )
         if not fits:
@@ -163,6 +164,7 @@ def _has_fitting_cases(record: archive.EvaluationRecord, problem: Problem) -> bo
 def _evaluation(run: Run, problem: Problem, record: archive.EvaluationRecord) -> Evaluation:
     fields: dict[str, Any] = vars(record) | {"point": pack(record.point), "outputs": storable(record.outputs)}
     del fields["attempts"]
+    fields["pruning"] = record.pruning and record.pruning.model_dump()
     if record.cases is not None:
         fields["cases"] = {name: state.model_dump() for name, state in record.cases.items()}
     fields |= {name: pack(fields[name]) for name in ("suggested", "values") if fields[name] is not None}
@@ -178,7 +180,7 @@ def _evaluation(run: Run, problem: Problem, record: archive.EvaluationRecord) ->
 def _attempt(reader: _StoringReader, evaluation_id: int, record: archive.AttemptRecord) -> Attempt:
     kept = files.as_stored(reader.store(record.kept))
     state = Attempt.State.RELEASED if record.state == Attempt.State.LEASED else record.state
-    fields = vars(record) | {"kept": kept, "state": state}
+    fields = vars(record) | {"kept": kept, "state": state, "progress": record.progress and record.progress.model_dump()}
     fields |= {name: storable(fields[name]) for name in ("late_outputs", "doubted_outputs")}
     return Attempt(evaluation_id=evaluation_id, **fields)
 

@@ -35,7 +35,7 @@ def split_numbers(run: Run, last: int, with_attempts: bool = False) -> Iterator[
         sizes = dict(rows.values_list("number", _measure("outputs")))
         if with_attempts:
             attempts = Attempt.objects.filter(evaluation__run=run, evaluation__number__range=span)
-            size = _measure("log") + _measure("late_outputs") + _measure("doubted_outputs")
+            size = _measure("log") + _measure("progress") + _measure("late_outputs") + _measure("doubted_outputs")
             for number, attempt_size in attempts.values_list("evaluation__number", size):
                 sizes[number] += attempt_size
         yield from ((numbers[0], numbers[-1]) for numbers in group_by_size(sizes.items()))

@@ -41,7 +41,14 @@ def test_a_project_is_set_up_run_and_read_with_every_bit(api, team):
     detail = api(f"GET runs/{run['id']}/evaluations/1")
     assert (detail["outputs"]["mach"], [attempt["state"] for attempt in detail["attempts"]]) == (0.2, ["ok"])
     assert api(f"GET runs/{run['id']}/evaluations/1/input") == design
-    assert api(f"GET runs/{run['id']}")["counts"] == {"queued": 0, "running": 0, "ok": 1, "failed": 0, "cancelled": 0}
+    assert api(f"GET runs/{run['id']}")["counts"] == {
+        "queued": 0,
+        "running": 0,
+        "ok": 1,
+        "failed": 0,
+        "cancelled": 0,
+        "pruned": 0,
+    }
 
 
 def test_an_example_is_added_and_tried(api, team):

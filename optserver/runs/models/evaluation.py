@@ -52,7 +52,7 @@ class EvaluationManager(models.Manager["Evaluation"]):
 
 
 class Evaluation(models.Model):
-    """One design given to the solver. During a retry it keeps the `reason` and `finished_at` of its failure."""
+    """One design given to the solver. During a retry it keeps the `reason` and `finished_at` of its last end."""
 
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -60,6 +60,7 @@ class Evaluation(models.Model):
         OK = "ok"
         FAILED = "failed"
         CANCELLED = "cancelled"
+        PRUNED = "pruned"
 
     class Origin(models.TextChoices):
         SEARCH = "search"
@@ -89,6 +90,7 @@ class Evaluation(models.Model):
     reason = models.TextField(blank=True)
     values = models.BinaryField(null=True, help_text="Packed, as Problem.output_names, in the user's signs")
     predicted = models.BinaryField(null=True, help_text="Packed objectives, in the user's signs")
+    pruning = models.JSONField(null=True, help_text="The share that it ran, and its extrapolated values")
     point = models.BinaryField(help_text="Packed, as Problem.point")
     suggested = models.BinaryField(null=True, help_text="The point before people changed it, in a manual run")
     outputs = models.JSONField(null=True, help_text="All that the solver returned; with cases, as case.name")
@@ -115,6 +117,8 @@ class Evaluation(models.Model):
         """What an open evaluation becomes when its attempt brings no result."""
         if not run.has_ended or (self.requested and not self.held):
             return self.Status.QUEUED
+        if self.pruning:
+            return self.Status.PRUNED
         return self.Status.FAILED if self.finished_at else self.Status.CANCELLED
 
 
@@ -128,6 +132,7 @@ class Attempt(models.Model):
         EXPIRED = "expired"
         RELEASED = "released"  # given back, or no longer wanted
         DEFERRED = "deferred"  # its solver said to try later
+        PRUNED = "pruned"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="attempts")
@@ -144,6 +149,7 @@ class Attempt(models.Model):
     reason = models.TextField(blank=True)
     kept = models.JSONField(default=dict, help_text="Files that the project keeps: path to digest and size")
     log = models.TextField(blank=True)
+    progress = models.JSONField(null=True, help_text="The latest that its solver showed; see runs/progress.py")
     late_outputs = models.JSONField(null=True, help_text="Outputs that came after another attempt's had won")
     doubted_outputs = models.JSONField(
         null=True, help_text="Of a failure that may be its worker's fault, until it counts"

@@ -53,7 +53,7 @@ class Observations:
 
     @classmethod
     def of(cls, space: Space, history: History, kept: Ints, assessment: Assessment) -> Self:
-        done = kept[((history.ok | history.failed) & ~assessment.repeats.copies)[kept]]
+        done = kept[((history.ok | history.failed | history.pruned) & ~assessment.repeats.copies)[kept]]
         lost = history.failed[done] | assessment.doubted[done]
         scales, excess_scales = (
             choose_scales(values[done[~lost]]) for values in (history.objectives, history.excesses)
