@@ -10,7 +10,7 @@ from optserver.cli.startup import Data, open_data, show_links_left_out
 from optserver.cli.transfer import is_stream, save_run
 from optserver.core.errors import InputError
 from optserver_worker.allocation import count_default_slots
-from optserver_worker.cli import MOST_SLOTS
+from optserver_worker.cli import MOST_SLOTS, SbatchOptions
 
 if TYPE_CHECKING:
     from optserver.core.problem import Problem
@@ -21,13 +21,16 @@ Slots = Annotated[
     typer.Option("--workers", min=1, max=MOST_SLOTS, help="Solvers to run at once.", show_default="as many as fit"),
 ]
 Licences = Annotated[list[str] | None, typer.Option(metavar="NAME=SEATS", help="A licence's seats; may be repeated.")]
-BackendName = Annotated[Literal["local", "mpi", "celery"], typer.Option("--backend", help="Where solvers run.")]
+BackendName = Annotated[
+    Literal["local", "mpi", "celery", "slurm"], typer.Option("--backend", help="Where solvers run.")
+]
 
 
 def run(
     file: ProblemPath,
     workers: Slots = None,
     backend: BackendName = "local",
+    sbatch: SbatchOptions = None,
     licence: Licences = None,
     budget: Annotated[int | None, typer.Option(help="Solver calls in all; a larger one extends the run.")] = None,
     seed: Annotated[int | None, typer.Option(help="Gives the same designs every time.")] = None,
@@ -81,6 +84,7 @@ def run(
     earlier = None if new else source.last_run()
     sheet_options = manual.SheetOptions(sheet, results, correct)
     sheet_options.check(source.problem, has_run=earlier is not None)
+    hosting.check_backend(backend, sbatch or [], source.problem, earlier)
     current = earlier or source.new_run()
     with ownership.owning(current):
         for earlier_file in earlier_files:
@@ -92,7 +96,7 @@ def run(
             manual.take_turn(current, sheet_options)
         else:
             summary.show_start(current, resumed=earlier is not None, slots=workers)
-            finished = hosting.run_to_the_end(current, backend, workers)
+            finished = hosting.run_to_the_end(current, backend, workers, sbatch or [])
     current.refresh_from_db()
     if export is not None:
         save_run(export, current)

@@ -6,13 +6,18 @@ import threading
 from pathlib import Path
 
 
-def stop_on_signal() -> threading.Event:
+class StopRequest(threading.Event):
+    is_by_hand = False  # Ctrl-C, and not the machine's shutdown or a lost connection
+
+
+def stop_on_signal() -> StopRequest:
     """The event is set by the first signal; a second Ctrl-C or SIGTERM ends the process at once, which is also safe."""
-    stop = threading.Event()
+    stop = StopRequest()
     # Asked now, since a terminal that has hung up no longer says that it is one.
     terminals = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
 
     def handle(number: int, frame: object) -> None:
+        stop.is_by_hand |= number == signal.SIGINT
         if number == signal.SIGHUP:  # it comes twice, from the kernel and from the shell
             _discard_output(terminals)
         else:

@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from optserver.dispatch import seats
+from optserver.dispatch import batch_jobs, seats
 from optserver.runs.models import Attempt, Run, Worker
 from optserver.storage import wakeups
 from optserver.teams.models import WorkerToken
@@ -89,7 +89,7 @@ def remark(run: Run, slots: int, public: bool = False) -> str:
         if (hindrance := _hindrance(run)) and public:
             hindrance = " One is connected but cannot serve this run; the Workers page says why."
         return f"Waiting for a worker{tags}.{hindrance}"
-    if wait := seats.describe_wait(run) or _describe_deferral(run, public):
+    if wait := seats.describe_wait(run) or _describe_deferral(run, public) or batch_jobs.describe_wait(run, public):
         return wait
     if most is not None and most < slots:
         batch = run.problem.run.batch_for(0)

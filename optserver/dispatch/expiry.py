@@ -14,9 +14,10 @@ from typing import Any
 
 from django.conf import settings
 from django.db import close_old_connections
+from django.db.models import Q
 from django.utils import timezone
 
-from optserver.dispatch import leases
+from optserver.dispatch import batch_jobs, leases
 from optserver.runs.models import Attempt, Worker
 
 logger = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ REMEMBERED = timedelta(days=7)  # a worker that has gone
 def expire_leases() -> None:
     silent_since = timezone.now() - timedelta(seconds=settings.LEASE_SECONDS)
     silent = Attempt.objects.filter(state=Attempt.State.LEASED, renewed_at__lt=silent_since)
+    silent = silent.filter(Q(batch_job="") | Q(renewed_at__lt=batch_jobs.find_grace_start()))
     for lease in silent.values_list("pk", flat=True):
         leases.take_back(lease, Attempt.State.EXPIRED)
     if (forgotten := Worker.objects.filter(seen_at__lt=timezone.now() - REMEMBERED)).exists():

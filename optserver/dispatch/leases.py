@@ -4,14 +4,15 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from optserver.core import gate
-from optserver.dispatch import eligibility, seats
+from optserver.dispatch import batch_jobs, eligibility, seats
 from optserver.runs import events, lifecycle
-from optserver.runs.models import Attempt, Evaluation, Run
+from optserver.runs.models import Attempt, Evaluation, Run, Worker
 from optserver.runs.outcomes import storable
 from optserver.runs.solves import Solve, find_solve, read_case_state
 from optserver.storage import wakeups
@@ -36,6 +37,8 @@ def attempts_of(token: WorkerToken) -> QuerySet[Attempt]:
 def heartbeat(token: WorkerToken, beat: Heartbeat) -> list[UUID]:
     """Renews the worker's leases, and returns those whose solvers are no longer wanted."""
     worker = eligibility.check_in(token, beat.worker, leaving=beat.leaving)
+    _attach(worker, beat.attached)
+    batch_jobs.store_notes(worker, beat.notes)
     rows = Attempt.objects.filter(worker=worker, state=Attempt.State.LEASED).order_by()
     overdue = timezone.now() - timedelta(seconds=0 if beat.leaving else UNHEARD_BEATS * heartbeat_seconds())
     named, released = set(beat.leases), set(beat.released)
@@ -43,10 +46,20 @@ def heartbeat(token: WorkerToken, beat: Heartbeat) -> list[UUID]:
         if lease in released or (lease not in named and renewed_at < overdue):
             if worker.trouble.startswith(DISK_FULL):
                 _pause_if_alone(_run_of(lease))
-            take_back(lease, Attempt.State.RELEASED)
+            take_back(lease, Attempt.State.EXPIRED if lease in beat.lost else Attempt.State.RELEASED)
     seats.free_unnamed(worker, named)
     wanted = _renew(token, beat) if named else set()
     return [lease for lease in beat.leases if lease not in wanted]
+
+
+def _attach(worker: Worker, attached: list[UUID]) -> None:
+    """The worker has found the batch jobs of one before it. Their leases go on, if their results are still wanted."""
+    found = Attempt.objects.filter(pk__in=attached)
+    if found.count() > attempts_of(worker.token).filter(pk__in=attached).count():
+        raise PermissionDenied("This token does not reach the jobs in the worker's folder.")
+    for lease in found.values_list("pk", flat=True):
+        Attempt.objects.filter(pk=lease).update(worker=worker, renewed_at=timezone.now())
+        _revive(lease, Attempt.State.EXPIRED, Attempt.State.RELEASED)
 
 
 def _renew(token: WorkerToken, beat: Heartbeat) -> set[UUID]:
@@ -67,7 +80,7 @@ def _renew(token: WorkerToken, beat: Heartbeat) -> set[UUID]:
                 Attempt.objects.filter(pk=lease).update(log=storable_log(beat.logs[lease]))
     for lease, state, _ in found:
         if state == Attempt.State.EXPIRED:
-            _revive(lease)
+            _revive(lease, Attempt.State.EXPIRED)
     return wanted
 
 
@@ -109,14 +122,14 @@ def requeue(solve: Solve, **counts: int) -> None:
     wakeups.notify(wakeups.WORK)
 
 
-def _revive(lease: UUID) -> None:
+def _revive(lease: UUID, *states: Attempt.State) -> None:
     """The worker was only out of reach, so the expiry is not held against the design."""
     with events.locked(_run_of(lease)) as run:
         attempt = attempt_with_evaluation(lease)
         solve = find_solve(run, attempt)
-        if attempt.state == Attempt.State.EXPIRED and solve.is_open:
+        if attempt.state in states and solve.is_open:
             Attempt.objects.filter(pk=lease).update(state=Attempt.State.LEASED)
-            solve.follow_attempts(expiries=max(solve.expiries - 1, 0))
+            solve.follow_attempts(expiries=max(solve.expiries - (attempt.state == Attempt.State.EXPIRED), 0))
             events.publish(run, events.EVALUATIONS, [attempt.evaluation.number])
 
 

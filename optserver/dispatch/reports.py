@@ -51,6 +51,8 @@ def _store(run: Run, report: Report) -> list[Evaluation]:
     if attempt.state not in UNREPORTED:
         return []
     evaluation, solve = attempt.evaluation, find_solve(run, attempt)
+    if report.batch_job:
+        Attempt.objects.filter(pk=attempt.pk).update(batch_job=report.batch_job, batch_wait="")
     if report.try_later:
         _store_deferral(solve, attempt, report)
         return [evaluation]

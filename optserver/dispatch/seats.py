@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
+from optserver.dispatch import batch_jobs
 from optserver.runs import licences
 from optserver.runs.models import Attempt, HeldSeats, Licence, Run, Worker
 from optserver.storage import wakeups
@@ -19,7 +20,8 @@ from optserver.storage import wakeups
 
 def count_held(licence: Licence) -> int:
     is_heard = Q(attempt__worker__seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_SECONDS))
-    held = licence.held.filter(Q(attempt__state=Attempt.State.LEASED) | is_heard)
+    may_be_queued = Q(attempt__renewed_at__gt=batch_jobs.find_grace_start()) & ~Q(attempt__batch_job="")
+    held = licence.held.filter(Q(attempt__state=Attempt.State.LEASED) | is_heard | may_be_queued)
     return held.aggregate(total=Sum("count", default=0))["total"]
 
 

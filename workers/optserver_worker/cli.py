@@ -26,6 +26,13 @@ class BackendName(StrEnum):
     local = "local"
     mpi = "mpi"
     celery = "celery"
+    slurm = "slurm"
+
+
+SbatchOptions = Annotated[
+    list[str] | None,
+    typer.Option("--sbatch", metavar="OPTION", help="For slurm, as in --sbatch=--partition=cfd; may be repeated."),
+]
 
 
 def duration(text: str) -> float:
@@ -37,12 +44,13 @@ def duration(text: str) -> float:
 @app.command()
 def work(
     server: Annotated[str, typer.Option(metavar="URL", help="The server's address.")],
-    backend: Annotated[BackendName, typer.Option(help="mpi: start under mpiexec. celery: needs REDIS_URL.")] = (
-        BackendName.local
-    ),
+    backend: Annotated[
+        BackendName, typer.Option(help="mpi: start under mpiexec. celery: needs REDIS_URL. slurm: submits jobs.")
+    ] = (BackendName.local),
     slots: Annotated[
         int, typer.Option(min=1, max=MOST_SLOTS, help="Solvers at once. With mpi: on each rank but 0.")
     ] = 1,
+    sbatch: SbatchOptions = None,
     name: Annotated[str | None, typer.Option(help="Shown on the Workers page.", show_default="host name")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="What this worker offers; may be repeated.")] = None,
     folder: Annotated[
@@ -66,6 +74,8 @@ def work(
     logging.basicConfig(format="%(asctime)s worker: %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("optserver_worker").setLevel(logging.WARNING if quiet else logging.INFO)
     try:
+        if sbatch and backend != BackendName.slurm:
+            raise LaunchError("--sbatch goes with --backend slurm")
         options = session.Options(
             server=server,
             backend=backend.value,
@@ -75,6 +85,7 @@ def work(
             folder=folder or _default_folder(server),
             deadlines=Deadlines(wall_time or _slurm_time_left(), idle_exit or math.inf),
             follow_stdin=follow_stdin,
+            sbatch_options=sbatch or [],
         )
         session.run(options)
     except (LaunchError, OSError) as error:

@@ -12,6 +12,7 @@ class Deadlines:
         """It leaves by itself within `wall_time` seconds from now, or after `idle` seconds without work."""
         self.stopping = threading.Event()  # ends the solvers and gives their jobs back
         self.draining = threading.Event()  # lets the solvers finish
+        self.cancels_jobs = False  # on stopping; else batch jobs go on, for the next worker
         self._last_busy = time.monotonic()
         self._end, self._idle = self._last_busy + wall_time, idle
         self._longest = 0.0

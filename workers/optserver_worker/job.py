@@ -111,6 +111,7 @@ class Report(Message):
     log: str = ""
     seconds: float = Field(0, ge=0, allow_inf_nan=False)
     progress: SolverProgress | None = None
+    batch_job: Label = ""  # the id that a scheduler gave it
 
 
 class Claim(Message):
@@ -127,14 +128,20 @@ class Claimed(Message):
     queue: str = ""  # the Celery queue on which the server says that there is work
 
 
+class BatchNote(Message):
+    job: Label = ""  # the id that a scheduler gave it
+    wait: Label = ""  # why it is not running
+
+
 class Heartbeat(Message):
     worker: WorkerInfo
     leases: list[UUID] = []  # all that are under way, or whose report is not yet stored
     logs: dict[UUID, str] = {}  # the output so far, where it has changed
     progress: dict[UUID, SolverProgress] = {}  # likewise
     released: list[UUID] = []  # given back unfinished: queued again at once
+    lost: list[UUID] = []  # of those, the ones that count as if their worker had died
     attached: list[UUID] = []  # of batch jobs that an earlier worker submitted, and that this one now watches
-    notes: dict[UUID, Label] = {}  # each batch job's id and why it waits, where that has changed
+    notes: dict[UUID, BatchNote] = {}  # on each batch job
     leaving: bool = False
 
 

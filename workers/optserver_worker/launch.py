@@ -5,15 +5,23 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from optserver_worker.backends.slurm import commands
+from optserver_worker.backends.slurm.job_folder import list_job_folders
 from optserver_worker.errors import LaunchError
+from optserver_worker.job import ResourceSpec
 from optserver_worker.process.environment import SECRETS, UNBOUND, search_path, without
 
 __all__ = ["LaunchError", "launch"]
 
+CANCEL_JOBS = b"cancel\n"  # written to a worker's standard input before that is closed
 
-def launch(backend: str, slots: int, server: str, token: str, folder: Path) -> subprocess.Popen[bytes]:
+
+def launch(
+    backend: str, slots: int, server: str, token: str, folder: Path, sbatch_options: Sequence[str] = ()
+) -> subprocess.Popen[bytes]:
     """The worker ends its solvers and exits when its `stdin` is closed, as it is when the caller dies."""
     command = [sys.executable, "-P", "-m", "optserver_worker", "--server", server, "--backend", backend]
     command += ["--dir", str(folder), "--follow-stdin", "--quiet"]
@@ -26,11 +34,18 @@ def launch(backend: str, slots: int, server: str, token: str, folder: Path) -> s
             "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         }
     else:
-        command += ["--slots", str(slots)]
+        command += ["--slots", str(slots), *(f"--sbatch={option}" for option in sbatch_options)]
     if backend == "celery":
         environment["REDIS_URL"] = _answering_broker()
     # In a session of its own, Ctrl-C reaches only the caller, which then stops things in order.
     return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True)
+
+
+def check_slurm(folder: Path | None, sbatch_options: Sequence[str], resources: ResourceSpec | None = None) -> None:
+    """With jobs to attach to, a worker starts even if Slurm takes no more for now."""
+    commands.check_options(sbatch_options)
+    if not (folder and list_job_folders(folder)):
+        commands.try_submitting(sbatch_options, resources or ResourceSpec())
 
 
 def broker_url() -> str:

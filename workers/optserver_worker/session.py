@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -15,7 +16,7 @@ from optserver_worker.connection import ServerConnection
 from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import LaunchError
 from optserver_worker.job import Backend, WorkerInfo
-from optserver_worker.launch import broker_url, require
+from optserver_worker.launch import CANCEL_JOBS, broker_url, check_slurm, require
 from optserver_worker.signals import on_signals
 from optserver_worker.worker_group import WorkerGroup
 
@@ -30,11 +31,15 @@ class Options:
     folder: Path
     deadlines: Deadlines
     follow_stdin: bool
+    sbatch_options: Sequence[str] = ()
 
 
 def run(options: Options) -> None:
     if options.backend == "mpi":
         _run_on_ranks(options)
+        return
+    if options.backend == "slurm":
+        _run_as_jobs(options)
         return
     group = _group(options)
     broker = broker_url() if options.backend == "celery" else None
@@ -43,6 +48,17 @@ def run(options: Options) -> None:
         from optserver_worker.backends.celery import CeleryListener
 
         worker.seek = CeleryListener(broker, options.name, worker.claim).seek
+    group.run()
+
+
+def _run_as_jobs(options: Options) -> None:
+    from optserver_worker.backends.slurm.slots import SlurmSlots
+    from optserver_worker.backends.slurm.worker import BatchWorkerLoop
+
+    group = _group(options)
+    check_slurm(options.folder, options.sbatch_options)
+    slots = SlurmSlots(options.folder, options.sbatch_options)
+    group.add(_info(options, options.name, options.slots), slots, BatchWorkerLoop)
     group.run()
 
 
@@ -76,9 +92,14 @@ def _group(options: Options) -> WorkerGroup:
     if not (token := os.environ.get("OPTSERVER_TOKEN", "").strip()):
         raise LaunchError("set OPTSERVER_TOKEN to a worker token from the server's Workers page")
     deadlines = options.deadlines
-    on_signals(lambda number: (deadlines.draining if number == signal.SIGUSR1 else deadlines.stopping).set())
+
+    def handle(number: int) -> None:
+        deadlines.cancels_jobs |= number == signal.SIGINT
+        (deadlines.draining if number == signal.SIGUSR1 else deadlines.stopping).set()
+
+    on_signals(handle)
     if options.follow_stdin:
-        threading.Thread(target=_set_when_stdin_closes, args=[deadlines.stopping], daemon=True).start()
+        threading.Thread(target=_stop_when_stdin_closes, args=[deadlines], daemon=True).start()
     return WorkerGroup(ServerConnection(options.server, token), options.folder, deadlines)
 
 
@@ -86,9 +107,9 @@ def _info(options: Options, name: str, slots: int) -> WorkerInfo:
     return WorkerInfo(id=uuid4(), name=name[:200], backend=options.backend, slots=slots, tags=options.tags)
 
 
-def _set_when_stdin_closes(event: threading.Event) -> None:
+def _stop_when_stdin_closes(deadlines: Deadlines) -> None:
     try:
-        while os.read(sys.stdin.fileno(), 4096):
-            pass
+        while said := os.read(sys.stdin.fileno(), 4096):
+            deadlines.cancels_jobs |= said == CANCEL_JOBS
     finally:
-        event.set()
+        deadlines.stopping.set()

@@ -32,6 +32,7 @@ class WorkerLoop:
         self._changed = threading.Condition()
         self._running: dict[UUID, int] = {}  # the number of each lease's evaluation
         self._released: set[UUID] = set()
+        self._lost: set[UUID] = set()
         self._may_be_pruned: set[UUID] = set()
         self._progress: dict[UUID, SolverProgress] = {}  # to go with the next heartbeat
         self._beat_now = threading.Event()
@@ -39,6 +40,10 @@ class WorkerLoop:
         self._trouble = ""
         self._awaits_slot = False
         self._to_report: list[Report] = []  # with the next claim
+
+    def list_threads(self) -> list[Callable[[], None]]:
+        """What to run for as long as the worker lives."""
+        return [self.claim_forever, self.beat_forever]
 
     def claim_forever(self) -> None:
         self._outbox.wait_until_empty()  # what a dead worker finished goes first, or it would be handed out again
@@ -87,6 +92,9 @@ class WorkerLoop:
         if self._released:
             self.say_farewell()
 
+    def end_solvers(self) -> None:
+        self.slots.close()
+
     def say_farewell(self) -> None:
         with contextlib.suppress(Unreachable, Refused):
             self._beat(leaving=True)
@@ -119,6 +127,7 @@ class WorkerLoop:
         self._deadlines.note_finished(outcome.seconds if isinstance(outcome, Report) else 0)
         with self._changed:
             if not isinstance(outcome, Report):
+                self._lost.update([outcome.lease] if outcome.is_lost else [])
                 self._give_back(outcome.lease, outcome.trouble)
             elif self._awaits_slot and not self._trouble and self._outbox.fits_in_claim(outcome):
                 self._outbox.reserve(outcome)
@@ -140,7 +149,7 @@ class WorkerLoop:
             self._outbox.release(reports, claimed.stored)
 
     def _write_claim(self, wait: float = 0, reports: Iterable[Report] = ()) -> Claim:
-        free = self._info.slots - len(self._running) if self._deadlines.takes_work() else 0
+        free = max(self._info.slots - len(self._running), 0) if self._deadlines.takes_work() else 0
         return Claim(worker=self._describe(), free=free, wait=wait, reports=list(reports))
 
     def _start(self, claimed: Claimed) -> None:
@@ -167,7 +176,12 @@ class WorkerLoop:
     def _beat(self, leaving: bool = False) -> None:
         with self._changed:
             released, leases = list(self._released), [*self._running, *self._outbox.leases()]
-        beat = Heartbeat(worker=self._describe(), leases=leases, released=released, leaving=leaving)
+            lost = list(self._lost)
+        self._send_beat(
+            Heartbeat(worker=self._describe(), leases=leases, released=released, lost=lost, leaving=leaving)
+        )
+
+    def _send_beat(self, beat: Heartbeat) -> None:
         progress, self._progress = self._progress, {}
         try:
             answer = self._connection.heartbeat(
@@ -176,6 +190,7 @@ class WorkerLoop:
         except (TooLarge, Refused):  # the leases matter more than logs and progress
             answer = self._connection.heartbeat(beat)
         with self._changed:
-            self._released.difference_update(released)
+            self._released.difference_update(beat.released)
+            self._lost.difference_update(beat.released)
         for lease in answer.cancel:
             self.slots.cancel(lease)

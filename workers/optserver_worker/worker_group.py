@@ -32,8 +32,8 @@ class WorkerGroup:
         self._workers: list[WorkerLoop] = []
         self._error: Exception | None = None
 
-    def add(self, info: WorkerInfo, slots: Slots) -> WorkerLoop:
-        self._workers.append(WorkerLoop(self._connection, info, slots, self._outbox, self._deadlines))
+    def add(self, info: WorkerInfo, slots: Slots, kind: type[WorkerLoop] = WorkerLoop) -> WorkerLoop:
+        self._workers.append(kind(self._connection, info, slots, self._outbox, self._deadlines))
         return self._workers[-1]
 
     def run(self) -> None:
@@ -42,7 +42,7 @@ class WorkerGroup:
         self._start(self._outbox.send_forever, self._adopt_forever)
         try:
             for worker in self._workers:
-                self._start(worker.claim_forever, worker.beat_forever)
+                self._start(*worker.list_threads())
             while not self._deadlines.stopping.wait(TICK_SECONDS) and not self._deadlines.are_over(self._is_idle()):
                 pass
         finally:
@@ -84,7 +84,7 @@ class WorkerGroup:
             worker.wait_for_starts()
         self._start(*(worker.give_all_back for worker in self._workers))
         for worker in self._workers:
-            worker.slots.close()
+            worker.end_solvers()
         self._outbox.wait_until_empty(FAREWELL_SECONDS if any(worker.joined for worker in self._workers) else 0)
         self._gone.set()
         if left := self._outbox.leases():

@@ -14,6 +14,7 @@ class Unfinished:
 
     lease: UUID
     trouble: str = ""
+    is_lost: bool = False  # for no known cause, which may lie in the design
 
 
 Outcome = Report | Unfinished

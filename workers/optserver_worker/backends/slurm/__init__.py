@@ -1,0 +1,1 @@
+"""One Slurm job for each evaluation. Worker and job speak only through a folder on a disk that they share."""
