@@ -13,6 +13,7 @@ from optserver.access import lookups
 from optserver.api import runs
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, gives_file, page_of
+from optserver.core.noise import Estimate
 from optserver.core.schema import Table
 from optserver.core.variables import Choice, Value
 from optserver.findings.case_table import summarize_cases
@@ -38,6 +39,9 @@ class EvaluationAnswer(Answer):
     design: dict[str, Value]
     values: dict[str, float] | None = Field(description="Objectives and constraints, in your signs")
     other_outputs: dict[str, float] = Field(description="Every other number that the solver returned, by its column")
+    estimates: dict[str, Estimate] = Field(description="With noise, near the front: each objective as it is ranked")
+    is_outlier: bool = Field(description="Whether it lies far from all that the other results suggest")
+    repeat_of: int | None = Field(description="The first evaluation of the same design, if this is a later one")
 
 
 class CaseAnswer(Answer):
@@ -102,7 +106,10 @@ def list_evaluations(
 
 @router.get("runs/{uuid:run_id}/front", response=Page[EvaluationAnswer])
 def list_front(request: UserRequest, run_id: UUID, paging: Query[Paging]) -> dict[str, Any]:
-    """The feasible designs that nothing dominates, by the first objective. With one objective: the best."""
+    """The feasible designs that nothing dominates, by the first objective. With one objective: the best.
+
+    With a noisy solver they are chosen and sorted by their `estimates`.
+    """
     run = member_run(request, run_id)
     return page_of(exports.front_numbers(run), paging, lambda page: described(run, page))
 

@@ -11,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from optserver.coordinator import studies
 from optserver.findings.stall import find_stall
 from optserver.runs import events, results
+from optserver.runs.allowance import Allowance
 from optserver.runs.models import Evaluation, Run, Study
 
 UPDATE_SECONDS = 0.5
@@ -81,7 +82,8 @@ class RunDisplay(_Display):
         run.refresh_from_db(fields=["definition"])
         self._failed: dict[int, bool] = {}  # for each finished evaluation that cost budget
         self._best: list[int] = []
-        self._description = self._take(results.load(run))
+        self._allowance, self._is_ranked, self._standing = Allowance(), False, ""
+        self._take(results.load(run))
         self._stall_due, self._stalled_since = 0.0, 0
         self._notice = ""
         super().__init__()
@@ -93,12 +95,15 @@ class RunDisplay(_Display):
         if events.RUN in changes.subjects:
             self._run.refresh_from_db(fields=["definition"])
         if changed := changes.subjects.get(events.EVALUATIONS):
-            self._description = self._take(results.load(self._run, changed.union(self._best)))
+            self._take(results.load(self._run, changed.union(self._best)))
+        if not self._is_ranked and self._allowance.is_left:
+            with self._allowance.spend():
+                self._rank(results.load(self._run))
         if generations := changes.subjects.get(events.GENERATIONS):
             self._say_notices(min(generations))
-        if time.monotonic() > self._stall_due:
+        if time.monotonic() > self._stall_due and self._allowance.is_left:
             self._say_stall()
-        return len(self._failed), self._run.problem.run.budget, self._description
+        return len(self._failed), self._run.problem.run.budget, f"{self._standing}, {sum(self._failed.values())} failed"
 
     def _say_notices(self, first: int) -> None:
         noted = self._run.generations.filter(number__gte=first).exclude(notice="").order_by("number")
@@ -108,14 +113,20 @@ class RunDisplay(_Display):
             self._notice = notice
 
     def _say_stall(self) -> None:
-        stall, self._stall_due = find_stall(self._run), time.monotonic() + STALL_SECONDS
+        with self._allowance.spend():
+            stall, self._stall_due = find_stall(self._run), time.monotonic() + STALL_SECONDS
         if stall and stall.since != self._stalled_since:
             self._stalled_since = stall.since
             self._say(f"{stall} Ctrl-C stops the run and keeps every result; stop_when_stalled would do it for you.")
 
-    def _take(self, found: results.Results) -> str:
+    def _take(self, found: results.Results) -> None:
         counted = np.flatnonzero(found.calls)
         self._failed.update(zip(found.numbers[counted].tolist(), found.failed[counted].tolist(), strict=True))
+        self._is_ranked = False
+        if found.is_whole or not found.problem.run.allows_for_noise:  # a noisy result changes every estimate
+            self._rank(found)
+
+    def _rank(self, found: results.Results) -> None:
         rows = found.best_rows()
         self._best = found.numbers[rows].tolist()
         if not found.problem.objectives:
@@ -123,7 +134,9 @@ class RunDisplay(_Display):
         elif not found.front.any():
             best = "none feasible yet" if len(rows) else "no result yet"
         elif len(found.problem.objectives) == 1:
-            best = f"best {found.problem.objectives[0].name} {found.values[rows[0], 0]:.6g}"
+            name, value = found.problem.objectives[0].name, f"{found.values[rows[0], 0]:.6g}"
+            estimate = found.list_estimates(rows[0]).get(name)
+            best = f"best {name} {estimate} (measured {value})" if estimate and estimate.std else f"best {name} {value}"
         else:
             best = f"{len(rows)} on the front"
-        return f"{best}, {sum(self._failed.values())} failed"
+        self._standing, self._is_ranked = best, True

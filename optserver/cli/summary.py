@@ -39,10 +39,8 @@ def show_end(run: Run) -> None:
     rows, problem = found.best_rows(), found.problem
     if not problem.objectives and found.ok.any():
         typer.echo("\nA plan with no objective has no best design; --export OUT.csv writes every result.")
-    designs = [
-        dict(zip(problem.output_names, found.values[row].tolist(), strict=True)) | problem.design(found.points[row])
-        for row in rows
-    ]
+    designs = [_describe_values(found, row) | problem.design(found.points[row]) for row in rows]
+    _show_noise(found)
     if len(rows) > 1:
         typer.echo(f"\nThe front has {len(rows):,} designs:")
         names = list(designs[0])[: max(SHOWN_COLUMNS, len(problem.objectives))]
@@ -54,6 +52,21 @@ def show_end(run: Run) -> None:
         title = "Best" if found.front.any() else "None feasible yet. The closest, which is infeasible"
         typer.echo(f"\n{title}: evaluation {found.numbers[rows[0]]}")
         show_table([[name, str(value)] for name, value in designs[0].items()])
+
+
+def _describe_values(found: results.Results, row: int) -> dict[str, object]:
+    values = dict(zip(found.problem.output_names, found.values[row].tolist(), strict=True))
+    estimates = found.list_estimates(row).items()
+    return values | {name: f"{each} (measured {values[name]:.6g})" for name, each in estimates if each.std}
+
+
+def _show_noise(found: results.Results) -> None:
+    if found.is_estimated:
+        typer.echo("The solver is noisy, so designs are ranked by a model's estimate, ± one standard deviation.")
+    if outliers := found.numbers[found.outliers].tolist():
+        typer.echo(
+            f"Outliers, far from all that the other results suggest: evaluation {', '.join(map(str, outliers))}."
+        )
 
 
 def show_table(rows: Sequence[Sequence[object]]) -> None:

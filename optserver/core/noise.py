@@ -5,19 +5,41 @@ docs/auto.md describes the method.
 """
 
 import logging
+import math
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from optserver.core import blas
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.front import on_front
 from optserver.core.history import History
+from optserver.core.problem import Problem
 
 logger = logging.getLogger("optserver")
 
 AGREEMENT = 1e-6  # of a value: two results that differ by less are the same, as a parallel solver's last digits vary
 FREE_REPEATS = 2  # the most that a solver which always agrees with itself is asked for
 FEWEST_JUDGED = 12  # results, before any may be called an outlier
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    std: float
+
+    def __str__(self) -> str:
+        """To the second digit of its uncertainty."""
+        if not 0 < self.std < math.inf:
+            return f"{self.mean:.6g}"
+        return f"{round(self.mean, 1 - math.floor(math.log10(self.std))) + 0.0:.12g} ± {float(f'{self.std:.2g}'):g}"
+
+
+def name_estimates(problem: Problem, estimates: Floats, stds: Floats) -> dict[str, Estimate]:
+    """One row's (m,) minimized estimates by objective, in the user's signs."""
+    found = zip(problem.objectives, (estimates * problem.signs).tolist(), stds.tolist(), strict=True)
+    return {objective.name: Estimate(mean, std) for objective, mean, std in found if not math.isnan(mean)}
 
 
 @dataclass(frozen=True)
@@ -30,8 +52,12 @@ class Repeats:
     """(p, 2): a design's first result, and a later one."""
     differences: Bools
     """(p, m + q): which objectives and excesses of a pair disagree."""
-    count: int
-    """Rows that repeat a design, finished or not."""
+    rows: Ints
+    """Those that repeat a design, finished or not."""
+
+    @property
+    def count(self) -> int:
+        return len(self.rows)
 
     @classmethod
     def of(cls, history: History) -> "Repeats":
@@ -47,13 +73,15 @@ class Repeats:
             differences = ~np.isclose(first, second, rtol=AGREEMENT, atol=0)
         copies = np.zeros(len(history), dtype=bool)
         copies[pairs[~differences.any(axis=1), 1]] = True
-        return cls(copies, pairs, differences, len(later))
+        return cls(copies, pairs, differences, later)
 
 
 @dataclass(frozen=True)
 class Assessment:
     front: Ints
     """The rows that lead, one for each design. With noise they are chosen by `estimates`."""
+    contenders: Bools
+    """(n,): the rows that the front is chosen from, one for each design."""
     estimates: Floats
     """(n, m), minimized: the model's value of a row's design. NaN without noise, and far from the best designs."""
     stds: Floats
@@ -72,34 +100,59 @@ class Assessment:
     """Whether results scatter, apart from the outliers."""
     seems_noisy: bool = False
     """Whether a model takes a notable part of the objectives for noise, which only a repeat can confirm."""
+    is_complete: bool = True
+    """False if outliers were not looked for, since they could not have changed the front."""
 
     def rank_values(self, history: History) -> Floats:
         """(n, m): what rows are ranked by. That is the estimate where there is one, and else the result."""
         return np.where(np.isnan(self.estimates), history.objectives, self.estimates)
 
 
-def assess(history: History, is_over: bool = False, among: Ints | None = None) -> Assessment:
+_latest: WeakKeyDictionary[History, tuple[object, Assessment]] = WeakKeyDictionary()
+
+
+def assess(
+    history: History, is_over: bool = False, among: Ints | None = None, finds_outliers: bool = True
+) -> Assessment:
     """Judges all results, or some rows. A surprise is kept off the front while it can still be solved again.
 
     Where `[run] noisy` leaves room for doubt this fits models, which takes up to a few tenths of a second.
+    Without `finds_outliers` it does so only if the front may depend on them.
     """
     repeats, settings = Repeats.of(history), history.problem.run
     is_erratic = settings.noisy is True or (settings.noisy is None and bool(repeats.differences.any()))
     is_probed = settings.noisy is not False and settings.algorithm == "auto"
     (estimates, stds), none = np.full((2, *history.objectives.shape), np.nan), np.zeros(len(history), dtype=bool)
-    front = np.setdiff1d(history.front(), np.flatnonzero(repeats.copies))
+    front, contenders = (
+        np.setdiff1d(history.front(), np.flatnonzero(repeats.copies)),
+        history.feasible & ~repeats.copies,
+    )
     may_repeat = is_probed and (is_erratic or repeats.count < FREE_REPEATS)
-    as_measured = Assessment(front, estimates, stds, none, none, front[:0], repeats, is_erratic, may_repeat)
+    as_measured = Assessment(front, contenders, estimates, stds, none, none, front[:0], repeats, is_erratic, may_repeat)
     rows = np.flatnonzero(history.ok & ~repeats.copies)
     rows = rows if among is None else np.intersect1d(rows, among)
     is_worthwhile = (is_erratic and len(rows) >= 2) or (is_probed and len(rows) >= FEWEST_JUDGED)
     if not (is_worthwhile and history.space.dim and history.problem.objectives):
         return as_measured
+    if not (finds_outliers or is_erratic or _find_checkable(history, as_measured, is_over).any()):
+        return replace(as_measured, is_complete=False)
+    # A row's first result stands, so these tell whether the history has changed.
+    key = len(history), history.pending.sum(), rows.tobytes(), is_over and not is_erratic
+    if (latest := _latest.get(history)) and latest[0] == key:
+        return latest[1]
     try:
-        return _assess_by_models(history, rows, as_measured, is_over)
+        with blas.one_thread():
+            _latest[history] = key, _assess_by_models(history, rows, as_measured, is_over)
     except np.linalg.LinAlgError as error:
         logger.warning("No model of the noise could be fitted (%s), so results are ranked as measured.", error)
         return as_measured
+    return _latest[history][1]
+
+
+def _find_checkable(history: History, measured: Assessment, is_over: bool) -> Bools:
+    """(n,): the results that a repeat may still confirm or refute."""
+    may_repeat = measured.may_repeat and history.spent < history.problem.run.budget
+    return history.ok & (_share_design(history, history.pending) | may_repeat) & (not is_over)
 
 
 def _assess_by_models(history: History, rows: Ints, measured: Assessment, is_over: bool) -> Assessment:
@@ -117,26 +170,28 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment, is_ove
     leaders = values[on_front(values, eligible & ~doubted)]
     surprises = [
         row
-        for row in np.flatnonzero(eligible & doubted)
+        for row in np.flatnonzero(eligible & doubted).tolist()
         if len(history.find_repeats(row)) == 1 and not (leaders <= values[row]).all(axis=1).any()
     ]
-    can_check = _share_design(history, history.pending) | (measured.may_repeat and history.spent < settings.budget)
-    eligible &= ~(doubted & (measured.is_erratic | (can_check & (not is_over))))
+    eligible &= ~(doubted & (measured.is_erratic | _find_checkable(history, measured, is_over)))
 
-    noisy = repeats.differences[~doubted[repeats.pairs].any(axis=1)].any(axis=0)
+    noisy = repeats.differences[~doubted[repeats.pairs].any(axis=1)].sum(axis=0) > 0
     if settings.noisy and not noisy.any():
         noisy[:] = True
     estimates, stds = measured.estimates.copy(), measured.stds.copy()
     if noisy.any():
         near, means, deviations = smoother.estimate(np.flatnonzero(doubted), noisy)
         estimates[near], stds[near] = means[:, :width], deviations[:, :width]
+        values = np.where(np.isnan(estimates), values, estimates)
         believed = eligible & np.isin(everyone, near[(means[:, width:] <= 0).all(axis=1)])
         if believed.any():
-            eligible, values = believed, estimates
-    front = np.flatnonzero(on_front(values, eligible))
+            eligible = believed | _find_beaten(values, eligible & ~np.isin(everyone, near), believed)
+    candidates = np.flatnonzero(eligible)
+    contenders = np.isin(everyone, candidates[np.unique(history.designs[candidates], return_index=True)[1]])
     return replace(
         measured,
-        front=np.sort(front[np.unique(history.designs[front], return_index=True)[1]]),
+        front=np.flatnonzero(on_front(values, contenders)),
+        contenders=contenders,
         estimates=estimates,
         stds=stds,
         outliers=outliers,
@@ -145,6 +200,14 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment, is_ove
         is_noisy=bool(noisy.any()),
         seems_noisy=smoother.seems_noisy,
     )
+
+
+def _find_beaten(values: Floats, unestimated: Bools, believed: Bools) -> Bools:
+    """(n,): the rows without an estimate that a believed one beats. They show how the run began, and never lead."""
+    is_beaten = np.zeros(len(values), dtype=bool)
+    for leader in values[on_front(values, believed)]:
+        is_beaten |= (leader < values).all(axis=1)
+    return unestimated & is_beaten
 
 
 def _share_design(history: History, rows: Ints | Bools) -> Bools:

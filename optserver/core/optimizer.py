@@ -17,7 +17,7 @@ from optserver.core import gate, result_display
 from optserver.core.bare_numbers import name_bare_number
 from optserver.core.case_results import CaseCollector, list_items
 from optserver.core.errors import InputError
-from optserver.core.noise import Assessment, assess
+from optserver.core.noise import Assessment, Estimate, assess, name_estimates
 from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
 from optserver.core.progress_bar import ProgressBar
@@ -33,12 +33,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger("optserver")
 
 Returned = Mapping[str, Any] | float | None  # by a solver
-
-
-@dataclass(frozen=True)
-class Estimate:
-    mean: float
-    std: float
 
 
 @dataclass(frozen=True)
@@ -72,7 +66,6 @@ class Optimizer:
         self._cases = CaseCollector(self.problem)
         self._started: float | None = None
         self._end: End | None = None
-        self._assessed: tuple[tuple[int, int, bool], Assessment] | None = None
 
     @property
     def stop_reason(self) -> str:
@@ -184,16 +177,10 @@ class Optimizer:
         return result_display.render_html(self.problem, self.results(), self.front())
 
     def _assess(self) -> Assessment:
-        history, is_over = self._search.history, self._started is None or self._end is not None
-        key = len(history), len(self._results), is_over
-        if self._assessed is None or self._assessed[0] != key:
-            self._assessed = key, assess(history, is_over)
-        return self._assessed[1]
+        return assess(self._search.history, is_over=self._started is None or self._end is not None)
 
     def _describe(self, row: int, assessment: Assessment) -> Result:
-        means, stds = (assessment.estimates[row] * self.problem.signs).tolist(), assessment.stds[row].tolist()
-        found = zip(self.problem.objectives, means, stds, strict=True)
-        estimates = {objective.name: Estimate(mean, std) for objective, mean, std in found if not math.isnan(mean)}
+        estimates = name_estimates(self.problem, assessment.estimates[row], assessment.stds[row])
         if not estimates and not assessment.outliers[row]:
             return self._results[row]
         return replace(self._results[row], estimates=estimates, is_outlier=bool(assessment.outliers[row]))

@@ -13,6 +13,7 @@ from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.variables import is_finite
 
 PREFIX = "output."  # of a column whose own name is taken
+ESTIMATE_PREFIX = "estimate."  # of the columns that an export of a noisy run ends with
 
 
 def select_other_outputs(problem: Problem, outputs: Mapping[str, Any]) -> dict[str, float]:
@@ -39,5 +40,5 @@ def gather_columns(problem: Problem, rows: Sequence[Mapping[str, float] | None])
 
 
 def name_column(output: str, variables: Container[str]) -> str:
-    is_taken = output in variables or output in EXPORT_COLUMNS or output.startswith(PREFIX)
+    is_taken = output in variables or output in EXPORT_COLUMNS or output.startswith((PREFIX, ESTIMATE_PREFIX))
     return PREFIX + output if is_taken else output

@@ -62,6 +62,11 @@ class RunSettings(StoppingRules):
             return self.steady
         return self.is_plan or (self.algorithm == "auto" and self.seed is None)
 
+    @property
+    def allows_for_noise(self) -> bool:
+        """Whether a stored run may hold several results of a design, and be ranked by estimates."""
+        return self.algorithm == "auto" if self.noisy is None else self.noisy
+
     def uses(self, key: str) -> bool:
         """Whether a key has any effect on the chosen algorithm."""
         return key in OWN_KEYS.get(self.algorithm, ()) or not any(key in keys for keys in OWN_KEYS.values())

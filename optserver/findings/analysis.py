@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from optserver.core import gate
+from optserver.core import blas, gate
 from optserver.core.analysis.accuracy import Window, accuracy_over_time
 from optserver.core.analysis.importance import learn_importance
 from optserver.core.analysis.progress import Box, hypervolumes, improvements
@@ -47,7 +46,8 @@ class Importance:
 
 def importance(run: Run) -> Importance:
     found, space = results.load(run), Space(run.problem)
-    usable = np.flatnonzero(found.ok & ~found.excluded & space.can_place(found.points))
+    is_refuted = found.ranking.outliers & found.ranking.is_erratic
+    usable = np.flatnonzero(found.ok & ~found.excluded & ~is_refuted & space.can_place(found.points))
     curved = _residuals(run, usable)
     learned = []
     for column, objective in enumerate(run.problem.objectives):
@@ -58,7 +58,7 @@ def importance(run: Run) -> Importance:
         rows, values = (
             (np.array([*curves]), np.array([*curves.values()])) if by_curve else (rows, found.values[rows, column])
         )
-        with threadpool_limits(1):  # beside busy solvers, threads make small matrices a hundred times slower
+        with blas.one_thread():
             told = learn_importance(*space.features(space.to_unit(found.points[rows])), values)
         shares = None if told.shares is None else told.shares.tolist()
         learned.append(
@@ -111,6 +111,8 @@ class Progress:
     ideal: list[float] | None = None
     reference: list[float] | None = None
     """The box's two corners, in the user's signs."""
+    is_estimated: bool = False
+    """With a noisy solver the steps are of today's estimates, so a lucky result makes none."""
 
 
 def progress(run: Run) -> Progress:
@@ -119,24 +121,25 @@ def progress(run: Run) -> Progress:
 
 def progress_of(runs: Sequence[results.Results]) -> list[Progress]:
     """For runs with the same objectives. Their hypervolumes share one box, so that they can be compared."""
-    counted = [np.flatnonzero(found.feasible & ~found.excluded) for found in runs]
+    counted = [np.flatnonzero(found.contenders) for found in runs]
     box = None
     if len(runs[0].problem.objectives) > 1 and any(map(len, counted)):
-        feasible = np.vstack([found.objectives[rows] for found, rows in zip(runs, counted, strict=True)])
-        box = Box.around(np.vstack([found.objectives[found.front] for found in runs]), feasible)
-    return [_progress(found, box) for found in runs]
+        feasible = np.vstack([found.rank_values[rows] for found, rows in zip(runs, counted, strict=True)])
+        box = Box.around(np.vstack([found.rank_values[found.front] for found in runs]), feasible)
+    return [replace(_progress(found, box), is_estimated=found.is_estimated) for found in runs]
 
 
 def _progress(found: results.Results, box: Box | None) -> Progress:
-    rows = np.flatnonzero(found.feasible & ~found.excluded)
+    rows = np.flatnonzero(found.contenders)
     calls, signs = np.cumsum(found.own), found.problem.signs
     if not len(signs):
         return Progress("best", [], [], [])
     if len(signs) == 1:
-        rows = rows[improvements(found.objectives[rows, 0])]
-        return Progress("best", found.numbers[rows].tolist(), calls[rows].tolist(), found.values[rows, 0].tolist())
+        rows = rows[improvements(found.rank_values[rows, 0])]
+        values = found.rank_values[rows, 0] * signs[0]
+        return Progress("best", found.numbers[rows].tolist(), calls[rows].tolist(), values.tolist())
     if box is None:
         return Progress("hypervolume", [], [], [])
-    places, volumes = hypervolumes(found.objectives[rows], box)
+    places, volumes = hypervolumes(found.rank_values[rows], box)
     steps = (found.numbers[rows[places]].tolist(), calls[rows[places]].tolist(), volumes.tolist())
     return Progress("hypervolume", *steps, (box.ideal * signs).tolist(), (box.reference * signs).tolist())

@@ -13,6 +13,7 @@ import numpy as np
 from optserver.core import limits
 from optserver.core.analysis.thinning import thinned
 from optserver.core.errors import InputError
+from optserver.core.noise import Estimate
 from optserver.core.problem import Problem
 from optserver.core.schema import Table
 from optserver.findings import analysis, details
@@ -40,6 +41,8 @@ class ComparedRun:
     """Evaluations' numbers, by the first objective."""
     front_values: list[list[float]]
     """A list for each objective, in the user's signs."""
+    front_estimates: list[dict[str, Estimate]]
+    """With a noisy solver: what each design of `front` is ranked by. Otherwise empty."""
     progress: analysis.Progress
 
 
@@ -143,6 +146,7 @@ def _compared(run: Run, name: str, found: results.Results, progress: analysis.Pr
         front_size=len(front),
         front=found.numbers[shown].tolist(),
         front_values=found.values[shown, : len(found.problem.objectives)].T.tolist(),
+        front_estimates=[found.list_estimates(row) for row in shown.tolist()] if found.is_estimated else [],
         progress=progress,
     )
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 from django.template.loader import render_to_string
 from django.utils import timezone
 
@@ -53,6 +54,9 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "earlier": int((~found.own).sum()),
         "excluded": int(found.excluded.sum()),
         "front_size": int(found.front.sum()),
+        "is_estimated": found.is_estimated,
+        "outliers": found.numbers[found.outliers].tolist(),
+        "repeats": int((found.ranking.repeat_of > 0).sum()),
         "baseline": baseline,
         "best": designs(thinned(best, MOST_DESIGNS).tolist()),
         "shortlist": designs(listed[:MOST_DESIGNS]),
@@ -70,6 +74,8 @@ def as_html(run: Run, for_member: bool = True) -> str:
 def _remark(found: results.Results, row: int) -> str:
     if found.excluded[row]:
         return "excluded"
+    if found.outliers[row]:
+        return "outlier"
     return "" if found.feasible[row] else "infeasible" if found.ok[row] else str(found.statuses[row])
 
 
@@ -81,8 +87,15 @@ def _result_figures(found: results.Results) -> list[draw.Picture]:
     counted = found.feasible & ~found.excluded
     values, steps = found.values[counted], (progress.evaluations, progress.values, len(found))
     if not others:
-        return [draw.convergence(first, *steps, dots=(found.numbers[counted], values[:, 0]))]
-    fronts = [draw.front(first, title, values[:, [0, k]], found.front[counted]) for k, title in enumerate(others, 1)]
+        best = "Best so far, estimated" if found.is_estimated else "Best so far"
+        return [draw.convergence(first, *steps, dots=(found.numbers[counted], values[:, 0]), label=best)]
+    values = np.where(
+        found.front[:, None], found.rank_values * found.problem.signs, found.objectives * found.problem.signs
+    )[counted]
+    label = "Front, estimated" if found.is_estimated else "Front"
+    fronts = [
+        draw.front(first, title, values[:, [0, k]], found.front[counted], label) for k, title in enumerate(others, 1)
+    ]
     return [*fronts, draw.convergence("Hypervolume", *steps)]
 
 

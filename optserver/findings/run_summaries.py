@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from optserver.core.noise import Estimate
 from optserver.runs import events, results
 from optserver.runs.models import Run
 
@@ -13,8 +16,8 @@ class RunFigures:
     """Evaluations of its own that have a result or have failed."""
     failed: int
     front_size: int
-    best: tuple[tuple[str, float, str], ...]
-    """Each objective's name, its best value on the front, and its unit. Empty while there is no front."""
+    best: tuple[tuple[str, float, str, Estimate | None], ...]
+    """Each objective's name, its best value on the front, its unit and any estimate. Empty while there is no front."""
     none_feasible: bool
     """There are results, and every one breaks a constraint or a bound."""
     has_objective: bool
@@ -23,14 +26,18 @@ class RunFigures:
 @events.cached_until_changed(maxsize=4096)
 def of(run: Run) -> RunFigures:
     found = results.load(run)
-    front, problem = found.objectives[found.front], found.problem
-    values = (front.min(axis=0) * problem.signs).tolist() if len(front) else []
+    front, problem = np.flatnonzero(found.front), found.problem
+    leaders = front[found.rank_values[front].argmin(axis=0)].tolist() if len(front) else []
+    best = tuple(
+        (goal.name, float(found.values[row, k]), goal.unit, found.list_estimates(row).get(goal.name))
+        for k, (goal, row) in enumerate(zip(problem.objectives, leaders, strict=False))
+    )
     return RunFigures(
         budget=problem.run.budget,
         finished=int(found.calls.sum()),
         failed=int((found.own & found.failed).sum()),
         front_size=len(front),
-        best=tuple((goal.name, value, goal.unit) for goal, value in zip(problem.objectives, values, strict=False)),
+        best=best,
         none_feasible=not len(front) and bool((found.ok & ~found.excluded).any()),
         has_objective=bool(problem.objectives),
     )

@@ -107,11 +107,12 @@ def findings(study: Study) -> Findings:
         value = progress.values[-1] if progress.values else None
         described = StudyRun(run.pk, seed, state, run_summaries.of(run).finished, value, 0 < reach == counts[variant])
         members[variant].append((described, Convergence(calls, sign * np.array(progress.values), reach)))
+    measure = f"Best {problem.objectives[0].name}" if single else "Hypervolume"
     return Findings(
         state=(state := studies.state(study)),
         message=_message(runs, state),
         measure="best" if single else "hypervolume",
-        title=f"Best {problem.objectives[0].name}" if single else "Hypervolume",
+        title=f"{measure}, estimated" if any(progress.is_estimated for progress in progresses) else measure,
         higher_is_better=bool(sign < 0),
         calls=sum(run_summaries.of(run).finished for run in runs),
         budget=sum(run_summaries.of(run).budget for run in runs),
@@ -175,18 +176,18 @@ def _digest(run: Run, most_calls: int) -> _Digest:
     """Kept, so that a page which follows a study reads only the runs that have changed."""
     found = results.load(run)
     spent = np.cumsum(found.own)
-    rows = _advances(found, np.flatnonzero(found.feasible & ~found.excluded & (spent <= most_calls)))
+    rows = _advances(found, np.flatnonzero(found.contenders & (spent <= most_calls)))
     calls = dict(zip(found.numbers[rows].tolist(), spent[rows].tolist(), strict=True))
-    return _Digest(results.load(run, calls), calls)
+    return _Digest(found.select(rows), calls)
 
 
 def _advances(found: results.Results, rows: Ints) -> Ints:
     """Those of the rows that have been the best or, at one of the stations, on the front."""
     if found.objectives.shape[1] == 1:
-        return rows[improvements(found.objectives[rows, 0])]
+        return rows[improvements(found.rank_values[rows, 0])]
     front = ever = rows[:0]
     for start, end in pairwise([0, *stations(len(rows))]):
-        front = merged_front(found.objectives, front, rows[start:end])
+        front = merged_front(found.rank_values, front, rows[start:end])
         ever = np.union1d(ever, front)
     return ever
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from optserver.core.noise import Estimate
 from optserver.core.problem import Constraint, Objective
 from optserver.core.variables import Value, Variable
 from optserver.runs.results import Results
@@ -17,6 +18,8 @@ class OutputRow:
     role: str
     """Its goal, its limits, or both, in words."""
     value: float | None
+    estimate: Estimate | None
+    """Of a noisy objective. The change from the baseline is then one of estimates."""
     predicted: float | None
     baseline: float | None
     change: str
@@ -38,11 +41,17 @@ class Sheet:
     outputs: list[OutputRow]
     variables: list[VariableRow]
 
+    @property
+    def has_estimates(self) -> bool:
+        return any(row.estimate for row in self.outputs)
+
 
 def of(found: Results, row: int, baseline: Results | None) -> Sheet:
     """`baseline` holds that design alone."""
     problem = found.problem
     objectives, constraints = {o.name: o for o in problem.objectives}, {c.name: c for c in problem.constraints}
+    estimates = {name: each for name, each in found.list_estimates(row).items() if each.std}
+    estimates_before = baseline.list_estimates(0) if baseline else {}
     outputs = [
         _output_row(
             objectives.get(name),
@@ -51,6 +60,8 @@ def of(found: Results, row: int, baseline: Results | None) -> Sheet:
             predicted=found.predicted[row, k] if name in objectives else math.nan,
             baseline=baseline.values[0, k] if baseline else math.nan,
             is_feasible=found.feasible[row],
+            estimate=estimates.get(name),
+            estimate_before=estimates_before.get(name),
         )
         for k, name in enumerate(problem.output_names)
     ]
@@ -69,14 +80,17 @@ def _output_row(
     predicted: float,
     baseline: float,
     is_feasible: bool,
+    estimate: Estimate | None,
+    estimate_before: Estimate | None,
 ) -> OutputRow:
     declared = [entry for entry in (objective, constraint) if entry]
     roles = [entry.goal if isinstance(entry, Objective) else entry.describe_limits() for entry in declared]
-    rise = float(value) - float(baseline)
-    change = "" if math.isnan(rise) else f"{100 * rise / abs(baseline):+.4g}%" if baseline else f"{rise:+.4g}"
+    before = estimate_before.mean if estimate_before else float(baseline)
+    rise = (estimate.mean if estimate else float(value)) - before
+    change = "" if math.isnan(rise) else f"{100 * rise / abs(before):+.4g}%" if before else f"{rise:+.4g}"
     better = (rise > 0) == (objective.goal == "maximize") if objective and change and rise else None
     # A feasible design may miss a known constraint by rounding.
     violated = bool(constraint and not is_feasible and (constraint.measure_excesses(np.array(value)) > 0).any())
     known = [None if math.isnan(number) else float(number) for number in (value, predicted, baseline)]
     name, unit = declared[0].name, declared[0].unit or declared[-1].unit
-    return OutputRow(name, unit, ", ".join(roles), known[0], known[1], known[2], change, better, violated)
+    return OutputRow(name, unit, ", ".join(roles), known[0], estimate, known[1], known[2], change, better, violated)

@@ -7,7 +7,7 @@ import numpy as np
 from optserver.core import limits
 from optserver.core.arrays import Bools, Floats
 from optserver.core.errors import InputError
-from optserver.core.other_outputs import PREFIX
+from optserver.core.other_outputs import ESTIMATE_PREFIX, PREFIX
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.formats.cells import is_missing
 from optserver.formats.result_columns import Columns, TableSource, strip_prefix
@@ -28,6 +28,8 @@ def read_other_outputs(columns: Columns, problem: Problem, wanted: Bools) -> tup
     for column in columns.unused:
         heading = columns.headings[column]
         if not heading or column == columns.extra("seconds") or (is_ours and heading in (*EXPORT_COLUMNS, *taken)):
+            continue
+        if is_ours and heading.startswith(ESTIMATE_PREFIX):  # no result
             continue
         name = heading.removeprefix(PREFIX) if is_ours else _name_output(columns, column)
         is_free = (

@@ -35,24 +35,27 @@ class Picture:
 
 
 def convergence(
-    title: str, numbers: Sequence[int], values: Sequence[float], last: int, dots: tuple[Ints, Floats] | None = None
+    title: str,
+    numbers: Sequence[int],
+    values: Sequence[float],
+    last: int,
+    dots: tuple[Ints, Floats] | None = None,
+    label: str | None = None,
 ) -> Picture:
     axes = _axes("Evaluation", title)
     if dots:
         _dots(axes, np.column_stack(dots), BLUE, "Feasible", 0.35)
         axes.set_yscale(_scale(dots[1]))
     steps = np.clip([*values, values[-1]], -LARGEST, LARGEST)
-    axes.step(
-        [*numbers, last], steps, where="post", color=ORANGE if dots else BLUE, label="Best so far" if dots else None
-    )
+    axes.step([*numbers, last], steps, where="post", color=ORANGE if dots else BLUE, label=label)
     return _picture(axes, f"{title} over the run")
 
 
-def front(x_title: str, y_title: str, values: Floats, on_front: Bools) -> Picture:
+def front(x_title: str, y_title: str, values: Floats, on_front: Bools, label: str = "Front") -> Picture:
     """(n, 2) values of the feasible designs."""
     axes = _axes(x_title, y_title)
     _dots(axes, values[~on_front], BLUE, "Dominated", 0.35)
-    _dots(axes, values[on_front], ORANGE, "Front", 1)
+    _dots(axes, values[on_front], ORANGE, label, 1)
     axes.set(xscale=_scale(values[:, 0]), yscale=_scale(values[:, 1]))
     return _picture(axes, f"The front: {y_title} against {x_title}")
 

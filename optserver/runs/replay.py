@@ -1,19 +1,23 @@
 """A run's stored evaluations, as the history that algorithms and stopping rules read."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from optserver.core.history import History, Outcome
 from optserver.runs.models import Evaluation
-from optserver.runs.results import Results
+
+if TYPE_CHECKING:  # results are replayed to be ranked
+    from optserver.runs.results import Results
 
 
-def add_rows(history: History, found: Results) -> None:
+def add_rows(history: History, found: "Results") -> None:
     """Gives an empty history every evaluation of a run."""
     history.add(found.points, found.costs, found.fidelities)
     record_outcomes(history, found)
 
 
-def record_outcomes(history: History, found: Results) -> None:
+def record_outcomes(history: History, found: "Results") -> None:
     """Ends the rows whose evaluations have ended. One that is excluded or cancelled teaches nothing."""
     rows, ok = found.numbers - 1, found.ok & ~found.excluded
     is_open = np.isin(found.statuses, [status.value for status in Evaluation.OPEN])

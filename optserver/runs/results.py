@@ -1,8 +1,8 @@
 """A run's evaluations as arrays, in one query."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, fields
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from optserver.core import gate
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.front import on_front
+from optserver.core.noise import Estimate, name_estimates
 from optserver.core.other_outputs import gather_columns
 from optserver.core.problem import Problem
 from optserver.core.space import Space
-from optserver.runs import guests
+from optserver.runs import events, guests
 from optserver.runs.models import Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
+from optserver.runs.ranking import Ranking, rank
 
 _FIELDS = ("number", "generation", "origin", "status", "excluded", "reason", "seconds", "point", "values", "predicted")
 _COST_FIELDS = ("fidelity", "cost")
@@ -26,6 +28,9 @@ _COST_FIELDS = ("fidelity", "cost")
 class Results:
     """A row an evaluation, in order. Numbers are in the user's units and signs, and NaN where there are none."""
 
+    run: Run
+    is_whole: bool
+    """Whether these are all of the run's evaluations."""
     problem: Problem
     numbers: Ints
     generations: Ints
@@ -46,6 +51,7 @@ class Results:
     """What each counts against the budget: 1 for a whole solve at the last level, and 0 for an earlier result."""
     other_outputs: dict[str, Floats] = field(default_factory=dict)
     """(n,) for each heading, if they were asked for."""
+    known_ranking: Ranking | None = None
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -84,9 +90,52 @@ class Results:
         return self.ok & (self.violations == 0) & Space(self.problem).allows(self.points)
 
     @cached_property
+    def ranking(self) -> Ranking:
+        """By all results of the run. It may lack outliers that cannot change the front."""
+        return self.known_ranking or self._rank(finds_outliers=False)
+
+    @cached_property
+    def outliers(self) -> Bools:
+        """Lies far from all that the run's other results suggest."""
+        return self._rank(finds_outliers=True).outliers
+
+    def _rank(self, finds_outliers: bool) -> Ranking:
+        if not (self.problem.run.allows_for_noise and len(self)):
+            return Ranking.as_measured(len(self), len(self.problem.objectives))
+        if self.is_whole:
+            return rank(self.run, self, finds_outliers)
+        return _rank_whole(self.run, finds_outliers, events.cursor(self.run.pk)).select(self.numbers - 1)
+
+    @cached_property
+    def rank_values(self) -> Floats:
+        """(n, objectives), minimized: the estimate where there is one, and else the result."""
+        return np.where(np.isnan(self.ranking.estimates), self.objectives, self.ranking.estimates)
+
+    @cached_property
+    def contenders(self) -> Bools:
+        """May be on the front."""
+        return self.feasible & ~self.excluded & ~self.ranking.withheld
+
+    @cached_property
     def front(self) -> Bools:
         """Of these rows only."""
-        return on_front(self.objectives, self.feasible & ~self.excluded)
+        return on_front(self.rank_values, self.contenders)
+
+    @property
+    def is_estimated(self) -> bool:
+        return not np.isnan(self.ranking.estimates).all()
+
+    def list_estimates(self, row: int) -> dict[str, Estimate]:
+        """By objective, in the user's signs. Empty without noise."""
+        return name_estimates(self.problem, self.ranking.estimates[row], self.ranking.stds[row])
+
+    def select(self, rows: Ints) -> "Results":
+        """Some of its rows, which keep their ranking."""
+        columns = {each.name: getattr(self, each.name) for each in fields(self)}
+        selected = {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
+        selected["reasons"] = [self.reasons[row] for row in rows]
+        selected["other_outputs"] = {name: column[rows] for name, column in self.other_outputs.items()}
+        return Results(**columns | selected | {"is_whole": False, "known_ranking": self.ranking.select(rows)})
 
     def list_other_outputs(self, row: int) -> dict[str, float]:
         return {name: float(column[row]) for name, column in self.other_outputs.items() if not np.isnan(column[row])}
@@ -97,7 +146,7 @@ class Results:
             return np.empty(0, dtype=np.int64)
         if self.front.any():
             rows = np.flatnonzero(self.front)
-            return rows[np.argsort(self.objectives[rows, 0], kind="stable")]
+            return rows[np.argsort(self.rank_values[rows, 0], kind="stable")]
         rows = np.flatnonzero(self.ok & ~self.excluded & (self.violations > 0))
         return rows[np.argsort(self.violations[rows], kind="stable")[:1]]
 
@@ -110,13 +159,15 @@ def load(run: Run, numbers: Collection[int] | None = None, with_other_outputs: b
         found = found.filter(number__range=(min(numbers, default=0), max(numbers, default=0)))
         if len(numbers) <= 500:  # databases limit the parameters of a query
             found = found.filter(number__in=numbers)
-    fields = (*_FIELDS, *_COST_FIELDS, *["other_outputs"] * with_other_outputs)
-    rows = list(found.values_list(*fields))
+    names = (*_FIELDS, *_COST_FIELDS, *["other_outputs"] * with_other_outputs)
+    rows = list(found.values_list(*names))
     if numbers is not None and len(rows) > len(wanted := set(numbers)):
         rows = [row for row in rows if row[0] in wanted]
-    columns: dict[str, Any] = {name: [row[k] for row in rows] for k, name in enumerate(fields)}
+    columns: dict[str, Any] = {name: [row[k] for row in rows] for k, name in enumerate(names)}
     others = zip(columns.get("other_outputs", ()), columns["status"], strict=False)
     return Results(
+        run,
+        numbers is None,
         problem,
         np.array(columns["number"], dtype=np.int64),
         np.array(columns["generation"], dtype=np.int64),
@@ -132,6 +183,13 @@ def load(run: Run, numbers: Collection[int] | None = None, with_other_outputs: b
         np.where(np.array(columns["origin"], dtype=str) == Evaluation.Origin.EARLIER.value, 0.0, columns["cost"]),
         gather_columns(problem, [row if status == Evaluation.Status.OK else None for row, status in others]),
     )
+
+
+@lru_cache(maxsize=64)
+def _rank_whole(run: Run, finds_outliers: bool, cursor: int) -> Ranking:
+    """Kept until the run's next event, so that paging does not load the whole run for each page."""
+    run = Run.objects.get(pk=run.pk)  # after the cursor that stands for it
+    return rank(run, load(run), finds_outliers)
 
 
 def _matrix(packed: list[bytes | None], width: int) -> Floats:

@@ -2,10 +2,14 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
+from optserver.core.arrays import Floats
+from optserver.core.other_outputs import ESTIMATE_PREFIX
 from optserver.formats import json_results
 from optserver.formats.result_table import EXCLUDED, ResultRow, write_csv
 from optserver.runs import events, results
@@ -21,7 +25,20 @@ def download(run: Run, suffix: str, with_solver: bool = True) -> Download:
 
 def as_csv(run: Run) -> Iterator[str]:
     found = results.load(run, with_other_outputs=True)
-    return write_csv(found.problem, _rows(found), found.other_outputs)
+    further = found.other_outputs | _list_estimate_columns(found)
+    return write_csv(found.problem, _rows(found, further.values()), further)
+
+
+def _list_estimate_columns(found: results.Results) -> dict[str, Floats]:
+    """None unless the solver is noisy or has disagreed with itself."""
+    ranking, columns = found.ranking, {}
+    if not ranking.is_erratic:
+        return {}
+    for objective, means, stds in zip(
+        found.problem.objectives, (ranking.estimates * found.problem.signs).T, ranking.stds.T, strict=True
+    ):
+        columns |= {f"{ESTIMATE_PREFIX}{objective.name}.mean": means, f"{ESTIMATE_PREFIX}{objective.name}.std": stds}
+    return columns | {f"{ESTIMATE_PREFIX}is_outlier": np.where(found.ok, found.outliers, np.nan)}
 
 
 def as_json(run: Run, with_solver: bool = True) -> Iterator[str]:
@@ -52,6 +69,7 @@ def as_json(run: Run, with_solver: bool = True) -> Iterator[str]:
 def described(found: results.Results, front: frozenset[int] | set[int]) -> Iterator[dict[str, Any]]:
     """Plain values for each row. `front` numbers the front of the whole run."""
     problem, names = found.problem, found.problem.output_names
+    is_estimated = found.is_estimated
     extras = zip(found.origins.tolist(), found.excluded.tolist(), found.reasons, strict=True)
     for index, (row, (origin, excluded, reason)) in enumerate(zip(_rows(found), extras, strict=True)):
         yield {
@@ -66,6 +84,11 @@ def described(found: results.Results, front: frozenset[int] | set[int]) -> Itera
             "seconds": row.seconds,
             "design": problem.design(found.points[index]),
             "values": None if row.values is None else dict(zip(names, found.values[index].tolist(), strict=True)),
+            "estimates": {name: vars(each) for name, each in found.list_estimates(index).items()}
+            if is_estimated
+            else {},
+            "is_outlier": bool(found.outliers[index]),
+            "repeat_of": int(found.ranking.repeat_of[index]) or None,
         }
 
 
@@ -76,7 +99,7 @@ def front_numbers(run: Run) -> tuple[int, ...]:
     return tuple(found.numbers[found.best_rows()].tolist()) if found.front.any() else ()
 
 
-def _rows(found: results.Results) -> Iterator[ResultRow]:
+def _rows(found: results.Results, further: Collection[Floats] = ()) -> Iterator[ResultRow]:
     arrays = (
         found.numbers,
         found.generations,
@@ -91,7 +114,7 @@ def _rows(found: results.Results) -> Iterator[ResultRow]:
         reason = f"{EXCLUDED} {found.reasons[row]}".strip() if excluded else found.reasons[row]
         values = found.values[row] if status == "ok" else None
         timed = None if math.isnan(seconds) else seconds
-        others = [column[row] for column in found.other_outputs.values()]
+        others = [column[row] for column in further]
         yield ResultRow(number, generation, status, reason, feasible, front, timed, found.points[row], values, others)
 
 

@@ -1,12 +1,11 @@
 """Drives any algorithm: holds its budget, its random generator and the rule that only a repeat is solved twice."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from importlib import import_module
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from optserver.core import blas
 from optserver.core.arrays import Ints
 from optserver.core.history import History
 from optserver.core.problem import Problem
@@ -50,7 +49,7 @@ class Search:
         wanted = min(count - len(rows), self.budget_left)
         proposal = Proposal(np.empty((0, self.space.dim)))
         if wanted > 0 and self.space.dim:
-            with _blas().limit(limits=1):  # small matrices: more threads are far slower, and would change last bits
+            with blas.one_thread():
                 proposal = self._algorithm.propose(self.history, wanted, self._rng)
         rows = np.r_[rows, self.history.add(self.history.points[proposal.repeats])]
         if (points := proposal.points) is None:
@@ -92,9 +91,3 @@ class Search:
         state = load_state(saved)
         self._rng.bit_generator.state = state["random"]
         self._algorithm.restore(state["algorithm"])
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    import_module("scipy.linalg")  # SciPy brings a BLAS of its own, which is found only once it is loaded
-    return ThreadpoolController()

@@ -45,11 +45,17 @@ class Stall:
 
 
 def measure_stall(history: "History", tolerance: float) -> Stall:
-    """A gain is a change of the front or, until a design is feasible, a smaller violation."""
-    last = -1
-    if len(front := history.front()):
-        rows = np.flatnonzero(history.feasible)
-        last = rows[_find_last_gain(history.objectives[rows], np.searchsorted(rows, front), tolerance)]
+    """A gain is a change of the front or, until a design is feasible, a smaller violation.
+
+    With noise it is judged by the estimates, and has to exceed their uncertainty.
+    """
+    from optserver.core.noise import assess  # on use, since a history holds the settings that this rule is a part of
+
+    last, assessment = -1, assess(history, is_over=True, finds_outliers=False)
+    if len(front := assessment.front):
+        rows = np.flatnonzero(assessment.contenders)
+        values, uncertainty = assessment.rank_values(history)[rows], np.nan_to_num(assessment.stds[front]).max(axis=0)
+        last = rows[_find_last_gain(values, np.searchsorted(rows, front), tolerance, uncertainty)]
     elif len(rows := np.flatnonzero(history.ok & history.inside)):
         violations = np.maximum(history.excesses[rows], 0).sum(axis=1, keepdims=True)
         last = rows[_find_last_gain(violations, violations.argmin(axis=0), tolerance)]
@@ -57,7 +63,7 @@ def measure_stall(history: "History", tolerance: float) -> Stall:
     return Stall(int(last) + 1, int(finished[last + 1 :].sum()))
 
 
-def _find_last_gain(values: Floats, front: Ints, tolerance: float) -> int:
+def _find_last_gain(values: Floats, front: Ints, tolerance: float, uncertainty: Floats | float = 0.0) -> int:
     """The first of the rows of (n, m) minimized values by which the whole front was reached, to within the tolerance.
 
     So many small gains count once they add up, and a tie never does.
@@ -66,6 +72,7 @@ def _find_last_gain(values: Floats, front: Ints, tolerance: float) -> int:
     with np.errstate(over="ignore"):
         whole_gain = np.maximum(values[0], worst) - best
         margin = tolerance * np.minimum(whole_gain, np.maximum(np.abs(best), np.abs(worst)))
+        margin = np.maximum(margin, uncertainty)
         last = 0
         for row in front[::-1]:
             if row <= last:

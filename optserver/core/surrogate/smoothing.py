@@ -37,7 +37,7 @@ class Smoother:
         self._scales = choose_scales(outputs)
         with np.errstate(over="ignore"):
             self._outputs = (outputs / self._scales).clip(-HUGE, HUGE)
-        self._objectives = np.flatnonzero(~history.space.is_known_objective)
+        self._objectives = np.flatnonzero(~history.space.is_known_objective).tolist()
         self._transforms = list_transforms(history.space)
         self._prior = FOR_NOISE if expects_noise else FOR_OUTLIERS
         self.seems_noisy = False
@@ -56,7 +56,7 @@ class Smoother:
         places = self._near[~np.isin(self._rows[self._near], without)]
         means = self._outputs[self._estimated]
         stds = np.zeros(means.shape)
-        for column in np.flatnonzero(noisy):
+        for column in np.flatnonzero(noisy).tolist():
             with np.errstate(all="ignore"):
                 model = self._fit(places, column, FOR_NOISE, self._transforms, steps=50)
                 means[:, column], stds[:, column] = predict_values(model, self._features[self._estimated])

@@ -12,6 +12,7 @@ from uuid import UUID
 
 import numpy as np
 
+from optserver.core.arrays import Bools
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.dispatch import eligibility
@@ -89,6 +90,21 @@ def evaluations_of(found: results.Results, width: int | None = None) -> Message:
     }
 
 
+def noise_of(found: results.Results, outliers: Bools) -> Message:
+    """What the whole run's results are ranked by. Estimates are in the user's signs, with a list for each design."""
+    ranking = found.ranking
+    estimated, repeats = np.isfinite(ranking.estimates + ranking.stds).all(axis=1), ranking.repeat_of > 0
+    estimated &= found.is_estimated
+    return {
+        "estimated": found.numbers[estimated].tolist(),
+        "means": (ranking.estimates[estimated] * found.problem.signs).tolist(),
+        "stds": ranking.stds[estimated].tolist(),
+        "withheld": found.numbers[ranking.withheld].tolist(),
+        "outliers": found.numbers[outliers].tolist(),
+        "repeats": np.column_stack([found.numbers, ranking.repeat_of])[repeats].tolist(),
+    }
+
+
 def generations_of(run: Run, numbers: Collection[int] | None = None) -> Message:
     found = run.generations.filter(number__gte=min(numbers or [0])).order_by("number")
     rows = list(found.values_list("number", "screened_out", "repeated", "notice"))
@@ -109,6 +125,7 @@ def snapshot(run_id: UUID, is_for_guest: bool = False) -> bytes:
             "evaluations": evaluations_of(found, width) | {"number": None},  # every row, in order
             "generations": generations_of(run),
             "front": found.numbers[found.front].astype("<u4"),
+            "noise": noise_of(found, found.ranking.outliers),  # any that cost a fit follow over the socket
         }
     )
 

@@ -1,6 +1,7 @@
 """Turns a run's events into updates, and keeps its front so that no update has to load the whole run."""
 
 import time
+from dataclasses import replace
 from uuid import UUID
 
 import numpy as np
@@ -9,6 +10,8 @@ from optserver.core.analysis.progress import Box, hypervolumes
 from optserver.core.arrays import Ints
 from optserver.core.front import RunningFront
 from optserver.runs import events, guests, results
+from optserver.runs.allowance import Allowance
+from optserver.runs.ranking import Ranking
 from optserver.web.live import messages
 from optserver.web.live.findings import REST
 
@@ -28,13 +31,13 @@ class LiveFront:
         self.rows: Ints = np.empty(0, dtype=np.int64)
 
     def learn(self, found: results.Results) -> None:
-        rows, eligible = found.numbers - 1, found.feasible & ~found.excluded
+        rows, eligible, values = found.numbers - 1, found.contenders, found.rank_values
         if (missing := rows.max(initial=-1) + 1 - len(self._eligible)) > 0:
             self._objectives = np.pad(self._objectives, ((0, missing + 1024), (0, 0)))
             self._eligible = np.pad(self._eligible, (0, missing + 1024))
-        is_same = eligible & (self._objectives[rows] == found.objectives).all(axis=1)
+        is_same = eligible & (self._objectives[rows] == values).all(axis=1)
         newcomers, withdrawn = rows[eligible & ~self._eligible[rows]], rows[~is_same & self._eligible[rows]]
-        self._objectives[rows], self._eligible[rows] = found.objectives, eligible
+        self._objectives[rows], self._eligible[rows] = values, eligible
         if len(withdrawn):
             self._front, newcomers = RunningFront(), np.flatnonzero(self._eligible)
         self._front.admit(newcomers)
@@ -57,7 +60,9 @@ class Reader:
         self.cursor = events.cursor(run_id)
         self._run = guests.load_run(run_id, is_for_guests)
         self._front = LiveFront(len(self._run.problem.objectives))
-        self._front.learn(results.load(self._run))
+        self._allowance, self._is_ranked, self._is_erratic = Allowance(), False, False
+        self._noise: messages.Message = {}
+        self._rank()
         self._state: messages.Message = {}
         self._state_due = self._hypervolume_due = 0.0
         self._measured: Ints | None = None
@@ -67,20 +72,39 @@ class Reader:
     def advance(self) -> str | None:
         """The update for pages that stood at `cursor`, which it moves on; None if there is no news."""
         changes = events.since(self._run_id, self.cursor)
-        front = self._front.rows
+        front, noise = self._front.rows, self._noise
         message, found = self._describe(changes)
-        if found is not None:
-            self._front.learn(found)
-        if not np.array_equal(front, self._front.rows):
-            message["front"] = self._front.rows + 1
         if events.RUN in changes.subjects or time.monotonic() >= self._state_due:
             self._run = guests.load_run(self._run_id, self._run.is_for_guest)
             self._state_due = time.monotonic() + STATE_SECONDS
             before, self._state = self._state, messages.state_of(self._run)
             if before | {"seconds": 0} != self._state | {"seconds": 0} or events.RUN in changes.subjects:
                 message["run"] = self._state
+        self._follow_front(found, has_changed=events.RUN in changes.subjects)
+        if not np.array_equal(front, self._front.rows):
+            message["front"] = self._front.rows + 1
+        if noise != self._noise:
+            message["noise"] = self._noise
         self.cursor = changes.cursor
-        return messages.as_json(message) if changes.subjects or "run" in message else None
+        return messages.as_json(message) if changes.subjects or message.keys() & {"run", "front", "noise"} else None
+
+    def _follow_front(self, found: results.Results | None, has_changed: bool) -> None:
+        """With noise, one result may change every estimate. A run that is too fast for that is ranked now and then."""
+        allows_for_noise = self._run.problem.run.allows_for_noise
+        if allows_for_noise and (has_changed or found is not None):
+            self._is_ranked = False
+        if not self._is_ranked and (has_changed or self._allowance.is_left):
+            self._rank()
+        elif found is not None and not self._is_erratic:
+            as_measured = Ranking.as_measured(len(found), len(found.problem.objectives))
+            self._front.learn(replace(found, known_ranking=as_measured))
+
+    def _rank(self) -> None:
+        with self._allowance.spend():
+            found = results.load(self._run)
+            self._noise = messages.noise_of(found, found.outliers)
+            self._front.learn(found)
+        self._is_ranked, self._is_erratic = True, found.ranking.is_erratic
 
     @property
     def may_measure(self) -> bool:
@@ -102,7 +126,8 @@ class Reader:
             return messages.as_json({"reload": True})
         message, _ = self._describe(changes)
         return messages.as_json(
-            message | {"cursor": self.cursor, "run": self._fresh_state(), "front": self._front.rows + 1}
+            message
+            | {"cursor": self.cursor, "run": self._fresh_state(), "front": self._front.rows + 1, "noise": self._noise}
         )
 
     def _fresh_state(self) -> messages.Message:

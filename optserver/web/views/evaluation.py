@@ -19,6 +19,7 @@ from optserver.transfer.downloads import Download, stored_file
 from optserver.web.views.run import script_data
 
 MOST_ATTEMPTS = 30  # the latest
+MOST_REPEATS = 30
 
 
 def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
@@ -53,6 +54,9 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
         "feasible": found.feasible[0],
         "violates": found.violations[0] > 0,
         "on_front": found.feasible[0] and number in exports.front_numbers(run),
+        "is_outlier": found.outliers[0],
+        "repeat_of": found.ranking.repeat_of[0],
+        "repeats": _list_repeats(run, evaluation),
         "baseline": baseline,
         "cases": cases,
         "case_rows": case_table.list_rows(cases),
@@ -103,6 +107,14 @@ def kept_file(request: HttpRequest, run_id: UUID, number: int, attempt_id: UUID,
 def _list_attempt_states(evaluation: Evaluation) -> str:
     """Changes whenever the page should be loaded again."""
     return " ".join(evaluation.attempts.values_list("state", flat=True))
+
+
+def _list_repeats(run: Run, evaluation: Evaluation) -> list[int]:
+    """The other evaluations of its design."""
+    if not run.problem.run.allows_for_noise:
+        return []
+    twins = run.evaluations.filter(point=evaluation.point, fidelity=evaluation.fidelity).exclude(pk=evaluation.pk)
+    return list(twins.order_by("number").values_list("number", flat=True)[:MOST_REPEATS])
 
 
 def _find(run: Run, number: int) -> Evaluation:

@@ -1,0 +1,91 @@
+"""What the results of a stored run are ranked by when its solver may be noisy. core/noise.py has the rule.
+
+Finding that out may fit models. An answer is therefore kept for as long as the results that it rests on are the same.
+"""
+
+import hashlib
+import threading
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from optserver.core.arrays import Bools, Floats, Ints
+from optserver.core.history import History
+from optserver.core.noise import assess
+from optserver.core.space import Space
+from optserver.runs import replay
+from optserver.runs.models import Evaluation, Run
+
+if TYPE_CHECKING:  # results ask for their ranking
+    from optserver.runs.results import Results
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A row an evaluation."""
+
+    withheld: Bools
+    """Is feasible, but may not lead: an outlier, a repeat, or a design that is estimated to be infeasible."""
+    estimates: Floats
+    """(n, objectives), minimized. NaN without noise, and far from the best designs."""
+    stds: Floats
+    outliers: Bools
+    repeat_of: Ints
+    """The number of the first evaluation with the same design; 0 for that one itself."""
+    is_erratic: bool = False
+    """Whether the solver has disagreed with itself, or is declared to be noisy."""
+
+    @classmethod
+    def as_measured(cls, count: int, objectives: int) -> Self:
+        nothing, none = np.broadcast_to(np.nan, (count, objectives)), np.zeros(count, dtype=bool)
+        return cls(none, nothing, nothing, none, np.zeros(count, dtype=np.int64))
+
+    def select(self, rows: Ints) -> "Ranking":
+        arrays = (self.withheld, self.estimates, self.stds, self.outliers, self.repeat_of)
+        withheld, estimates, stds, outliers, repeat_of = (array[rows] for array in arrays)
+        return Ranking(withheld, estimates, stds, outliers, repeat_of, self.is_erratic)
+
+
+@dataclass
+class _Kept:
+    lock: threading.Lock = field(default_factory=threading.Lock)  # viewers who ask at once share one fit
+    rankings: dict[bool, Ranking] = field(default_factory=dict)
+    """With and without the outliers that cannot change the front."""
+
+
+def rank(run: Run, found: "Results", finds_outliers: bool) -> Ranking:
+    """`found` is the whole run. Without `finds_outliers`, models are fitted only if the front may depend on them."""
+    kept = _keep(_digest(run, found))
+    with kept.lock:
+        if known := kept.rankings.get(True) or kept.rankings.get(finds_outliers):
+            return known
+        history = History(found.problem, Space(found.problem))
+        replay.add_rows(history, found)
+        assessment = assess(history, run.has_ended, finds_outliers=finds_outliers)
+        repeat_of = np.zeros(len(found), dtype=np.int64)
+        repeat_of[assessment.repeats.rows] = history.designs[assessment.repeats.rows] + 1
+        ranking = kept.rankings[assessment.is_complete] = Ranking(
+            history.feasible & ~assessment.contenders,
+            assessment.estimates,
+            assessment.stds,
+            assessment.outliers,
+            repeat_of,
+            assessment.is_erratic,
+        )
+        return ranking
+
+
+@lru_cache(maxsize=256)
+def _keep(digest: bytes) -> _Kept:
+    return _Kept()
+
+
+def _digest(run: Run, found: "Results") -> bytes:
+    """Stays the same when a solver only starts, or someone writes a note."""
+    digest = hashlib.sha256(f"{run.pk} {run.has_ended} {run.definition}".encode())
+    is_open = np.isin(found.statuses, [status.value for status in Evaluation.OPEN])
+    for array in (found.points, found.values, found.ok, found.excluded, is_open, found.costs):
+        digest.update(array.tobytes())
+    return digest.digest()
