@@ -84,6 +84,7 @@ def cpu_seconds(processes: list[psutil.Process]) -> float:
 def parts_of(cluster: Cluster, postgres: Postgres) -> dict[str, list[psutil.Process]]:
     web, database = psutil.Process(cluster.server.process.pid), psutil.Process(postgres.process.pid)
     coordinator = [child for child in web.children() if "coordinator" in child.cmdline()]
+    coordinator += [child for parent in coordinator for child in parent.children()]
     return {
         "web": [web],
         "coordinator": coordinator,

@@ -76,7 +76,7 @@ def coordinator(
     stop = stop_on_signal()
     if name is not None:
         threading.Thread(target=_end_with_parent, daemon=True).start()
-    Coordinator(name=name).serve(stop)
+    Coordinator(name=name, in_parallel=True).serve(stop)
 
 
 def _end_with_parent() -> None:
