@@ -14,6 +14,7 @@ FIRST_MARGIN = 1e-8  # of the cube, by which a step aims inside a limit; it doub
 LONGEST_STEP = 0.5  # along any axis
 DIFFERENCE = 1e-6  # of an axis, for slopes
 SETTLED = 1e-7  # a step this short ends the search among values that are rounded afterwards
+ROUND_DIGITS = (5, 3, 2)  # of a range: the round values that are tried where steps do not arrive
 
 
 class Projection:
@@ -39,9 +40,30 @@ class Projection:
         unit = self._follow_slopes(unit, reals, self._axes.to_points)
         if len(discrete) and (rows := ~self.check(unit)).any():
             unit[rows] = self._follow_slopes(self._step_levels(unit[rows], discrete), reals, self._axes.to_points)
-        return self._axes.snap(unit)
+        return self._axes.snap(self._try_round_values(unit, reals))
 
-    def _follow_slopes(self, unit: Floats, movable: Ints, locate: Callable[[Floats], Floats]) -> Floats:
+    def _try_round_values(self, unit: Floats, reals: Ints) -> Floats:
+        """Steps only approach a limit at which the slope vanishes, as in x * x = 0. A round value may lie on it."""
+        axes, columns = self._axes, self._axes.free[reals]
+        low, high = np.array([axes.variables[axis].bounds for axis in reals]).reshape(-1, 2).T
+        if not len(reals) or not len(rows := np.flatnonzero(~self.check(unit))):
+            return unit
+        near = axes.to_points(self._follow_slopes(unit[rows], reals, axes.to_points, margin=0))
+        for digits in ROUND_DIGITS:
+            points = near.copy()
+            with np.errstate(all="ignore"):
+                grain = 10.0 ** (np.ceil(np.log10(high - low)) - digits)
+                points[:, columns] = _finite(np.rint(points[:, columns] / grain) * grain).clip(low, high)
+            rounded = axes.to_unit(points)
+            fits = self.check(rounded)
+            unit[rows[fits]], rows, near = rounded[fits], rows[~fits], near[~fits]
+            if not len(rows):
+                break
+        return unit
+
+    def _follow_slopes(
+        self, unit: Floats, movable: Ints, locate: Callable[[Floats], Floats], margin: float = FIRST_MARGIN
+    ) -> Floats:
         """Gauss-Newton: each step is the shortest that would mend the broken constraints if they were linear."""
         unit, known = unit.copy(), self._known
         rows = np.arange(len(unit) if len(movable) else 0)
@@ -55,7 +77,7 @@ class Projection:
             slopes = self._measure_slopes(unit[rows], movable)
             with np.errstate(all="ignore"):
                 norms = np.linalg.norm(slopes, axis=1)
-                margins = np.minimum(FIRST_MARGIN * 2**count * norms, (known.aims[1] - known.aims[0]) / 2)
+                margins = np.minimum(margin * 2**count * norms, (known.aims[1] - known.aims[0]) / 2)
                 values = known.compute_constraints(points[broken])
                 misses = _finite((values - values.clip(known.aims[0] + margins, known.aims[1] - margins)) / norms)
                 is_active = (misses != 0) | (known.aims[0] == known.aims[1])

@@ -156,3 +156,11 @@ def test_the_solvers_values_reach_a_python_function_and_its_formulas():
     problem = problem_of(reals(1), constraints=[{"name": "g", "formula": "x0 - limit", "max": 0}], **keys)
     results = minimize(lambda design: {"f": design["limit"]}, problem, algorithm="grid", levels=5).results()
     assert [(result.design, result.outputs["f"]) for result in results] == [({"x0": x}, 0.5) for x in (0, 0.25, 0.5)]
+
+
+@pytest.mark.parametrize("limits", [{"min": 0, "max": 0}, {"max": 0}])
+@pytest.mark.parametrize("formula", ["x * x", "(x - 0.3) ** 2", "(x - y) ** 2", "abs(x) + y * y"])
+def test_a_limit_that_a_formula_only_touches_is_kept(formula, limits):
+    variables = [{"name": name, "lower": -0.7, "upper": 2.3} for name in "xyz"]
+    designs = Optimizer(constrained(variables, formula, **limits), seed=1).ask(3)
+    assert [eval(formula, dict(design)) for design in designs] == [0, 0, 0]
