@@ -55,6 +55,8 @@ class AttemptAnswer(Answer):
     case: str = Field(description="The one that it solved; empty without cases")
     state: Attempt.State
     worker_name: str
+    batch_job: str = Field(description="The id that Slurm gave it")
+    batch_wait: str = Field(description="Why that job is not running, or why it was given back")
     started_at: datetime
     seconds: float | None
     exit_status: int | None

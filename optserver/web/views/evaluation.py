@@ -1,5 +1,6 @@
 """An evaluation's page, and its downloads."""
 
+import zlib
 from typing import Any
 from uuid import UUID
 
@@ -9,7 +10,7 @@ from django.shortcuts import get_object_or_404, render
 from optserver.access import lookups
 from optserver.core.cases import split_name
 from optserver.core.curves import Curve
-from optserver.dispatch import eligibility
+from optserver.dispatch import batch_jobs, eligibility
 from optserver.findings import case_table, details, value_sheet
 from optserver.runs import guests, results, steering
 from optserver.runs.models import Attempt, Evaluation, Run
@@ -36,6 +37,7 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
     evaluation.reason = guests.show_reason(run, evaluation.reason)
     for attempt in attempts:
         attempt.reason = guests.show_reason(run, attempt.reason)
+        attempt.batch_wait = batch_jobs.explain(attempt.batch_wait)
     found = results.load(run, [number])
     may_be_solved_again = granted.can_edit and evaluation.status != Evaluation.Status.OK
     cases = case_table.summarize_cases(run, evaluation)
@@ -106,7 +108,8 @@ def kept_file(request: HttpRequest, run_id: UUID, number: int, attempt_id: UUID,
 
 def _list_attempt_states(evaluation: Evaluation) -> str:
     """Changes whenever the page should be loaded again."""
-    return " ".join(evaluation.attempts.values_list("state", flat=True))
+    rows = evaluation.attempts.values_list("state", "batch_job", "batch_wait")
+    return " ".join(state + (f":{zlib.crc32(f'{job}{wait}'.encode())}" if job else "") for state, job, wait in rows)
 
 
 def _list_repeats(run: Run, evaluation: Evaluation) -> list[int]:
