@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import typer
 
@@ -29,10 +30,11 @@ def show_start(run: Run, resumed: bool, slots: int) -> None:
 def show_end(run: Run) -> None:
     found = results.load(run)
     counts = f"{found.ok.sum():,} ok, {found.failed.sum():,} failed"
+    counts += f", {found.pruned.sum():,} pruned" if found.pruned.any() else ""
     typer.echo(f"{run.get_state_display()}: {counts}. {run.message}".strip(), err=run.state != Run.State.FINISHED)
     if stall := find_stall(run):
         typer.echo(stall)
-    for reason, count in Counter(filter(None, found.reasons)).most_common(SHOWN_REASONS):
+    for reason, count in Counter(filter(None, compress(found.reasons, ~found.pruned))).most_common(SHOWN_REASONS):
         typer.echo(f"  {count:,} × {reason}")
     if not found.ok[found.own].any():
         _show_failure_log(run)

@@ -15,7 +15,8 @@ MOST_TRIED_ALONE = 20  # constraints that are searched one by one, to name the o
 
 def check_readiness(problem: Problem) -> None:
     """Each check may rely on those before it."""
-    for find in (_find_unfit_objectives, find_misused_cases, _find_misshapen_formulas, _find_unmet_constraints):
+    quick = (_find_unfit_objectives, _find_useless_pruning, find_misused_cases)
+    for find in (*quick, _find_misshapen_formulas, _find_unmet_constraints):
         if mistakes := list(find(problem)):
             raise refusal(mistakes, problem)
 
@@ -28,6 +29,13 @@ def _find_unfit_objectives(problem: Problem) -> Iterator[Mistake]:
     for index, objective in enumerate(problem.objectives):
         if objective.curve and objective.goal == "maximize":
             yield Mistake("a curve's distance from its target can only be minimized", ("objectives", index, "goal"))
+
+
+def _find_useless_pruning(problem: Problem) -> Iterator[Mistake]:
+    if problem.run.prune and not problem.objectives:
+        yield Mistake("needs an objective", ("run", "prune"))
+    elif problem.run.prune and problem.solver and not problem.solver.runs_code:
+        yield Mistake("needs a solver of your own, which shows its progress", ("run", "prune"))
 
 
 def _find_misshapen_formulas(problem: Problem) -> Iterator[Mistake]:

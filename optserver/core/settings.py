@@ -27,6 +27,7 @@ class RunSettings(StoppingRules):
     seed: Whole | None = Field(None, ge=0, lt=2**63)
     steady: bool | None = None
     noisy: bool | None = None
+    prune: bool = False  # whether to end solves whose progress shows that they cannot matter
 
     # `grid` and `oat`: how many values each variable takes, its bounds among them.
     levels: Whole = Field(3, ge=2, le=limits.EVALUATIONS)

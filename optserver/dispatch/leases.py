@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from optserver.core import gate
 from optserver.dispatch import batch_jobs, eligibility, seats
-from optserver.runs import events, lifecycle
+from optserver.runs import events, lifecycle, progress, pruning
 from optserver.runs.models import Attempt, Evaluation, Run, Worker
 from optserver.runs.outcomes import storable
 from optserver.runs.solves import Solve, find_solve, read_case_state
@@ -49,6 +49,8 @@ def heartbeat(token: WorkerToken, beat: Heartbeat) -> list[UUID]:
             take_back(lease, Attempt.State.EXPIRED if lease in beat.lost else Attempt.State.RELEASED)
     seats.free_unnamed(worker, named)
     wanted = _renew(token, beat) if named else set()
+    if shown := wanted & beat.progress.keys():
+        wanted -= pruning.review_leases(shown)
     return [lease for lease in beat.leases if lease not in wanted]
 
 
@@ -70,7 +72,7 @@ def _renew(token: WorkerToken, beat: Heartbeat) -> set[UUID]:
     found = [(lease, state, at) for lease, state, at, cases, case in rows if not read_case_state(cases, case).is_done]
     wanted = {lease for lease, _, _ in found}
     stale = timezone.now() - timedelta(seconds=UNHEARD_BEATS * heartbeat_seconds() / 2)
-    if beat.logs or any(renewed_at < stale for _, _, renewed_at in found):
+    if beat.logs or beat.progress or any(renewed_at < stale for _, _, renewed_at in found):
         with transaction.atomic():
             # A row that is locked is being reported. Waiting for it could deadlock with a batch of reports.
             free = Attempt.objects.filter(pk__in=wanted, state__in=unfinished).order_by()
@@ -78,6 +80,8 @@ def _renew(token: WorkerToken, beat: Heartbeat) -> set[UUID]:
             Attempt.objects.filter(pk__in=held).update(renewed_at=timezone.now())
             for lease in beat.logs.keys() & held:
                 Attempt.objects.filter(pk=lease).update(log=storable_log(beat.logs[lease]))
+            for lease in beat.progress.keys() & held:
+                progress.store(lease, beat.progress[lease])
     for lease, state, _ in found:
         if state == Attempt.State.EXPIRED:
             _revive(lease, Attempt.State.EXPIRED)
@@ -134,7 +138,7 @@ def _revive(lease: UUID, *states: Attempt.State) -> None:
 
 
 def attempt_with_evaluation(lease: UUID) -> Attempt:
-    large = ("log", "kept", "late_outputs", "evaluation__outputs")
+    large = ("log", "kept", "progress", "late_outputs", "evaluation__outputs")
     return Attempt.objects.select_related("evaluation").defer(*large).get(pk=lease)
 
 

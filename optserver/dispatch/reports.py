@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 
 from optserver.core.gate import REASON_LENGTH, Verdict
 from optserver.dispatch import deferrals, eligibility, leases, seats, worker_health
-from optserver.runs import events, lifecycle
+from optserver.runs import events, lifecycle, progress, pruning
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.outcomes import storable
 from optserver.runs.solves import Solve, find_solve
@@ -17,7 +17,7 @@ from optserver.teams.models import WorkerToken
 from optserver_worker.job import Report
 
 Status = Evaluation.Status
-UNREPORTED = (Attempt.State.LEASED, Attempt.State.EXPIRED, Attempt.State.RELEASED)
+UNREPORTED = (Attempt.State.LEASED, Attempt.State.EXPIRED, Attempt.State.RELEASED, Attempt.State.PRUNED)
 
 
 def store(token: WorkerToken, reports: Iterable[Report]) -> None:
@@ -58,11 +58,14 @@ def _store(run: Run, report: Report) -> list[Evaluation]:
         return [evaluation]
     deferrals.note_result(run)
     verdict = solve.judge(report.outputs, report.reason)
+    if report.progress:
+        progress.store(report.lease, report.progress)
+    is_pruned = pruning.review_report(run, attempt, has_result=verdict.values is not None)
     is_withdrawn_retry = evaluation.requested and attempt.state == Attempt.State.RELEASED
     attempt.state = Attempt.State.FAILED if verdict.values is None else Attempt.State.OK
     attempt.reason, attempt.log = storable(verdict.reason), leases.storable_log(report.log)
     attempt.seconds, attempt.exit_status = report.seconds, report.exit_status
-    is_late = solve.status == Status.OK or (solve.status == Status.FAILED and not is_withdrawn_retry)
+    is_late = is_pruned or solve.status == Status.OK or (solve.status == Status.FAILED and not is_withdrawn_retry)
     is_open_failure = verdict.values is None and solve.is_open
     is_doubted = is_open_failure and not worker_health.note_failure(run, attempt)
     attempt.late_outputs = storable(report.outputs) if is_late else None

@@ -23,5 +23,6 @@ def record_outcomes(history: History, found: "Results") -> None:
     is_open = np.isin(found.statuses, [status.value for status in Evaluation.OPEN])
     history.charge(rows, found.costs)
     history.succeed(rows[ok], found.values[ok])
+    history.prune(rows[found.pruned], found.extrapolated[found.pruned])
     history.close(rows[found.failed & ~found.excluded], Outcome.FAILED)
     history.close(rows[~is_open], Outcome.VOID)

@@ -21,7 +21,7 @@ from optserver.runs.models.evaluation import pack, unpack
 from optserver.runs.ranking import Ranking, rank
 
 _FIELDS = ("number", "generation", "origin", "status", "excluded", "reason", "seconds", "point", "values", "predicted")
-_COST_FIELDS = ("fidelity", "cost")
+_COST_FIELDS = ("fidelity", "cost", "pruning")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Results:
     """0 is the last level, and each cheaper one has a higher number."""
     costs: Floats
     """What each counts against the budget: 1 for a whole solve at the last level, and 0 for an earlier result."""
+    extrapolated: Floats
+    """(n, outputs): where a pruned solve was heading. It is no result."""
     other_outputs: dict[str, Floats] = field(default_factory=dict)
     """(n,) for each heading, if they were asked for."""
     known_ranking: Ranking | None = None
@@ -70,10 +72,14 @@ class Results:
         return self.statuses == Evaluation.Status.FAILED.value
 
     @cached_property
+    def pruned(self) -> Bools:
+        return self.statuses == Evaluation.Status.PRUNED.value
+
+    @cached_property
     def calls(self) -> Bools:
         """Has finished or was stopped by hand, and cost budget."""
         is_stopped = (self.statuses == Evaluation.Status.CANCELLED.value) & np.fromiter(map(bool, self.reasons), bool)
-        return self.own & (self.ok | self.failed | is_stopped)
+        return self.own & (self.ok | self.failed | self.pruned | is_stopped)
 
     @cached_property
     def objectives(self) -> Floats:
@@ -181,6 +187,7 @@ def load(run: Run, numbers: Collection[int] | None = None, with_other_outputs: b
         _matrix(columns["predicted"], len(problem.objectives)),
         np.array(columns["fidelity"], dtype=np.int64),
         np.where(np.array(columns["origin"], dtype=str) == Evaluation.Origin.EARLIER.value, 0.0, columns["cost"]),
+        _matrix([each and pack(each["extrapolated"]) for each in columns["pruning"]], len(problem.output_names)),
         gather_columns(problem, [row if status == Evaluation.Status.OK else None for row, status in others]),
     )
 

@@ -59,7 +59,7 @@ def measure_stall(history: "History", tolerance: float) -> Stall:
     elif len(rows := np.flatnonzero(history.ok & history.inside)):
         violations = np.maximum(history.excesses[rows], 0).sum(axis=1, keepdims=True)
         last = rows[_find_last_gain(violations, violations.argmin(axis=0), tolerance)]
-    finished = (history.ok | history.failed) & (history.costs > 0)
+    finished = (history.ok | history.failed | history.pruned) & (history.costs > 0)
     return Stall(int(last) + 1, int(finished[last + 1 :].sum()))
 
 
