@@ -184,6 +184,11 @@ def write_as_fortran(value, width, form):
     return "*" * width if len(text) > width else text
 
 
+def test_a_cell_of_any_length_gives_a_value_or_a_clear_error():
+    with pytest.raises(Unreadable):
+        read("t,u\n" + "9" * 200_000 + ",x\n", column="u")
+
+
 def test_random_fortran_tables_give_the_number_in_that_cell_or_none():
     rng = random.Random(3)
     found = 0

@@ -69,6 +69,8 @@ def parse_row(line: str) -> TableRow | None:
 def _split_delimited(line: str) -> TableRow | None:
     if not (separator := next((mark for mark in ";|," if mark in line), "")):
         return None
+    if len(line) >= csv.field_size_limit():
+        return None
     text = line.strip().removeprefix("|") if separator == "|" else line
     cells = [
         cell.strip() for cell in next(csv.reader([text.replace("\r", " ")], delimiter=separator, skipinitialspace=True))
