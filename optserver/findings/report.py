@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from optserver.core.analysis.thinning import thinned
 from optserver.core.curves import Curve
-from optserver.findings import analysis, comparison, details, failure_causes, value_sheet
+from optserver.findings import analysis, comparison, details, failure_causes, pictures, value_sheet
 from optserver.formats import report_figures as draw
 from optserver.runs import notes, results
 from optserver.runs.models import Evaluation, Run
@@ -44,12 +44,16 @@ def as_html(run: Run, for_member: bool = True) -> str:
         best = found.numbers[found.ok & ~found.excluded]
     # Curves stand under the heading of the front, so of the shortlist only those on the front are drawn.
     curved = [number for number in listed if number in best][:MOST_CURVED] or thinned(best, MOST_CURVED).tolist()
+    drawn, too_large = pictures.gather_for_report(run, [*curved, baseline or 0] if for_member else [])
     context = {
         "run": run,
         "problem": run.problem,
         "written": timezone.now(),
         "calls": int(found.calls.sum()),
         "failed": int((found.failed & found.own).sum()),
+        "pruned": int(found.pruned.sum()),
+        "pictures": list(drawn.items()),
+        "pictures_left_out": too_large,
         "succeeded": int(found.ok.sum()),
         "earlier": int((~found.own).sum()),
         "excluded": int(found.excluded.sum()),

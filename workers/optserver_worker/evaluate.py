@@ -19,6 +19,7 @@ from optserver_worker.errors import Interrupted, SolverFailure, Trouble, TryLate
 from optserver_worker.exits import describe_exit, find_fatal_signal
 from optserver_worker.folders import empty, matching_files
 from optserver_worker.job import DISK_FULL, KEPT_BYTES, KEPT_FILES, Job, Report
+from optserver_worker.pictures import DrawnPictures, find_media_type
 from optserver_worker.plain_values import find_complaint
 from optserver_worker.process.environment import ONE_THREAD, solver_environment
 from optserver_worker.process.launchers import put_launchers_first
@@ -121,6 +122,7 @@ class Slot:
         self._workspace.lay_out(job, self._folder, task.fetch)
         task.progress_reader = progress_reader = self._follow_progress(job)
         written = WrittenFiles(self._folder) if job.is_sample else None
+        pictures = DrawnPictures(self._folder, job.files)
         is_read = job.is_sample or any(rule.file is None for rule in job.outputs)
         task.output.printed = printed = PrintedText(
             job.solver.fail_if, self._folder.parent if is_read else None, job.solver.retry_if
@@ -136,7 +138,7 @@ class Slot:
             finally:
                 if not task.cancel.is_set():
                     progress_reader.read()
-                    self._keep_files(task, written)
+                    self._keep_files(task, written, pictures)
         if _looks_failed(job, outputs):
             self._handle_failure(task, find_complaint(outputs))
         return outputs
@@ -218,9 +220,11 @@ class Slot:
     def _find_current_folder(self, job: Job) -> Path:
         return self._folder / "wrk" / "0" if job.solver.protocol == "easy" else self._folder
 
-    def _keep_files(self, task: Task, written: WrittenFiles | None) -> None:
+    def _keep_files(self, task: Task, written: WrittenFiles | None, pictures: DrawnPictures) -> None:
         folder = self._find_current_folder(task.job)
         files = dict(islice(matching_files(folder, task.job.solver.keep), KEPT_FILES + 1))
+        if task.job.solver.pictures and not any(map(find_media_type, files)):
+            files |= pictures.find(folder)
         if written:
             if old := [name for name in written.list_overwritten() if name not in task.job.solver.templates]:
                 task.output.note(OVERWRITTEN.format(", ".join(old[:KEPT_FILES])))

@@ -68,6 +68,7 @@ class SolverSpec(Message):
     templates: list[str] = []
     delimiters: tuple[str, str] = ("{", "}")
     keep: list[str] = []
+    pictures: bool = True
     progress: str | None = None
 
 

@@ -154,6 +154,13 @@ MORE_SOLVER = (
     Field("retry_if", "Try later if it prints", LINES, "A regular expression a line. It costs no budget.", when=_CODE),
     Field("licences", "Licence seats it holds", VALUES, "One a line, such as ansys = 1.", when=_CODE),
     Field("resources", "Resources it needs", RESOURCES, _RESOURCES_HINT, when=_CODE),
+    Field(
+        "progress",
+        "Progress table",
+        hint="A file to which it keeps adding rows, such as history.csv.",
+        when=_CODE,
+        placeholder="progress.jsonl",
+    ),
     Field("keep", "Files to keep", LINES, "Offered on each evaluation's page.", when=_CODE),
     Field("values", "Constant values", VALUES, "One a line, such as mach = 0.8. For the solver and for formulas."),
     Field("tags", "Worker tags", LINES, "A tag a line. Only workers with all of them take the work.", when=_PROGRAM),
@@ -194,6 +201,13 @@ MORE_RUN = (
         "Refill a free slot",
         FLAG,
         options=(("", "Automatic"), ("true", "At once"), ("false", "By generation")),
+    ),
+    Field(
+        "prune",
+        "Hopeless solves",
+        FLAG,
+        "Judged by the progress that the solver shows.",
+        options=(("false", "Run to their end"), ("true", "Are pruned")),
     ),
     Field(
         "niching",

@@ -11,7 +11,7 @@ from optserver.access import lookups
 from optserver.core.cases import split_name
 from optserver.core.curves import Curve
 from optserver.dispatch import batch_jobs, eligibility
-from optserver.findings import case_table, details, value_sheet
+from optserver.findings import case_table, details, pictures, value_sheet
 from optserver.runs import guests, results, steering
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.teams.models import Role
@@ -32,7 +32,9 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
     if baseline and (baseline == evaluation or baseline.status != Evaluation.Status.OK):
         baseline = None
     attempts = list(
-        evaluation.attempts.reverse().defer("late_outputs", "doubted_outputs")[: MOST_ATTEMPTS + len(run.problem.cases)]
+        evaluation.attempts.reverse().defer("late_outputs", "doubted_outputs", "progress")[
+            : MOST_ATTEMPTS + len(run.problem.cases)
+        ]
     )
     evaluation.reason = guests.show_reason(run, evaluation.reason)
     for attempt in attempts:
@@ -45,6 +47,7 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
         "number": number,
         "status": evaluation.status,
         "attempts": _list_attempt_states(evaluation),
+        "best": next(iter(exports.front_numbers(run)), 0) if len(run.problem.objectives) == 1 else 0,
         "curves": _as_lists(returned.curves),
         "baselineCurves": _as_lists(_returned(run, baseline).curves) if baseline else [],
     }
@@ -66,6 +69,7 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
         "is_listed": run.shortlist.filter(evaluation=number).exists(),
         "solver_changes": steering.describe_solver_changes(run) if may_be_solved_again else "",
         "waiting": _waiting(run, evaluation) if evaluation.status == Evaluation.Status.QUEUED else "",
+        "pictures": pictures.list_pictures(run, number) if granted.is_member else [],
         "has_curves": bool(returned.curves),
         "has_airfoil": returned.airfoil is not None,
         "attempts": [(attempt, sorted(attempt.kept.items())) for attempt in attempts],

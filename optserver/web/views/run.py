@@ -59,6 +59,7 @@ def script_data(request: HttpRequest, granted: lookups.RunAccess) -> dict[str, A
         "columns": messages.columns(run.problem),
         "targets": {name: curve.model_dump() for name, curve in details.targets(run.problem).items()},
         "mostEvaluations": limits.EVALUATIONS,
+        "runsCode": bool(run.problem.solver and run.problem.solver.runs_code),
         "isMember": granted.is_member,
         "mayEdit": granted.can_edit,
         "csrfToken": get_token(request) if granted.can_edit else "",

@@ -16,6 +16,7 @@ const MARKS = {
   running: UNDER_WAY,
   queued: UNDER_WAY,
   screened: { label: "screened out", shape: "ring", colour: "muted" },
+  pruned: { label: "pruned", shape: "cross", colour: "purple" },
   cancelled: SET_ASIDE,
   excluded: SET_ASIDE,
 };

@@ -2,7 +2,7 @@
 import { followAddress, writeAddress } from "../address.js";
 
 /** @type {import("./store.js").Filters["only"][]} */
-const KINDS = ["front", "feasible", "infeasible", "failed", "shortlist"];
+const KINDS = ["front", "feasible", "infeasible", "failed", "pruned", "shortlist"];
 
 /** @param {import("./store.js").Store} store */
 export function keepChoicesInAddress(store) {

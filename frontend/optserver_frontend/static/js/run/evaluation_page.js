@@ -4,6 +4,7 @@ import { Refused, getJson } from "../requests.js";
 import { Curves } from "./curves.js";
 import { showNotes } from "./notes.js";
 import { notify } from "./notices.js";
+import { followProgress } from "./progress.js";
 import { enableSteering } from "./steering.js";
 
 const LOG_PERIOD_MS = 1000;
@@ -42,6 +43,14 @@ if (page.curves.length) {
     { label: "Baseline", colour: "faint", curves: page.baselineCurves.filter((curve) => names.includes(curve.name)) },
     { label: `Evaluation ${page.number}`, colour: "blue", curves: page.curves },
   ]);
+}
+if (page.runsCode) {
+  followProgress(byId("progress"), {
+    url: page.urls.run,
+    marked: () => ({ best: page.best, chosen: [page.number] }),
+    isLive: () => page.status === "running",
+    onPick: (number) => number && number !== page.number && location.assign(`../${number}/`),
+  });
 }
 for (const log of document.querySelectorAll("#attempts pre")) log.scrollTop = log.scrollHeight;
 if (["queued", "running"].includes(page.status)) followLog();
