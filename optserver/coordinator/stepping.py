@@ -2,13 +2,16 @@
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 
 import numpy as np
 
 from optserver.coordinator.stopwatch import Stopwatch
 from optserver.core import gate
-from optserver.core.run_rules import HOPELESS, End, Ending, Propose, RunState, choose_action
+from optserver.core.costs import CostMeter
+from optserver.core.history import FULL_FIDELITY
+from optserver.core.run_rules import HOPELESS, Confirm, End, Ending, Propose, RunState, choose_action
 from optserver.core.search.engine import Search, Step
 from optserver.core.settings import SEEDED_BATCH
 from optserver.runs import events, lifecycle, replay, results
@@ -39,7 +42,7 @@ class Stepper:
         self._generation = run.generations.order_by("-number").first()
         self._generation_size = run.evaluations.filter(generation=self._last_generation).count()
         self._step_seconds, self._solver_seconds = 0.0, math.inf
-        self._exhausted = False
+        self._exhausted, self._meter = False, CostMeter(self._search.history)
         stored = results.load(run)
         replay.add_rows(self._search.history, stored)
         for number, suggested in run.evaluations.exclude(suggested=None).values_list("number", "suggested"):
@@ -73,11 +76,14 @@ class Stepper:
         )
         if not state.problem.is_manual:  # it waits for weeks, and has no use for a write every second
             self.stopwatch.save_if_due()
+        generation_size = max(batch, SEEDED_BATCH) if settings.is_steady else 0
         match choose_action(state):
             case End() as end:
                 self._end(end, state)
             case Propose(count):
-                self._step(count, generation_size=max(batch, SEEDED_BATCH) if settings.is_steady else 0)
+                self._step(partial(self._search.step, count), generation_size)
+            case Confirm():
+                self._step(self._search.confirm, generation_size)
 
     def _lead(self, batch: int) -> int:
         """Designs to keep ready, so that no slot idles through a step; none when the solver is slow by comparison."""
@@ -85,7 +91,7 @@ class Stepper:
 
     def _learn_details(self, found: results.Results) -> None:
         """The curves of results, and how long the solver takes."""
-        history, problem, ok = self._search.history, self._search.problem, found.ok & ~found.excluded
+        history, problem, ok = self._search.history, self._search.problem, found.succeeded & ~found.excluded
         if history.residuals and ok.any():
             wanted = set(found.numbers[ok].tolist())
             stored = self.run.evaluations.filter(number__range=(min(wanted), max(wanted)))
@@ -93,13 +99,24 @@ class Stepper:
                 if number in wanted:
                     verdict = gate.judge(problem, outputs, history.points[number - 1], is_earlier=True)
                     history.record(number - 1, verdict)
+        self._measure_costs(found)
         if len(timed := found.seconds[found.seconds > 0]):
             self._solver_seconds = _smoothed(self._solver_seconds, float(timed.mean()))
 
-    def _step(self, count: int, generation_size: int) -> None:
+    def _measure_costs(self, found: results.Results) -> None:
+        history = self._search.history
+        has_ended = ~history.pending[found.numbers - 1]
+        if len(rows := self._meter.note(found.numbers[has_ended] - 1, found.seconds[has_ended])):
+            costs = dict(zip((rows + 1).tolist(), history.costs[rows].tolist(), strict=True))
+            with events.locked(self.run.pk) as run:
+                for number, cost in costs.items():
+                    run.evaluations.filter(number=number).update(cost=cost)
+                events.publish(run, events.EVALUATIONS, costs)
+
+    def _step(self, propose: Callable[[], Step], generation_size: int) -> None:
         """New designs, the algorithm's state and the events, in one transaction."""
         started = time.perf_counter()
-        step = self._search.step(count)
+        step = propose()
         if not len(step.rows):
             self._exhausted = True
             wakeups.notify(wakeups.COORDINATOR)
@@ -133,8 +150,9 @@ class Stepper:
             generation.screened_predicted = b"" if predicted is None else pack(predicted * problem.signs)
 
     def _evaluations(self, step: Step) -> list[Evaluation]:
-        predicted, points = step.proposal.predicted, self._search.history.points[step.rows]
-        is_baseline = self._search.space.is_baseline(points)
+        history = self._search.history
+        predicted, points = step.proposal.predicted, history.points[step.rows]
+        is_baseline = self._search.space.is_baseline(points) & (history.fidelities[step.rows] == FULL_FIDELITY)
         return [
             Evaluation(
                 run=self.run,
@@ -142,6 +160,8 @@ class Stepper:
                 generation=self._last_generation,
                 origin=Evaluation.Origin.BASELINE if is_baseline[k] else Evaluation.Origin.SEARCH,
                 point=pack(points[k]),
+                fidelity=int(history.fidelities[row]),
+                cost=float(history.costs[row]),
                 predicted=None if predicted is None else pack(predicted[k] * self._search.problem.signs),
             )
             for k, row in enumerate(step.rows.tolist())

@@ -36,7 +36,7 @@ class Axes:
         self.importance: Floats = np.array([problem.importance.get(v.importance or "", 1.0) for v in self.variables])
         """(d,): the factors of the user's classes."""
         self.known = KnownFormulas(problem)
-        self._problem = problem
+        self.problem = problem
         self._is_real = np.array([variable.type == "real" for variable in problem.variables])
         self._log = np.array([v.log for v in self.variables], dtype=bool)
         self._spacing = np.array([v.spacing for v in self.variables])
@@ -59,7 +59,7 @@ class Axes:
     def middle(self) -> Floats:
         """(variables,): each one's baseline, or else the middle of its range. An inactive variable is held there."""
         point = self.to_grid_points(np.full((1, self.dim), 0.5))[0]
-        for i, variable in enumerate(self._problem.variables):
+        for i, variable in enumerate(self.problem.variables):
             if variable.baseline is not None:
                 point[i] = variable.number(variable.baseline)
         return self._undo_rounding(point[None])[0]

@@ -7,6 +7,7 @@ from typing import Any
 from optserver.core import gate
 from optserver.core.cases import CASE, Case
 from optserver.core.errors import InputError
+from optserver.core.fidelities import FIDELITY
 from optserver.core.problem import Problem
 from optserver.core.schema import quote
 from optserver.core.variables import Design
@@ -26,10 +27,22 @@ def join_reasons(reasons: Mapping[str, str]) -> str:
     return "; ".join(joined)[: gate.REASON_LENGTH]
 
 
-def list_items(problem: Problem, design: Design) -> list[Design]:
+def list_items(problem: Problem, design: Design, fidelity: int) -> list[Design]:
     """What `ask` gives for a design: the design with the solver's values or, with cases, an item for each."""
-    design = design | problem.values
+    design = design | problem.values | problem.list_level_inputs(fidelity)
     return [design | case.inputs for case in problem.cases] or [design]
+
+
+def split_fidelity(problem: Problem, item: Mapping[str, Any]) -> tuple[Mapping[str, Any], int | None]:
+    """An item without what its level added, and that level if it names one."""
+    if not (problem.fidelities and isinstance(item, Mapping) and FIDELITY in item):
+        return item, None
+    fidelity = problem.find_fidelity(item[FIDELITY])
+    inputs = problem.list_level_inputs(fidelity)
+    for name, value in inputs.items():
+        if item.get(name, value) != value:
+            raise InputError(f"{name} is {quote(value)} at the fidelity {item[FIDELITY]}, not {quote(item[name])}")
+    return {name: value for name, value in item.items() if name not in inputs}, fidelity
 
 
 class CaseCollector:

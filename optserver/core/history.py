@@ -1,6 +1,7 @@
 """Every result of a run as arrays, in the order in which they were proposed: all that an algorithm knows of them.
 
 A row is one result. It has a design, a fidelity, a cost and outputs. A design may have several rows.
+`ok`, `failed` and `pruned` speak of the last fidelity, so no cheap result is taken for one that counts.
 """
 
 from enum import IntEnum
@@ -71,7 +72,7 @@ class History:
 
     @property
     def designs(self) -> Ints:
-        """(n,): the first row that has the same design."""
+        """(n,): the first row that has the same design and fidelity."""
         return self._column("designs")
 
     @property
@@ -100,16 +101,26 @@ class History:
         return self._column("inside")
 
     @property
-    def ok(self) -> Bools:
+    def succeeded(self) -> Bools:
+        """At any fidelity."""
         return self._column("outcome") == Outcome.OK
 
     @property
-    def failed(self) -> Bools:
+    def has_failed(self) -> Bools:
+        """At any fidelity."""
         return self._column("outcome") == Outcome.FAILED
 
     @property
+    def ok(self) -> Bools:
+        return self.succeeded & (self.fidelities == FULL_FIDELITY)
+
+    @property
+    def failed(self) -> Bools:
+        return self.has_failed & (self.fidelities == FULL_FIDELITY)
+
+    @property
     def pruned(self) -> Bools:
-        return self._column("outcome") == Outcome.PRUNED
+        return (self._column("outcome") == Outcome.PRUNED) & (self.fidelities == FULL_FIDELITY)
 
     @property
     def pending(self) -> Bools:
@@ -126,9 +137,9 @@ class History:
         """The rows of the front, in order. It is kept up to date, so asking often is cheap."""
         return self._front.find_rows(self.objectives)
 
-    def find(self, points: Floats) -> Ints:
-        """(n,): the first row of each point, or -1 if it is new."""
-        return np.array([self._rows.get(point.tobytes(), -1) for point in points], dtype=np.int64)
+    def find(self, points: Floats, fidelity: int = FULL_FIDELITY) -> Ints:
+        """(n,): the first row of each point, or -1 if it is new at that fidelity."""
+        return np.array([self._rows.get(_make_key(point, fidelity), -1) for point in points], dtype=np.int64)
 
     def new_among(self, points: Floats) -> Ints:
         """Which points have no row, in order; of several alike, the first."""
@@ -146,7 +157,7 @@ class History:
         start, end = self._length, self._length + len(points)
         if end > len(self._columns["outcome"]):
             self._columns = {name: np.resize(old, (2 * end, *old.shape[1:])) for name, old in self._columns.items()}
-        placed = self.space.can_place(points)
+        placed, levels = self.space.can_place(points), np.broadcast_to(fidelity, len(points)).tolist()
         fresh = {
             "points": points,
             "unit": np.where(placed[:, None], self.space.to_unit(points), 0.5),
@@ -154,18 +165,42 @@ class History:
             "excesses": np.nan,
             "outcome": np.where(placed, Outcome.PENDING, Outcome.VOID),
             "inside": self.space.allows(points),
-            "designs": [self._rows.setdefault(point.tobytes(), row) for row, point in enumerate(points, start)],
+            "designs": [
+                self._rows.setdefault(key, row) for row, key in enumerate(map(_make_key, points, levels), start)
+            ],
             "fidelities": fidelity,
             "costs": cost,
         }
         for name, values in fresh.items():
             self._columns[name][start:end] = values
         # A result with more digits than a proposal has also stands for the proposal that it rounds to.
-        for row, point in enumerate(self.space.shorten(points), start):
-            self._rows.setdefault(point.tobytes(), row)
+        for row, key in enumerate(map(_make_key, self.space.shorten(points), levels), start):
+            self._rows.setdefault(key, row)
         self._length = end
         self.spent += float(self.costs[start:].sum())
         return np.arange(start, end)
+
+    def select(self, rows: Ints, problem: Problem) -> "History":
+        """These rows as a history of their own, for the same problem without its fidelities."""
+        selected = History(problem, self.space)
+        selected.add(self.points[rows], self.costs[rows])
+        for name in ("objectives", "excesses", "outcome"):
+            selected._column(name)[:] = self._column(name)[rows]
+        for index, found in self.residuals.items():
+            selected.residuals[index] = {k: found[row] for k, row in enumerate(rows.tolist()) if row in found}
+        selected._front.admit(np.flatnonzero(selected.feasible))
+        return selected
+
+    def revalue(self, objectives: Floats, excesses: Floats, residuals: dict[int, Floats], is_void: Bools) -> None:
+        """Gives the rows that have values other ones, and takes back some rows. Each argument has an entry a row."""
+        self._column("outcome")[is_void] = Outcome.VOID
+        rows = np.flatnonzero(self.succeeded | self.pruned)
+        self.objectives[rows], self.excesses[rows] = objectives[rows], excesses[rows]
+        self.residuals = {
+            k: {row: residuals[k][row] for row in rows.tolist() if k in residuals} for k in self.residuals
+        }
+        self._front = RunningFront()
+        self._front.admit(np.flatnonzero(self.feasible))
 
     def charge(self, rows: Ints, costs: float | Floats) -> None:
         """Replaces what rows were expected to cost by what they did cost."""
@@ -210,3 +245,7 @@ class History:
             for index, residual in verdict.residuals.items():
                 if self._columns["outcome"][row] == Outcome.OK:
                     self.residuals[index].setdefault(row, residual)
+
+
+def _make_key(point: Floats, fidelity: int) -> bytes:
+    return point.tobytes() + bytes(fidelity)

@@ -3,26 +3,29 @@
 import logging
 import math
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from optserver.core import gate, result_display
+from optserver.core.arrays import Floats
 from optserver.core.bare_numbers import name_bare_number
-from optserver.core.case_results import CaseCollector, list_items
+from optserver.core.case_results import CaseCollector, list_items, split_fidelity
+from optserver.core.costs import CostMeter
 from optserver.core.errors import InputError
+from optserver.core.history import FULL_FIDELITY
 from optserver.core.noise import Assessment, Estimate, assess, name_estimates
 from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
 from optserver.core.progress_bar import ProgressBar
 from optserver.core.readiness import check_readiness
-from optserver.core.run_rules import HOPELESS, End, Ending, Propose, RunState, Wait, choose_action
+from optserver.core.run_rules import HOPELESS, Action, Confirm, End, Ending, Propose, RunState, Wait, choose_action
 from optserver.core.search.engine import Search
 from optserver.core.settings import SEEDED_BATCH
 from optserver.core.variables import Design
@@ -46,6 +49,8 @@ class Result:
     """With a noisy solver: the model's value of each objective, for the designs near the front."""
     is_outlier: bool = False
     """Whether it lies far from all that the other results suggest."""
+    fidelity: str = ""
+    """The name of the level at which it was solved; empty if the problem has none."""
 
 
 class Optimizer:
@@ -64,6 +69,9 @@ class Optimizer:
         self._waiting: deque[int] = deque()
         self._results: dict[int, Result] = {}
         self._cases = CaseCollector(self.problem)
+        self._meter = CostMeter(self._search.history)
+        self._seconds: dict[bytes, float] = defaultdict(float)  # of the cases told so far
+        self._idle_since = time.monotonic()
         self._started: float | None = None
         self._end: End | None = None
 
@@ -73,7 +81,7 @@ class Optimizer:
         action = self._choose_action()
         return action.reason if isinstance(action, End) else ""
 
-    def _choose_action(self, wanted: int = 0, most_failures: float = math.inf) -> End | Propose | Wait:
+    def _choose_action(self, wanted: int = 0, most_failures: float = math.inf) -> Action:
         """The caller runs the solvers, and so decides how many designs are out, and when failures are too many."""
         if self._started is None:
             return Wait()
@@ -104,48 +112,67 @@ class Optimizer:
             self._waiting.extend(rows)
         most = count if n or not run.is_genetic else len(self._waiting)
         given = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
-        designs = map(self.problem.design, self._search.history.points[given])
-        return [item for design in designs for item in list_items(self.problem, design)]
+        history, self._idle_since = self._search.history, time.monotonic()
+        solves = zip(map(self.problem.design, history.points[given]), history.fidelities[given].tolist(), strict=True)
+        return [item for design, fidelity in solves for item in list_items(self.problem, design, fidelity)]
 
     def _propose(self, wanted: int) -> list[int]:
         action = self._choose_action(wanted)
-        if not isinstance(action, Propose):
+        if not isinstance(action, Propose | Confirm):
             return []
-        step = self._search.step(action.count)
+        step = self._search.step(action.count) if isinstance(action, Propose) else self._search.confirm()
         if step.proposal.notice:
             logger.info("%s", step.proposal.notice)
         return step.rows.tolist()
 
-    def tell(self, design: Mapping[str, Any], outputs: Returned) -> None:
+    def tell(self, design: Mapping[str, Any], outputs: Returned, seconds: float | None = None) -> None:
         """Records a design's outputs, or None for a failure. A design never asked for costs no budget.
 
         Where one output is needed, a bare number will do.
         A design's further results count too, unless `noisy` is false.
         With cases, a design has its result once each of its items has been told.
+        A fidelity's cost is measured by the solver's `seconds`: by default, the time since the last `ask` or `tell`.
         """
-        history = self._search.history
+        if seconds is not None and not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
+            raise InputError(f"seconds should be a number, at least 0, not {seconds!r}")
+        history, waited = self._search.history, time.monotonic() - self._idle_since
+        design, fidelity = split_fidelity(self.problem, design)
         design, case = self._cases.split_item(design)
         point = self._search.space.point(design)
+        fidelity = self._assume_last_level(point) if fidelity is None else fidelity
+        key, self._idle_since = point.tobytes() + bytes(fidelity), time.monotonic()
+        self._seconds[key] += waited if seconds is None else seconds
         outputs = name_bare_number(self.problem, case, outputs)
-        if case and (outputs := self._cases.add(point.tobytes(), case, outputs)) is None:
+        if case and (outputs := self._cases.add(key, case, outputs)) is None:
             return
-        verdict = gate.judge(self.problem, outputs, point)
-        first = int(history.find(point[None])[0])
+        verdict, seconds = gate.judge(self.problem, outputs, point), self._seconds.pop(key)
+        first = int(history.find(point[None], fidelity)[0])
         rows = history.find_repeats(first).tolist() if first in self._results else [first]
         row = next((row for row in rows if row not in self._results), -1)
         if first in self._results and self.problem.run.noisy is False:
             return
         if row < 0:
-            row = int(history.add(point[None], cost=0)[0])
+            row = int(history.add(point[None], 0, fidelity)[0])
         elif row in self._waiting:
             self._waiting.remove(row)
         history.record(row, verdict)
+        self._meter.note(np.array([row]), np.array([seconds], dtype=float))
         passed = {}
         if outputs is not None and verdict.values is not None:
             passed = _copied(dict(outputs)) | verdict.computed
             values = zip(self.problem.output_names, verdict.values.tolist(), strict=True)
             passed |= {name: value for name, value in values if name not in verdict.lists}
-        self._results[row] = Result(self.problem.design(point), passed, verdict.reason)
+        level = self.problem.name_fidelity(fidelity)
+        self._results[row] = Result(self.problem.design(point), passed, verdict.reason, fidelity=level)
+
+    def _assume_last_level(self, point: Floats) -> int:
+        """For an item that names no fidelity. A cheap result must never pass for one that counts."""
+        history = self._search.history
+        for fidelity in range(1, len(self.problem.fidelities)):
+            if (row := history.find(point[None], fidelity)[0]) >= 0 and history.pending[row]:
+                name = self.problem.name_fidelity(fidelity)
+                raise InputError(f"this design was asked for at the fidelity '{name}'; tell the item as it came")
+        return FULL_FIDELITY
 
     def front(self) -> list[Result]:
         """The feasible results that nothing dominates, by the first objective; with one objective, the best.

@@ -11,6 +11,7 @@ from optserver.core.arrays import Floats
 from optserver.core.cases import Case, derive_case_formulas, find_case_mistakes, list_case_constants
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError, Place
+from optserver.core.fidelities import MOST_LEVELS, Fidelity, find_fidelity_mistakes
 from optserver.core.formula_checks import find_formula_mistakes
 from optserver.core.formulas import Formulas, FormulaText, link_formulas
 from optserver.core.outputs import MOST_OUTPUTS, DeclaredOutput, find_output_mistakes
@@ -104,14 +105,15 @@ class Problem(Table):
     constraints: tuple[Constraint, ...] = ()
     outputs: tuple[DeclaredOutput, ...] = ()
     cases: tuple[Case, ...] = ()
+    fidelities: tuple[Fidelity, ...] = ()  # from the cheapest
     solver: Solver | None = None
     run: RunSettings = Field(default_factory=lambda: RunSettings.from_dict({}))
 
-    @field_validator("variables", "objectives", "constraints", "outputs", "cases", mode="before")
+    @field_validator("variables", "objectives", "constraints", "outputs", "cases", "fidelities", mode="before")
     @classmethod
     def _count(cls, entries: Any, info: ValidationInfo) -> Any:
         most = {"variables": limits.VARIABLES, "objectives": limits.OBJECTIVES, "constraints": limits.CONSTRAINTS}
-        most |= {"outputs": MOST_OUTPUTS, "cases": limits.CASES}
+        most |= {"outputs": MOST_OUTPUTS, "cases": limits.CASES, "fidelities": MOST_LEVELS}
         key = info.field_name or ""
         if isinstance(entries, Mapping):
             raise ValueError(f"should be a list: write [[{key}]] above each one")
@@ -124,12 +126,12 @@ class Problem(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for key in ("variables", "objectives", "constraints", "outputs", "cases"):
+        for key in ("variables", "objectives", "constraints", "outputs", "cases", "fidelities"):
             names = [entry.name for entry in getattr(self, key)]
             for index, name in enumerate(names):
                 if name in names[:index]:
                     raise InputError("the name is used twice", (key, index, "name"))
-                if name in EXPORT_COLUMNS and key != "cases":
+                if name in EXPORT_COLUMNS and key not in ("cases", "fidelities"):
                     raise InputError("exports have a column of that name; choose another", (key, index))
         outputs = {name for objective in self.objectives for name in (objective.name, objective.curve)}
         outputs |= {constraint.name for constraint in self.constraints if constraint.formula}
@@ -149,7 +151,8 @@ class Problem(Table):
             raise InputError("a manual run has no time limit", ("run", "stop_after"))
         if self.run.niching != "none" and len(self.objectives) > 1:
             raise InputError("needs a problem with one objective", ("run", "niching"))
-        if mistakes := [*find_formula_mistakes(self), *find_output_mistakes(self), *find_case_mistakes(self)]:
+        checks = (find_formula_mistakes, find_output_mistakes, find_case_mistakes, find_fidelity_mistakes)
+        if mistakes := [mistake for find in checks for mistake in find(self)]:
             raise InputError(mistakes[0].cause, mistakes=mistakes)
         return self
 
@@ -179,6 +182,30 @@ class Problem(Table):
         if name not in self.case_names:
             raise InputError(f"there is no case {quote(name)}; {suggestion(str(name), self.case_names)}")
         return self.cases[self.case_names.index(name)]
+
+    @property
+    def levels(self) -> tuple[Fidelity, ...]:
+        """The fidelities by the numbers that results have: the last one first."""
+        return self.fidelities[::-1]
+
+    @property
+    def chooses_levels(self) -> bool:
+        """Every other algorithm solves at the last level."""
+        return bool(self.fidelities) and self.run.algorithm == "auto"
+
+    def find_fidelity(self, name: Any) -> int:
+        names = [level.name for level in self.levels]
+        if name not in names:
+            raise InputError(f"there is no fidelity {quote(name)}; {suggestion(str(name), names[::-1])}")
+        return names.index(name)
+
+    def name_fidelity(self, fidelity: int) -> str:
+        """Empty if the problem has none."""
+        return self.levels[fidelity].name if self.fidelities else ""
+
+    def list_level_inputs(self, fidelity: int) -> dict[str, Value]:
+        """What the solver gets of a level beside the variables."""
+        return self.levels[fidelity].inputs if self.fidelities else {}
 
     @property
     def constants(self) -> dict[str, Any]:

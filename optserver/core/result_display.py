@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from optserver.core.fidelities import FIDELITY
 from optserver.core.other_outputs import gather_columns, name_column, select_other_outputs
 from optserver.core.problem import Problem
 from optserver_worker.plain_values import make_plain
@@ -38,6 +39,8 @@ def make_dataframe(
     columns |= {name: [result.design[name] for result in results] for name in variables}
     columns |= {name: [result.outputs.get(name, np.nan) for result in results] for name in problem.output_names}
     columns |= gather_columns(problem, [select_other_outputs(problem, make_plain(r.outputs)) for r in results])
+    if problem.fidelities:
+        columns[FIDELITY] = [result.fidelity for result in results]
     for name in dict.fromkeys(name for result in results for name in result.estimates):
         estimates = [result.estimates.get(name) for result in results]
         columns[name_column(f"{name}.estimate", columns)] = [found.mean if found else np.nan for found in estimates]

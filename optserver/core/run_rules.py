@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from optserver.core.arrays import Ints
-from optserver.core.history import History
+from optserver.core.costs import expect_costs, needs_confirming
+from optserver.core.history import COST_ROUNDING, FULL_FIDELITY, History
 from optserver.core.noise import Assessment, assess
 from optserver.core.problem import Problem
 from optserver.core.stopping import RULES
@@ -75,11 +76,21 @@ class Propose:
 
 
 @dataclass(frozen=True)
+class Confirm:
+    """Solve the best design of the cheap fidelities at the last one."""
+
+
+@dataclass(frozen=True)
 class Wait:
     """For a result, or for a worker."""
 
 
-def choose_action(state: RunState) -> End | Propose | Wait:
+Action = End | Propose | Confirm | Wait
+
+
+def choose_action(state: RunState) -> Action:
+    if state.problem.chooses_levels and (action := _close_levels(state)):
+        return action
     is_done = state.is_spent and not len(state.pending)
     if _is_hopeless(state) or (is_done and not state.history.ok.any()):
         return End(Ending.NO_SUCCESS)
@@ -98,6 +109,20 @@ def find_stop_reason(state: RunState) -> str:
     rules = [rule for rule in RULES if results_count or not rule.READS_RESULTS]
     reasons = (rule.find_reason(state.problem.run, state) for rule in rules)
     return next(filter(None, reasons), "")
+
+
+def _close_levels(state: RunState) -> Confirm | Wait | None:
+    """When the budget or the time is nearly up, the cheap solves end, and the best of them is confirmed."""
+    history, settings = state.history, state.problem.run
+    is_cheap = history.fidelities != FULL_FIDELITY
+    if state.is_exhausted or _is_hopeless(state):
+        return None
+    is_late = any(rule.find_reason(settings, state) for rule in RULES if not rule.READS_RESULTS)
+    is_late = is_late and bool((history.succeeded & is_cheap).any())
+    is_short = settings.budget - history.spent + COST_ROUNDING < 1 + expect_costs(history).min()
+    if (is_late or (is_short and not find_stop_reason(state))) and needs_confirming(history):
+        return Wait() if len(state.pending) or not state.batch else Confirm()
+    return Wait() if is_late and not is_cheap[state.pending].all() else None
 
 
 def _is_hopeless(state: RunState) -> bool:

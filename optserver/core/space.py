@@ -22,15 +22,15 @@ class Space(Axes):
         An inactive variable may be left out.
         """
         absent = self._find_absent(design) if isinstance(design, Mapping) else []
-        held = {self._problem.variables[i].name: self._problem.variables[i].value(self.middle[i]) for i in absent}
-        point = self.canonical(self._problem.point({**design, **held} if held else design)[None])
+        held = {self.problem.variables[i].name: self.problem.variables[i].value(self.middle[i]) for i in absent}
+        point = self.canonical(self.problem.point({**design, **held} if held else design)[None])
         if missing := [i for i in absent if not self.find_inactive(point)[0, i]]:
-            name = self._problem.variables[missing[0]].name
+            name = self.problem.variables[missing[0]].name
             raise InputError(f"the design has no value for {name}, which is active in it", ("design", name))
         return point[0]
 
     def _find_absent(self, design: Mapping[str, Any]) -> list[int]:
-        values = {i: design.get(v.name) for i, v in enumerate(self._problem.variables) if v.active_if}
+        values = {i: design.get(v.name) for i, v in enumerate(self.problem.variables) if v.active_if}
         return [i for i, value in values.items() if value is None or (isinstance(value, float) and math.isnan(value))]
 
     def allowed_point(self, design: Mapping[str, Any]) -> Floats:
@@ -44,7 +44,7 @@ class Space(Axes):
         """Why a canonical point is not allowed."""
         outside, between = self._find_outside(point[None])[0], self._find_off_steps(point[None])[0]
         for index in np.flatnonzero(outside | between):
-            variable = self._problem.variables[index]
+            variable = self.problem.variables[index]
             low, high = variable.bounds
             cause = f"outside its bounds of {low:.15g} to {high:.15g}"
             if not outside[index]:
@@ -114,15 +114,15 @@ class Space(Axes):
     @cached_property
     def is_known_objective(self) -> Bools:
         """(objectives,): which are formulas of variables only."""
-        formulas = self._problem.formulas
-        return np.array([formulas.is_known(objective.name) for objective in self._problem.objectives], dtype=bool)
+        formulas = self.problem.formulas
+        return np.array([formulas.is_known(objective.name) for objective in self.problem.objectives], dtype=bool)
 
     def known_objectives(self, unit: Floats) -> Floats:
         """(n, objectives), to be minimized and without rounding; NaN for those that take a solve."""
         found = np.full((len(unit), len(self.is_known_objective)), np.nan)
-        if names := [self._problem.objectives[k].name for k in np.flatnonzero(self.is_known_objective)]:
+        if names := [self.problem.objectives[k].name for k in np.flatnonzero(self.is_known_objective)]:
             found[:, self.is_known_objective] = np.hstack(self.known.compute(names, self.to_relaxed_points(unit)))
-        return found * self._problem.signs
+        return found * self.problem.signs
 
     def midpoint(self) -> Floats:
         """(variables,): an allowed design to try: the baseline, or else the one nearest to the middle of the ranges."""
@@ -132,7 +132,7 @@ class Space(Axes):
 
     def baseline(self) -> Floats | None:
         """The user's present design, if any variable declares one. It may break a known constraint."""
-        return self._completed_middle.copy() if any(v.baseline is not None for v in self._problem.variables) else None
+        return self._completed_middle.copy() if any(v.baseline is not None for v in self.problem.variables) else None
 
     def describe_unsolved_baseline(self) -> str:
         """Why the baseline is not solved; empty if it is, or if there is none."""
@@ -150,7 +150,7 @@ class Space(Axes):
         """The declared baselines, with the other variables moved from their middles as the known constraints need."""
         point = self.middle[None]
         if self.known.constraints and not self.known.check_limits(point, self.known.aims).all():
-            is_open = np.array([variable.baseline is None for variable in self._problem.variables])
+            is_open = np.array([variable.baseline is None for variable in self.problem.variables])
             movable = self._region.movable[is_open[self.free[self._region.movable]]]
             moved = self.to_points(self._region.projection.project(self.to_unit(point), movable))
             point = np.where(is_open, moved, point)

@@ -66,7 +66,7 @@ def returned(
 def baseline_of(run: Run) -> Evaluation | None:
     """Found by its design: in a run that continues another, it is one of the earlier results."""
     point = Space(run.problem).baseline()
-    return None if point is None else run.evaluations.filter(point=pack(point)).order_by("number").first()
+    return None if point is None else run.evaluations.filter(point=pack(point), fidelity=0).order_by("number").first()
 
 
 def targets(problem: Problem) -> dict[str, Curve]:

@@ -38,6 +38,7 @@ class TemplateReview:
     def __init__(self, problem: Problem, templates: Mapping[str, bytes]) -> None:
         self._problem = problem
         self._values = problem.values | (problem.cases[0].inputs if problem.cases else {})
+        self._values |= problem.list_level_inputs(0)
         self._names = [*(variable.name for variable in problem.variables), *self._values]
         self._found: dict[str, Occurrence] = {}
         delimiters = problem.solver.delimiters if problem.solver else BRACES
@@ -51,6 +52,7 @@ class TemplateReview:
         varying = [
             *(variable.name for variable in problem.variables),
             *(problem.cases[0].values if problem.cases else ()),
+            *(problem.fidelities[0].values if problem.fidelities else ()),
         ]
         self._unused = [name for name in varying if templates and name not in used]
 

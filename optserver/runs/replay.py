@@ -19,7 +19,7 @@ def add_rows(history: History, found: "Results") -> None:
 
 def record_outcomes(history: History, found: "Results") -> None:
     """Ends the rows whose evaluations have ended. One that is excluded or cancelled teaches nothing."""
-    rows, ok = found.numbers - 1, found.ok & ~found.excluded
+    rows, ok = found.numbers - 1, found.succeeded & ~found.excluded
     is_open = np.isin(found.statuses, [status.value for status in Evaluation.OPEN])
     history.charge(rows, found.costs)
     history.succeed(rows[ok], found.values[ok])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from optserver.core import gate
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.front import on_front
+from optserver.core.history import FULL_FIDELITY
 from optserver.core.noise import Estimate, name_estimates
 from optserver.core.other_outputs import gather_columns
 from optserver.core.problem import Problem
@@ -64,8 +65,14 @@ class Results:
         return self.origins != Evaluation.Origin.EARLIER.value
 
     @cached_property
-    def ok(self) -> Bools:
+    def succeeded(self) -> Bools:
+        """At any fidelity."""
         return self.statuses == Evaluation.Status.OK.value
+
+    @cached_property
+    def ok(self) -> Bools:
+        """Succeeded at the last fidelity. No other result is a finding."""
+        return self.succeeded & (self.fidelities == FULL_FIDELITY)
 
     @cached_property
     def failed(self) -> Bools:
@@ -92,8 +99,8 @@ class Results:
 
     @cached_property
     def feasible(self) -> Bools:
-        """Succeeded, and obeys every constraint, bound and step."""
-        return self.ok & (self.violations == 0) & Space(self.problem).allows(self.points)
+        """Succeeded, and obeys every constraint, bound and step, by the values of its own fidelity."""
+        return self.succeeded & (self.violations == 0) & Space(self.problem).allows(self.points)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -120,7 +127,7 @@ class Results:
     @cached_property
     def contenders(self) -> Bools:
         """May be on the front."""
-        return self.feasible & ~self.excluded & ~self.ranking.withheld
+        return self.ok & self.feasible & ~self.excluded & ~self.ranking.withheld
 
     @cached_property
     def front(self) -> Bools:

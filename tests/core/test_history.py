@@ -55,5 +55,8 @@ def test_a_design_may_have_several_results_each_with_its_own_cost():
     history.add(np.array([[0.5], [0.25]]), cost=np.array([0.0, 1.0]))
     history.add(np.array([[0.5], [0.5]]), cost=np.array([1.0, 0.25]), fidelity=np.array([0, 1]))
     history.succeed(np.arange(4), np.array([[3.0], [4.0], [2.0], [1.0]]))
-    assert (history.designs.tolist(), history.find_repeats(2).tolist()) == ([0, 1, 0, 0], [0, 2, 3])
+    assert (history.designs.tolist(), history.find_repeats(2).tolist()) == (
+        [0, 1, 0, 3],
+        [0, 2],
+    )  # another fidelity is no repeat
     assert (history.spent, history.front().tolist()) == (2.25, [2])

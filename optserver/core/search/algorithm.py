@@ -1,7 +1,7 @@
 """What an algorithm is to the rest of the product."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Proposal:
     """(n, d): for the solver, most wanted first. Any that the history already holds is dropped as repeated."""
     points: Floats | None = None
     """(n, variables): the same in the user's units, from a plan whose designs are allowed and must keep every digit."""
+    fidelities: Ints | None = None
+    """(n,): the level of each of `points`, which are then taken as they are. Otherwise all are solved at the last."""
     predicted: Floats | None = None
     """(n, m): what the models expect of them."""
     members: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
@@ -53,3 +55,11 @@ class Algorithm(Protocol):
         """All that `restore` needs, beside the history, to go on bit for bit."""
 
     def restore(self, state: State) -> None: ...
+
+
+@runtime_checkable
+class LevelChooser(Protocol):
+    """An algorithm that also solves at cheap fidelities."""
+
+    def confirm(self, history: History, rng: np.random.Generator) -> Proposal:
+        """The last solve of a run, at the last level."""

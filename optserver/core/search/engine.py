@@ -7,9 +7,10 @@ import numpy as np
 
 from optserver.core import blas
 from optserver.core.arrays import Ints
+from optserver.core.costs import expect_costs
 from optserver.core.history import History
 from optserver.core.problem import Problem
-from optserver.core.search.algorithm import Algorithm, Proposal
+from optserver.core.search.algorithm import Algorithm, LevelChooser, Proposal
 from optserver.core.search.sampling import new_among, unseen
 from optserver.core.search.state import dump_state, load_state
 from optserver.core.settings import PLANS, RunSettings
@@ -18,6 +19,7 @@ from optserver.core.space import Space
 # Imported on use, so that reading a problem does not wait for SciPy.
 ALGORITHMS = {"auto": ("auto", "Auto"), "ipe": ("ipe", "ScreenedGA"), "ga": ("ga", "PlainGA")}
 ALGORITHMS |= dict.fromkeys(PLANS, ("plans", "ExperimentPlan"))
+WITH_FIDELITIES = ("multifidelity.generation", "MultiFidelity")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Search:
         self.problem, self.settings = problem, settings
         self.space = Space(problem)
         self.history = History(problem, self.space)
-        module, name = ALGORITHMS[settings.algorithm]
+        module, name = WITH_FIDELITIES if problem.chooses_levels else ALGORITHMS[settings.algorithm]
         kind: type[Algorithm] = getattr(import_module(f"optserver.core.search.{module}"), name)
         self._algorithm = kind(self.space, settings)
         self._rng = np.random.default_rng(settings.seed)
@@ -46,11 +48,13 @@ class Search:
         """Adds the next generation to the history. The baseline, if it is new and allowed, comes first."""
         notice = "" if self.history.spent else self.space.describe_unsolved_baseline()
         rows = self._add_baseline()
-        wanted = min(count - len(rows), self.budget_left)
+        wanted = min(count - len(rows), count if self.problem.chooses_levels and self.budget_left else self.budget_left)
         proposal = Proposal(np.empty((0, self.space.dim)))
         if wanted > 0 and self.space.dim:
             with blas.one_thread():
                 proposal = self._algorithm.propose(self.history, wanted, self._rng)
+        if proposal.fidelities is not None:
+            return self._add_at_levels(rows, replace(proposal, notice=notice or proposal.notice))
         rows = np.r_[rows, self.history.add(self.history.points[proposal.repeats])]
         if (points := proposal.points) is None:
             proposal = self._enforce_known_constraints(proposal)
@@ -65,6 +69,20 @@ class Search:
         repeated = proposal.repeated + len(points) - len(new)
         proposal = replace(proposal, notice=notice or proposal.notice)
         return Step(rows, replace(proposal, designs=self.history.unit[rows], predicted=predicted, repeated=repeated))
+
+    def confirm(self) -> Step:
+        """Adds the design that cheap solves have found to be best, at the last fidelity, whatever the budget."""
+        assert isinstance(self._algorithm, LevelChooser)
+        with blas.one_thread():
+            proposal = self._algorithm.confirm(self.history, self._rng)
+        return self._add_at_levels(np.empty(0, dtype=np.int64), proposal)
+
+    def _add_at_levels(self, baseline: Ints, proposal: Proposal) -> Step:
+        points, fidelities, predicted = proposal.points, proposal.fidelities, proposal.predicted
+        assert points is not None and fidelities is not None and predicted is not None
+        rows = np.r_[baseline, self.history.add(points, expect_costs(self.history)[fidelities], fidelities)]
+        predicted = np.vstack([np.full((len(baseline), predicted.shape[1]), np.nan), predicted])
+        return Step(rows, replace(proposal, designs=self.history.unit[rows], predicted=predicted))
 
     def _enforce_known_constraints(self, proposal: Proposal) -> Proposal:
         """Repairs what is not allowed. If that leaves only old designs, a random one keeps the run going."""

@@ -1,0 +1,1 @@
+"""The cost that cheap fidelities save. docs/benchmarks/fidelities.md has the method and the figures."""

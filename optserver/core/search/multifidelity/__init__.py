@@ -1,0 +1,1 @@
+"""`auto` with several fidelities. docs/fidelities.md describes the method."""

@@ -1,0 +1,24 @@
+"""The numbers that were tuned on benchmarks/fidelities, each with what it trades."""
+
+# How often a design is promoted.
+FIRST, FIRST_A_VARIABLE = 8, 1.5  # cheap results before the first promotion: more make it better, and later
+FIRST_COST, FIRST_SHARE = 3.0, 0.3  # they cost no more than this, and no more than this share of the budget
+SPENT_BETWEEN = 0.5  # on the cheap level between two promotions, in solves of the dear one
+FEWEST_BETWEEN, MOST_BETWEEN = 1.5, 16  # cheap solves between them: past that, the correction is the larger doubt
+
+# Which one.
+FIRST_DOUBT = 0.05  # of an output's spread: the error that is reckoned with before any pair is known
+HOPE, LAST_HOPE = 1.0, 0.5  # factors on a forecast's standard deviation: more learn the correction, and gain later
+FIRST_CAUTION = 2.0  # the power of the chance of being feasible, while no design is
+MARGIN = 0.5  # standard deviations by which the cheap search keeps within the constraints
+UNLIKELY, HOPELESS_CHANCE = 3.0, 12.0  # minus the logarithms of chances of being feasible
+
+# Whether a level is worth its cost.
+LEAST_GAIN, PRICE = 0.1, 1.0  # in the logarithm of the evidence, for each pair: at any cost, and for each unit of it
+MOST_ODDS = 4.0  # the most that one output has to say, as a logarithm
+DEAREST = 0.7  # of the level above: no level pays at this cost
+COMPARED, COMPARED_A_VARIABLE, GIVEN_UP = 8, 1, 2.0  # pairs after which odds below e⁻² end the comparing
+HOPELESS, FEWEST_BROKEN = 24, 3  # failures of a level that never succeeded; of designs that a dearer level solved
+
+# The search of the last level alone, which finds what the cheap levels hide.
+PATIENCE, PATIENCE_A_VARIABLE = 3, 0.5  # solves of the last level without a gain, after which it has every other turn
