@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.solver import Solver
+from optserver.formats.archive import SETTINGS_OF_FORMAT_1
 from optserver.runs import events, licences, lifecycle, projects
 from optserver.runs.models import Project, Run
 from optserver.storage import files
@@ -97,7 +98,7 @@ class ProblemFile:
             lifecycle.resume(run)
 
     def _changes_since(self, run: Run, problem: Problem) -> Iterator[str]:
-        before, now = _what_decides_results(run.problem), _what_decides_results(problem)
+        before, now = _what_decides_results(run.problem), _what_decides_results(_keep_old_defaults(run, problem))
         yield from (f"{place} changed" for place in _differences(before, now, ""))
         for name, entry in files.manifest(run.files).items():
             may_change = any(fnmatch(PurePosixPath(name).name, pattern) for pattern in CHANGING)
@@ -111,13 +112,18 @@ class ProblemFile:
 def take_over(run: Run, problem: Problem) -> bool:
     """Gives the run the keys that may change, and says whether any did. The budget never falls below what is spent."""
     with events.locked(run.pk) as run:
-        kept: dict[str, Any] = {"budget": max(problem.run.budget, lifecycle.spent(run))}
-        if "stall_tolerance" not in problem.run.to_dict() and not run.problem.run.stall_tolerance:
-            kept["stall_tolerance"] = 0  # as runs have that were stored before there was such a key
-        problem = problem.with_settings(kept)
+        budget = max(problem.run.budget, lifecycle.spent(run))
+        problem = _keep_old_defaults(run, problem).with_settings({"budget": budget})
         if changed := problem.to_dict() != run.problem.to_dict():
             lifecycle.redefine(run, problem)
     return changed
+
+
+def _keep_old_defaults(run: Run, problem: Problem) -> Problem:
+    """A run that was stored before there was some key goes on as it began, unless its file now sets that key."""
+    written, stored = problem.run.to_dict(), run.problem.run
+    unset = {key: value for key, value in SETTINGS_OF_FORMAT_1.items() if key not in written}
+    return problem.with_settings({key: value for key, value in unset.items() if getattr(stored, key) == value})
 
 
 def _what_decides_results(problem: Problem) -> dict[str, Any]:

@@ -17,10 +17,11 @@ def find_stall(run: Run) -> Stall | None:
     problem, settings = run.problem, run.problem.run
     if settings.is_plan:  # it does not try to improve
         return None
-    space = Space(problem)
-    history = History(problem, space)
-    replay.add_rows(history, results.load(run))
-    stall = measure_stall(history, settings.stall_tolerance)
+    space, found = Space(problem), results.load(run)
+    if (stall := found.ranking.stall) is None:
+        history = History(problem, space)
+        replay.add_rows(history, found)
+        stall = measure_stall(history, settings.stall_tolerance)
     generations = GENERATIONS * settings.population if settings.uses("population") else 0
     return stall if stall.since and stall.length >= max(LEAST_LENGTH, PER_VARIABLE * space.dim, generations) else None
 

@@ -17,7 +17,7 @@ from optserver.formats.zip_file import ZipReader
 from optserver_worker.progress import SolverProgress
 
 FORMAT = 2
-SETTINGS_OF_FORMAT_1 = {"stall_tolerance": 0}  # how its runs behaved, where today's defaults differ
+SETTINGS_OF_FORMAT_1 = {"stall_tolerance": 0, "noisy": False}  # how its runs behaved, where today's defaults differ
 INDEX = "optserver-project.json"
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]

@@ -167,10 +167,23 @@ class _Entry:
                 raise InputError(f"the run has no evaluation {experiment.number}; for a design of your own, give no id")
             return found[0]
         point = pack(self._space.point(experiment.design))
-        if twin := stored.filter(point=point).first():
+        if twin := self._choose_twin(list(stored.filter(point=point)), experiment):
             return twin
-        steering.append_request(self._run, Evaluation(origin=Evaluation.Origin.USER, point=point))
-        return stored.get(point=point)
+        steering.append_request(self._run, added := Evaluation(origin=Evaluation.Origin.USER, point=point))
+        return stored.get(number=added.number)
+
+    def _choose_twin(self, twins: list[Evaluation], experiment: Experiment) -> Evaluation | None:
+        """Of the evaluations with its design: one that has this very result, else one that waits for a result.
+
+        Any other result is a repeat if the run is declared to be noisy, and otherwise a correction.
+        """
+        same = [twin for twin in twins if _has_result(twin, experiment)]
+        waiting = [twin for twin in twins if twin.status not in SETTLED]
+        is_repeat = self._problem.run.noisy and not self._may_correct
+        if len(twins) > 1 and self._may_correct and not (same or waiting):
+            numbers = ", ".join(str(twin.number) for twin in twins)
+            raise InputError(f"evaluations {numbers} all have this design; give the id of the one to correct")
+        return next(iter(same or waiting or ([] if is_repeat else twins)), None)
 
     def _place(self, evaluation: Evaluation, changes: Mapping[str, Any]) -> None:
         """Gives it the design as it was made."""
@@ -214,6 +227,12 @@ class _Entry:
         if experiment.note:
             lines.append(f"Note: {experiment.note}")
         _add_attempt(evaluation, self._user, Attempt.State(evaluation.status), "\n".join(lines))
+
+
+def _has_result(evaluation: Evaluation, experiment: Experiment) -> bool:
+    if experiment.failure:
+        return evaluation.status == Status.FAILED and evaluation.reason == experiment.failure
+    return evaluation.status == Status.OK and experiment.outputs.items() <= (evaluation.outputs or {}).items()
 
 
 def _summarize(evaluation: Evaluation) -> tuple[object, ...]:

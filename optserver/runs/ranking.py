@@ -15,6 +15,7 @@ from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import History
 from optserver.core.noise import assess
 from optserver.core.space import Space
+from optserver.core.stopping.stall import Stall, measure_stall
 from optserver.runs import replay
 from optserver.runs.models import Evaluation, Run
 
@@ -36,6 +37,8 @@ class Ranking:
     """The number of the first evaluation with the same design; 0 for that one itself."""
     is_erratic: bool = False
     """Whether the solver has disagreed with itself, or is declared to be noisy."""
+    stall: Stall | None = None
+    """Of the whole run, if the solver is erratic: it then rests on the same models."""
 
     @classmethod
     def as_measured(cls, count: int, objectives: int) -> Self:
@@ -73,6 +76,7 @@ def rank(run: Run, found: "Results", finds_outliers: bool) -> Ranking:
             assessment.outliers,
             repeat_of,
             assessment.is_erratic,
+            measure_stall(history, found.problem.run.stall_tolerance) if assessment.is_erratic else None,
         )
         return ranking
 

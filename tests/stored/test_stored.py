@@ -34,6 +34,8 @@ def test_a_stored_data_folder_and_archive_open_and_their_paused_runs_resume(tmp_
         for run, algorithm in zip(runs, algorithms, strict=True):
             address, stored = f"runs/{run['id']}", rows_of((release / f"{algorithm}.csv").read_text())
             assert run["state"] == "paused"
+            settings = client.run(run["id"]).status()["problem"]["run"]
+            assert release.name != "format-1" or (settings["noisy"], settings["stall_tolerance"]) == (False, 0)
             assert rows_of(client.request("GET", f"{address}/export.csv").text) == stored
             assert [note["text"] for note in client.items(f"{address}/notes")] == [f"Paused {algorithm}"]
 

@@ -5,13 +5,16 @@ from django.db.models import Max
 
 
 def bring_runs_along(apps: Any, schema_editor: Any) -> None:
-    """A run that was running has done so until its last result, at least. Any gain still resets its stall."""
+    """A run that was running has done so until its last result, at least.
+
+    Any gain still resets its stall, and every result is still believed.
+    """
     for run in apps.get_model("runs", "Run").objects.iterator(chunk_size=20):
         last_result = run.evaluations.aggregate(at=Max("finished_at"))["at"]
         if run.running_since and last_result and last_result > run.running_since:
             run.seconds += (last_result - run.running_since).total_seconds()
         run.seconds = max(run.seconds, 0)
-        run.definition["run"] = run.definition.get("run", {}) | {"stall_tolerance": 0.0}
+        run.definition["run"] = run.definition.get("run", {}) | {"stall_tolerance": 0.0, "noisy": False}
         run.save(update_fields=["seconds", "definition"])
 
 

@@ -26,9 +26,11 @@ class ExperimentFields:
     outputs: list[tuple[str, str, str]]
     """The name, the unit and the text of each."""
     failure: str
+    repeat_of: int
+    """The first evaluation with its design, or 0."""
 
 
-def show_experiment(problem: Problem, evaluation: Evaluation, design: Design) -> ExperimentFields:
+def show_experiment(problem: Problem, evaluation: Evaluation, design: Design, repeat_of: int) -> ExperimentFields:
     """With the result that it has, for a correction."""
     stored = evaluation.outputs if evaluation.status == Evaluation.Status.OK else None
     return ExperimentFields(
@@ -39,6 +41,7 @@ def show_experiment(problem: Problem, evaluation: Evaluation, design: Design) ->
             for name in list_entered_names(problem)
         ],
         evaluation.reason if evaluation.status == Evaluation.Status.FAILED else "",
+        repeat_of,
     )
 
 

@@ -13,7 +13,7 @@ from optserver.access import lookups
 from optserver.core.cases import list_entered_names
 from optserver.core.errors import InputError, naming
 from optserver.formats.grid import gather
-from optserver.runs import experiments
+from optserver.runs import experiments, results
 from optserver.runs.models import Evaluation, Run
 from optserver.teams.models import Role
 from optserver.transfer import sheets
@@ -79,7 +79,9 @@ def upload_sheet(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 def _show(run: Run, evaluations: list[Evaluation]) -> list[ExperimentFields]:
     designs = dict(sheets.list_designs(run, evaluations))
-    return [show_experiment(run.problem, evaluation, designs[evaluation.number]) for evaluation in evaluations]
+    found = results.load(run, list(designs))
+    firsts = dict(zip(found.numbers.tolist(), found.ranking.repeat_of.tolist(), strict=True))
+    return [show_experiment(run.problem, each, designs[each.number], firsts[each.number]) for each in evaluations]
 
 
 def _enter_typed(request: HttpRequest, run: Run, correct: bool) -> None:

@@ -4,6 +4,7 @@ import { formatNumber } from "../charts/numbers.js";
 import { SERIES_COLOURS } from "../charts/surface.js";
 import { addChooser, addLogSwitch } from "../charts/tools.js";
 import { byId, pageData } from "../dom.js";
+import { estimateText } from "./noise.js";
 import { axisOf, logAxes, seriesSuitLog } from "./points.js";
 
 const { runs, objectives } = pageData();
@@ -15,7 +16,7 @@ function mountProgress(card) {
   const isLog = objectives.length === 1 && addLogSwitch(card, () => chart.redraw());
   const series = runs.map(({ name, calls, progress }, k) => ({
     type: "steps",
-    label: name,
+    label: progress.is_estimated ? `${name}, estimated` : name,
     colour: SERIES_COLOURS[k],
     x: progress.calls.length ? [...progress.calls, Math.max(calls, progress.calls.at(-1))] : [],
     y: [...progress.values, ...progress.values.slice(-1)],
@@ -33,18 +34,22 @@ function mountFronts(card) {
   const [x, y] = ["x", "y"].map((axis, k) => addChooser(card, axis, names, () => chart.redraw(), k));
   const isLog = addLogSwitch(card, () => chart.redraw());
   chart.show(() => {
-    const series = runs.map(({ name, url, front, front_values: values }, k) => ({
+    const series = runs.map(({ name, url, front, front_values: values, front_estimates: estimates }, k) => ({
       type: "points",
-      label: name,
+      label: estimates.length ? `${name}, estimated` : name,
       colour: SERIES_COLOURS[k],
       shape: SHAPES[k % SHAPES.length],
       size: 3.6,
-      x: values[x()],
-      y: values[y()],
+      x: values[x()].map((value, i) => estimates[i]?.[names[x()]]?.mean ?? value),
+      y: values[y()].map((value, i) => estimates[i]?.[names[y()]]?.mean ?? value),
       ids: front.map((number) => `${url}evaluations/${number}/`),
       describe: (i) => [
         `${name}, evaluation ${front[i]}`,
-        ...objectives.map((o, m) => `${o.name}: ${formatNumber(values[m][i])} ${o.unit}`),
+        ...objectives.map((o, m) => {
+          const estimate = estimates[i]?.[o.name];
+          const measured = `${o.name}: ${formatNumber(values[m][i])} ${o.unit}`.trim();
+          return estimate?.std ? `${measured}, estimated ${estimateText(estimate)}` : measured;
+        }),
       ],
     }));
     const [logX, logY] = logAxes(series, isLog);

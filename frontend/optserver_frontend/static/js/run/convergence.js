@@ -4,16 +4,19 @@ import { axisOf, evaluationSeries, seriesSuitLog, storeChart, whyEmpty } from ".
 
 /** @returns {import("../charts/marks.js").Series} */
 function bestSoFar(store) {
-  const [{ values, goal }] = store.objectives;
+  const [objective] = store.objectives;
+  const { withheld, isEstimated } = store.noise;
   const { feasible, excluded } = store.rows;
   const [x, y] = [[], []];
-  const sign = goal === "maximize" ? -1 : 1;
+  const sign = objective.goal === "maximize" ? -1 : 1;
   for (let row = 0; row < store.count; row++) {
-    if (!feasible[row] || excluded[row] || sign * values[row] >= sign * y.at(-1)) continue;
+    const value = isEstimated ? store.rankValue(objective, row + 1) : objective.values[row];
+    if (!feasible[row] || excluded[row] || sign * value >= sign * y.at(-1) || withheld.has(row + 1)) continue;
     x.push(row + 1);
-    y.push(values[row]);
+    y.push(value);
   }
-  return { type: "steps", x: [...x, store.count], y: [...y, y.at(-1)], colour: "orange", guide: true };
+  const label = isEstimated ? "Best estimate" : undefined;
+  return { type: "steps", label, x: [...x, store.count], y: [...y, y.at(-1)], colour: "orange", guide: true };
 }
 
 export function mountConvergence(card, store) {

@@ -5,6 +5,7 @@ import { Scale } from "../charts/scales.js";
 import { h, part, refill } from "../dom.js";
 import { designCurves } from "./design_curves.js";
 import { changeElement, featured, limitsText, shortlistButton, standingBadge, violates } from "./designs.js";
+import { estimateText } from "./noise.js";
 import { valueText, whyEmpty } from "./points.js";
 import { CANCELLED, FAILED, OK } from "./store.js";
 
@@ -12,7 +13,12 @@ const MOST_VARIABLES = 60;
 
 function outputsTable(store, number) {
   const compared = store.rows.status[store.baseline - 1] === OK && number !== store.baseline;
-  const headings = ["Value", ...(compared ? ["Baseline", "Change"] : [])];
+  const isEstimated = store.objectives.some((objective) => store.estimate(objective, number));
+  const estimate = (column) => store.estimate(column, number) && estimateText(store.estimate(column, number));
+  const headings = [
+    ...(isEstimated ? ["Estimate", "Measured"] : ["Value"]),
+    ...(compared ? ["Baseline", "Change"] : []),
+  ];
   const kinds = store.objectives.length ? ["objective", "constraint"] : ["constraint", "output"];
   const row = (column) =>
     h(
@@ -25,6 +31,7 @@ function outputsTable(store, number) {
         h("span", { class: "muted small" }, ` ${limitsText(column)}`),
         violates(store, column, number) && [" ", h("span", { class: "badge bad" }, "violated")],
       ),
+      isEstimated && h("td", { class: "num" }, estimate(column)),
       h("td", { class: "num" }, `${formatNumber(column.values[number - 1], 5)} ${column.unit}`),
       compared && h("td", { class: "num muted" }, formatNumber(column.values[store.baseline - 1], 5)),
       compared && h("td", { class: "num" }, changeElement(store, column, number, "span")),
@@ -90,7 +97,21 @@ function values(store, number, isSelected) {
   return [
     closest && h("p", { class: "notice warning" }, "None feasible yet. This design comes closest."),
     outputsTable(store, number),
+    noiseCaption(store, number),
   ];
+}
+
+function noiseCaption(store, number) {
+  const { estimates, repeats } = store.noise;
+  const first = repeats.get(number) ?? number;
+  const twins = [first, ...[...repeats.keys()].filter((later) => repeats.get(later) === first)];
+  const others = twins.filter((twin) => twin !== number);
+  const sentences = [
+    estimates.has(number) &&
+      "The solver is noisy, so designs are ranked by a model's estimate, ± one standard deviation.",
+    others.length > 0 && `The same design is also evaluation${others.length > 1 ? "s" : ""} ${others.join(", ")}.`,
+  ].filter(Boolean);
+  return sentences.length > 0 && h("p", { class: "caption" }, sentences.join(" "));
 }
 
 export function mountDesign(card, store) {

@@ -12,9 +12,10 @@ export function featured(store) {
   const rows = [...store.front].map((number) => number - 1);
   if (rows.length) {
     // The design whose worst objective is the least bad, each measured across the front.
-    const shares = store.objectives.map(({ values, goal }) => {
-      const [low, high] = extent([rows.map((row) => values[row])]);
-      return (row) => (goal === "maximize" ? high - values[row] : values[row] - low) / (high - low) || 0;
+    const shares = store.objectives.map((objective) => {
+      const value = (row) => store.rankValue(objective, row + 1);
+      const [low, high] = extent([rows.map(value)]);
+      return (row) => (objective.goal === "maximize" ? high - value(row) : value(row) - low) / (high - low) || 0;
     });
     return leastBy(rows, (row) => Math.max(...shares.map((share) => share(row))));
   }
@@ -34,7 +35,7 @@ function leastBy(rows, cost) {
 
 /** @returns {{text: string, tone: string} | null} A column's change from the baseline; in its own unit where that is 0. */
 export function changeOf(store, column, number) {
-  const [value, before] = [column.values[number - 1], column.values[store.baseline - 1]];
+  const [value, before] = [store.rankValue(column, number), store.rankValue(column, store.baseline)];
   const rise = value - before;
   if (Number.isNaN(rise) || number === store.baseline || column.choices) return null;
   const size = before ? formatShare(Math.abs(rise / before)) : formatNumber(Math.abs(rise), 3);
@@ -68,7 +69,9 @@ export function limitsText({ min, max, margin = 0 }) {
 
 export function standingBadge(store, number) {
   const standing = store.standing(number);
-  const tone = { front: "warning", best: "warning", infeasible: "bad", "not allowed": "bad" }[standing] ?? standing;
+  const tone =
+    { front: "warning", best: "warning", infeasible: "bad", outlier: "bad", "not allowed": "bad" }[standing] ??
+    standing;
   return h("span", { class: `badge ${tone}` }, standing);
 }
 

@@ -1,6 +1,7 @@
 /** Any column against any other. With several objectives it starts as the Pareto front. */
 import { addChooser, addLogSwitch } from "../charts/tools.js";
 import { part } from "../dom.js";
+import { estimateSeries } from "./noise.js";
 import { axisOf, evaluationSeries, logAxes, storeChart, whyEmpty } from "./points.js";
 
 /** Replaces any that the card has. What the user chose comes back from the address. */
@@ -37,6 +38,12 @@ export function mountFront(card, store) {
         (row) => y.values[row],
       ),
     );
+    if ([...store.front].some((number) => store.estimate(x, number) || store.estimate(y, number))) {
+      const place = (column) => (number) =>
+        store.estimate(column, number) ?? { mean: column.values[number - 1], std: 0 };
+      const shown = [...store.front].filter((number) => store.passing[number - 1]);
+      series.push(...estimateSeries(shown, place(x), place(y)));
+    }
     const [logX, logY] = logAxes(series, isLog);
     return { x: axisOf(x, logX), y: axisOf(y, logY), series, empty: whyEmpty(store) };
   });

@@ -11,6 +11,7 @@ import { mountGenerations } from "./generations.js";
 import { mountHypervolume } from "./hypervolume.js";
 import { mountImportance } from "./importance.js";
 import { mountNotes, mountShortlist } from "./notes.js";
+import { mountOutliers } from "./outliers.js";
 import { mountParallel } from "./parallel.js";
 import { mountPredictions } from "./predictions.js";
 import { mountSideBySide } from "./side_by_side.js";
@@ -23,6 +24,7 @@ import { mountTable } from "./table.js";
 export function mountPanels(store) {
   mountStatus(store);
   mountStall(store);
+  mountOutliers(store);
   mountFilters(byId("filters"), store);
   mountDesign(byId("design"), store);
   if (store.objectives.length > 1) mountHypervolume(byId("hypervolume"), store);

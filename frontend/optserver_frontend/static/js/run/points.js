@@ -43,6 +43,7 @@ const LOOKS = {
   failed: { label: "Failed", colour: "red", shape: "cross", alpha: 0.8 },
   infeasible: { label: "Infeasible", colour: "muted", shape: "ring", size: 2.6, alpha: 0.7 },
   feasible: { label: "Evaluated", colour: "blue", alpha: 0.55 },
+  outlier: { label: "Outlier", colour: "red", shape: "ring", size: 4.5 },
   front: { label: "Front", colour: "orange", size: 4 },
   baseline: { label: "Baseline", colour: "text", shape: "diamond", size: 5.5 },
   selected: { colour: "text", shape: "ring", size: 7.5, guide: true },
@@ -59,6 +60,7 @@ const LOOKS = {
 export function evaluationSeries(store, x, y, { pinFailures = false } = {}) {
   const { status, excluded, feasible } = store.rows;
   const { passing, front } = store;
+  const { outliers } = store.noise;
   /** @type {Record<string, any>} */
   const series = {};
   for (const [kind, look] of Object.entries(LOOKS)) {
@@ -80,6 +82,7 @@ export function evaluationSeries(store, x, y, { pinFailures = false } = {}) {
     if (!passing[row]) add(series.hidden, row);
     else if (excluded[row]) add(series.excluded, row);
     else if (status[row] === FAILED) add(series.failed, row);
+    else if (outliers.has(row + 1) && !front.has(row + 1)) add(series.outlier, row);
     else if (!feasible[row]) add(series.infeasible, row);
     else add(front.has(row + 1) ? series.front : series.feasible, row);
   }

@@ -5,6 +5,7 @@ import { SERIES_COLOURS } from "../charts/surface.js";
 import { h, part, refill } from "../dom.js";
 import { designCurves } from "./design_curves.js";
 import { changeElement, limitsText, shortlistButton, standingBadge, violates } from "./designs.js";
+import { estimateText } from "./noise.js";
 import { valueText } from "./points.js";
 
 const COLOURS = SERIES_COLOURS.filter((colour) => colour !== "orange"); // which is the target's
@@ -34,6 +35,11 @@ function table(store, designs) {
       "td",
       { class: "num" },
       violates(store, column, number) && [h("span", { class: "badge bad" }, "violated"), " "],
+      store.estimate(column, number) && [
+        estimateText(store.estimate(column, number)),
+        h("small", { class: "muted" }, "measured"),
+        " ",
+      ],
       valueText(column, column.values[number - 1]),
       changeElement(store, column, number),
     );

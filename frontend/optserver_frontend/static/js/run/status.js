@@ -3,6 +3,7 @@ import { formatCount, formatDuration, formatNumber, formatShare } from "../chart
 import { paced } from "../charts/pacing.js";
 import { byId, h, part, refill } from "../dom.js";
 import { changeElement, featured } from "./designs.js";
+import { estimateText } from "./noise.js";
 import { dismissButton, notify } from "./notices.js";
 import { CANCELLED, EARLIER, FAILED, OK, QUEUED, RUNNING, STATUSES } from "./store.js";
 
@@ -50,8 +51,14 @@ function showBest(store, counts) {
   const [objective, second] = store.objectives;
   if (!objective) showFigure("best", formatCount(counts[OK]), "a plan with no objective");
   else if (!store.front.size) showFigure("best", "–", number ? "none feasible yet" : "no result yet");
-  else if (second) showFigure("best", plural(store.front.size, "design"), "none dominated");
-  else {
+  else if (second) {
+    const remark = store.noise.isEstimated ? "by their estimates" : "none dominated";
+    showFigure("best", plural(store.front.size, "design"), remark);
+  } else if (store.estimate(objective, number)) {
+    const [mean, std] = estimateText(store.estimate(objective, number)).split(" ± ");
+    const measured = `estimate · measured ${formatNumber(objective.values[number - 1])}`;
+    showFigure("best", [mean, h("small", {}, ` ± ${std} ${objective.unit}`)], measured);
+  } else {
     const change = changeElement(store, objective, number, "span");
     const value = [formatNumber(objective.values[number - 1], 5), h("small", {}, ` ${objective.unit}`)];
     showFigure("best", value, change ? [change, " from the baseline"] : `evaluation ${number}`);

@@ -9,6 +9,7 @@
  * its subjects.
  */
 import { formatNumber } from "../charts/numbers.js";
+import { Noise, estimateText } from "./noise.js";
 
 export const STATUSES = ["queued", "running", "ok", "failed", "cancelled"];
 export const [QUEUED, RUNNING, OK, FAILED, CANCELLED] = STATUSES.keys();
@@ -79,6 +80,7 @@ export class Store {
     this.generations = { last: 0, screenedOut: [], repeated: [], notices: new Map() };
     /** @type {Set<number>} Numbers. */
     this.front = new Set();
+    this.noise = new Noise();
     /** @type {Set<number>} Numbers. */
     this.shortlist = new Set();
     /** @type {{evaluations: number[], values: number[]} | null} With several objectives, once the socket is open. */
@@ -105,17 +107,18 @@ export class Store {
   }
 
   /** Takes in a snapshot or an update. Both say how rows stand now, so applying one twice does no harm. */
-  apply({ cursor, run, evaluations, generations, front, hypervolume, events = {} }) {
+  apply({ cursor, run, evaluations, generations, front, noise, hypervolume, events = {} }) {
     this.cursor = cursor ?? this.cursor;
     if (run) this.run = { ...run, receivedAt: performance.now() };
     const hasNewColumns = evaluations && this.#applyEvaluations(evaluations);
     if (generations) this.#applyGenerations(generations);
     if (front) this.front = new Set(front);
+    if (noise) this.noise = new Noise(noise);
     if (hypervolume) this.hypervolume = hypervolume;
     if (hypervolume) this.emit("hypervolume");
     if (hasNewColumns) this.emit("columns");
     if (run) this.emit("run");
-    if (evaluations || front) {
+    if (evaluations || front || noise) {
       this.#passing = null;
       this.emit("evaluations");
     }
@@ -242,11 +245,23 @@ export class Store {
     return this.columns.find((column) => column.name === name);
   }
 
+  /** @returns {import("./noise.js").Estimate | undefined} Of an objective that is noisy, near the front. */
+  estimate(column, number) {
+    const estimate = this.noise.estimates.get(number)?.[this.objectives.indexOf(column)];
+    return estimate?.std ? estimate : undefined;
+  }
+
+  /** What a design is ranked by: its estimate if it has one, and else its result. */
+  rankValue(column, number) {
+    return this.estimate(column, number)?.mean ?? column.values[number - 1];
+  }
+
   /** A word or two on how an evaluation stands. */
   standing(number) {
     const { status, excluded, feasible, violation } = this.rows;
     if (excluded[number - 1]) return "excluded";
     if (this.front.has(number)) return this.objectives.length > 1 ? "front" : "best";
+    if (this.noise.outliers.has(number)) return "outlier";
     if (status[number - 1] !== OK || feasible[number - 1]) return STATUSES[status[number - 1]];
     return violation[number - 1] > 0 ? "infeasible" : "not allowed";
   }
@@ -256,7 +271,12 @@ export class Store {
     const row = number - 1;
     const title = `Evaluation ${number} · ${this.standing(number)}${number === this.baseline ? " · baseline" : ""}`;
     if (this.rows.status[row] !== OK) return [title, this.rows.reason[row]].filter(Boolean);
-    return [title, ...this.objectives.map((o) => `${o.name}: ${formatNumber(o.values[row])} ${o.unit}`)];
+    const lines = this.objectives.map((o) => {
+      const [measured, estimate] = [`${formatNumber(o.values[row])} ${o.unit}`.trim(), this.estimate(o, number)];
+      return `${o.name}: ${measured}${estimate ? `, estimated ${estimateText(estimate)}` : ""}`;
+    });
+    const first = this.noise.repeats.get(number);
+    return [title, ...(first ? [`Repeats evaluation ${first}`] : []), ...lines];
   }
 
   /** The address of an evaluation's page, or of something below it. */

@@ -4,6 +4,7 @@ import { formatDuration, withUnit } from "../charts/numbers.js";
 import { paced } from "../charts/pacing.js";
 import { fill, h, part, refill } from "../dom.js";
 import { standingBadge, violates } from "./designs.js";
+import { estimateText } from "./noise.js";
 import { valueText } from "./points.js";
 import { ORIGINS, SEARCH } from "./store.js";
 
@@ -21,6 +22,11 @@ const MOST_COLUMNS = 80;
  * @property {boolean} [numeric]
  */
 
+function noisyObjectives(store) {
+  const [number] = store.noise.estimates.keys();
+  return store.objectives.filter((objective) => store.estimate(objective, number));
+}
+
 /** @returns {Heading[]} */
 function headings(store) {
   const number = (content, bad) =>
@@ -32,8 +38,18 @@ function headings(store) {
     key: (row) => column.values[row],
     cell: (row) => number(valueText(column, column.values[row]), violates(store, column, row + 1)),
   });
+  const ofEstimate = (column) => ({
+    name: `_estimate.${column.name}`,
+    title: `${column.name}, estimate`,
+    numeric: true,
+    key: (row) => store.estimate(column, row + 1)?.mean ?? NaN,
+    cell: (row) => number(store.estimate(column, row + 1) ? estimateText(store.estimate(column, row + 1)) : "–"),
+  });
+  const noisy = noisyObjectives(store);
   const remark = (row) =>
-    store.rows.reason[row] || (store.rows.origin[row] === SEARCH ? "" : ORIGINS[store.rows.origin[row]]);
+    store.rows.reason[row] ||
+    (store.noise.repeats.has(row + 1) && `repeats ${store.noise.repeats.get(row + 1)}`) ||
+    (store.rows.origin[row] === SEARCH ? "" : ORIGINS[store.rows.origin[row]]);
   const shown = store.columns.slice(0, MOST_COLUMNS);
   const link = (row) => h("a", { href: store.evaluationUrl(row + 1) }, `${row + 1}`);
   return [
@@ -49,7 +65,7 @@ function headings(store) {
       key: (row) => (store.front.has(row + 1) ? -2 : store.rows.feasible[row] ? -1 : store.rows.status[row]),
       cell: (row) => h("td", { class: "reason", title: remark(row) }, standingBadge(store, row + 1), ` ${remark(row)}`),
     },
-    ...shown.map(ofColumn),
+    ...shown.flatMap((column) => [...(noisy.includes(column) ? [ofEstimate(column)] : []), ofColumn(column)]),
     {
       name: "_generation",
       title: "Generation",
@@ -163,10 +179,12 @@ export function mountTable(card, store) {
     remark.data = all.size > shown.length ? `. ${all.size - shown.length} more columns are in the export.` : "";
   }
   drawHead();
-  store.on("columns", () => {
-    columns = headings(store);
+  store.on("columns evaluations", () => {
+    const [before, now] = [columns, headings(store)];
+    if (now.length === before.length && now.every(({ name }, k) => name === before[k].name)) return;
+    columns = now;
     drawHead();
-    sortedBy = columns.find(({ name }) => name === sortedBy.name);
+    sortedBy = columns.find(({ name }) => name === sortedBy.name) ?? columns[0];
     sortBy(sortedBy, direction);
   });
   frame.addEventListener("scroll", ask, { passive: true });

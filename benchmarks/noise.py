@@ -1,0 +1,74 @@
+"""How good in truth the design is that `auto` names best, with noise and with wrong results.
+
+python -m benchmarks.noise [--seeds 20]
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from optserver import Problem, minimize
+
+VARIABLES, BUDGET, BATCH = 5, 100, 4
+OFFSET = 0.27  # of the optimum from the centre of [-1, 1], so that the bowl's values range over 8
+NOISE, WRONG_SHARE = 0.1, 0.05
+
+Fault = Callable[[np.random.Generator], float]
+
+
+def _be_wrong(rng: np.random.Generator) -> float:
+    return rng.choice([-1, 1]) * rng.uniform(1, 8) * (rng.random() < WRONG_SHARE)
+
+
+FAULTS: dict[str, Fault] = {
+    "noise": lambda rng: NOISE * rng.normal(),
+    "outliers": _be_wrong,
+    "both": lambda rng: NOISE * rng.normal() + _be_wrong(rng),
+    "none": lambda rng: 0.0,
+}
+
+
+def measure(fault: Fault, seed: int) -> tuple[float, float, int, float]:
+    """The true errors of the best and of the luckiest design, the repeats, and the estimate's error in stds."""
+    rng = np.random.default_rng([seed, 1])
+    optimum = OFFSET * rng.choice([-1, 1], VARIABLES)
+    variables = [{"name": f"x{k}", "lower": -1, "upper": 1} for k in range(VARIABLES)]
+    problem = Problem.from_dict({"name": "bowl", "variables": variables, "objectives": [{"name": "f"}]})
+
+    def bowl(design: dict) -> float:
+        return float(((np.array(list(design.values())) - optimum) ** 2).sum())
+
+    run = minimize(lambda d: {"f": bowl(d) + fault(rng)}, problem, budget=BUDGET, batch=BATCH, seed=seed)
+    [best], results = run.front(), run.results()
+    luckiest = min(results, key=lambda result: result.outputs["f"])
+    repeats = len(results) - len({tuple(result.design.values()) for result in results})
+    estimate = best.estimates.get("f")
+    score = abs(estimate.mean - bowl(best.design)) / estimate.std if estimate else np.nan
+    return bowl(best.design), bowl(luckiest.design), repeats, score
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("faults", nargs="*", default=list(FAULTS))
+    options = parser.parse_args()
+    print(
+        "| Solver | Median | Worst | At most 0.005 | Luckiest, median | Repeats, median and most | Within 2 std | CPU |"
+    )
+    for name in options.faults:
+        started, seeds = time.process_time(), range(options.first, options.first + options.seeds)
+        errors, lucky, repeats, scores = np.array([measure(FAULTS[name], seed) for seed in seeds]).T
+        print(
+            f"| {name} | {np.median(errors):.2g} | {errors.max():.2g} | {(errors <= 0.005).sum()} of {len(errors)} "
+            f"| {np.median(lucky):.2g} | {np.median(repeats):g}, {repeats.max():g} "
+            f"| {(scores <= 2).sum()} of {np.isfinite(scores).sum()} "
+            f"| {(time.process_time() - started) / len(errors):.1f} s |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
