@@ -127,10 +127,11 @@ class Client:
         """Sends the files that differ from the project's. Files that only the project has stay."""
         folder = f"projects/{project['id']}/files"
         for name, path in paths.items():
-            content, executable = path.read_bytes(), os.access(path, os.X_OK)
-            entry = {"digest": hashlib.sha256(content).hexdigest(), "size": len(content), "executable": executable}
-            if project["files"].get(name) != entry:
-                self.request("PUT", f"{folder}/{quote(name)}", params={"executable": executable}, content=content)
+            with path.open("rb") as file:
+                digest, executable = hashlib.file_digest(file, "sha256").hexdigest(), os.access(path, os.X_OK)
+                if project["files"].get(name) != {"digest": digest, "size": file.tell(), "executable": executable}:
+                    file.seek(0)
+                    self.request("PUT", f"{folder}/{quote(name)}", params={"executable": executable}, content=file)
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from pydantic import Field
 from optserver.access import bin, lookups, moving
 from optserver.api.auth import UserRequest
 from optserver.api.messages import TAKES_FILE, Answer, Page, Paging, body_chunks, gives_file, page_of
+from optserver.core import limits
 from optserver.core.paths import inner_path
 from optserver.core.problem import Problem
 from optserver.core.schema import Table
-from optserver.formats import left_out
+from optserver.formats import left_out, snapshot
 from optserver.runs import projects
 from optserver.runs.models import Project
 from optserver.storage import files
@@ -94,12 +95,16 @@ def get_file(request: UserRequest, project_id: UUID, path: str) -> downloads.Dow
 
 @router.put("projects/{uuid:project_id}/files/{path:path}", response=FileEntry, openapi_extra=TAKES_FILE)
 def put_file(request: UserRequest, project_id: UUID, path: str, executable: bool = False) -> FileEntry:
-    """Adds or replaces a file: a solver's script, a template or a target."""
+    """Adds or replaces a file: a solver's script, a template, a target, or a large file named in `read_only`."""
     project, name = lookups.project(request, project_id, Role.EDITOR), inner_path(path)
     projects.require_permission(request.user, project.problem, project.problem, files_changed=True)  # before storing
     if name not in (*project.files, *(objective.target for objective in project.problem.objectives)):
         left_out.refuse(name)
-    entry = files.store(body_chunks(request), executable)
+    if (length := request.headers.get("Content-Length", "")).isdecimal():
+        sizes = {path: stored["size"] for path, stored in project.files.items()}
+        snapshot.check_sizes(sizes | {name: int(length)}, project.problem)
+    most = limits.READ_ONLY_BYTES if snapshot.is_read_only(name, project.problem) else limits.PROJECT_BYTES
+    entry = files.store(body_chunks(request), executable, most)
     projects.change_files(project, {name: entry}, request.user)
     return entry
 

@@ -18,6 +18,7 @@ from pydantic import Field, NonNegativeInt, ValidationError
 from optserver.api import lease_protocol
 from optserver.api.lease_protocol import WorkerRequest
 from optserver.api.messages import TAKES_FILE, gives_file
+from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.paths import inner_path
 from optserver.dispatch import jobs, leases, reports, uploaded_parts
@@ -28,6 +29,7 @@ from optserver.transfer.downloads import Download
 from optserver_worker.job import DIGEST_PATTERN, KEPT_BYTES, KEPT_FILES, Report
 
 Digest = Annotated[str, Field(pattern=DIGEST_PATTERN, description="The SHA-256 of content that is sent in parts")]
+Offset = Annotated[int, Field(ge=0, le=limits.READ_ONLY_BYTES)]
 
 
 class WorkerAuth(HttpBearer):
@@ -40,13 +42,15 @@ router.add_router("", lease_protocol.router)
 
 
 @router.get("leases/{uuid:lease}/files/{digest}", openapi_extra=gives_file())
-def snapshot_file(request: WorkerRequest, lease: UUID, digest: str) -> Download:
-    """A file of the job's snapshot."""
+def snapshot_file(request: WorkerRequest, lease: UUID, digest: str, offset: Offset | None = None) -> Download:
+    """A file of the job's snapshot: all of it, or the part that starts at `offset`."""
     run_id = leases.attempts_of(request.auth).filter(pk=lease).values_list("evaluation__run", flat=True).first()
     if run_id is None or not any(entry.digest == digest for entry in jobs.snapshot_of(run_id).values()):
         raise Http404
     if not files.path_of(digest).is_file():
         raise InputError("the server's data folder lacks this file; every web process needs the same data folder")
+    if offset is not None:
+        return Download([files.read_part(digest, offset)], digest)
     return Download(file_chunks(files.path_of(digest).open("rb")), digest)
 
 

@@ -13,6 +13,7 @@ NOTE_CHARACTERS = 10_000
 COMPARED_RUNS = 8  # as many as there are colours that all can tell apart
 MAP_POINTS = 10_000
 PROJECT_BYTES = 200 * 1024 * 1024
+READ_ONLY_BYTES = 20 * 1024**3  # of a project's read-only files, which do not count towards PROJECT_BYTES
 PROBLEM_BYTES = 10 * 1024 * 1024  # ten targets of the most points fit
 TABLE_BYTES = 200 * 1024 * 1024  # of a file, and of a workbook unpacked
 TABLE_COLUMNS = 16_384

@@ -20,7 +20,17 @@ Delimiter = Annotated[str, Field(pattern=r"^[^\s\x00]+$", max_length=10)]
 
 class Solver(Table):
     # None of these changes what a design's result is.
-    FREE_KEYS: ClassVar = ("timeout", "retries", "retry_if", "keep", "progress", "tags", "licences", "resources")
+    FREE_KEYS: ClassVar = (
+        "timeout",
+        "retries",
+        "retry_if",
+        "read_only",
+        "keep",
+        "progress",
+        "tags",
+        "licences",
+        "resources",
+    )
 
     command: Command | None = None
     steps: tuple[Command, ...] = Field((), max_length=100)  # commands that run in turn
@@ -36,6 +46,7 @@ class Solver(Table):
     fail_if: tuple[PatternText, ...] = Field((), max_length=100)
     retry_if: tuple[PatternText, ...] = Field((), max_length=100)  # these mean "try later"
     files: tuple[InnerPath, ...] | None = None
+    read_only: tuple[InnerPath, ...] = ()  # files that all evaluations share, and that are not copied
     templates: tuple[InnerPath, ...] = ()
     delimiters: tuple[Delimiter, Delimiter] = ("{", "}")  # of a template's fields
     keep: tuple[InnerPath, ...] = ()  # files that an evaluation's page offers for download
@@ -61,7 +72,7 @@ class Solver(Table):
         if self.builtin is not None and self.fail_if:
             raise InputError("a builtin prints nothing", ("fail_if",))
         if self.builtin is not None and (
-            keys := self.to_dict().keys() & {"retry_if", "progress", "licences", "resources"}
+            keys := self.to_dict().keys() & {"retry_if", "read_only", "progress", "licences", "resources"}
         ):
             raise InputError("is for a program of your own, not for a builtin", (min(keys),))
         return self

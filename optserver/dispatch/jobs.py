@@ -41,6 +41,10 @@ def job_for(
         solver = solver.model_copy(update={"options": solver.options | problem.find_case(case).values})
     elif case:
         values = values | problem.find_case(case).inputs
+    named_files = {
+        "templates": snapshot.list_templates(entries, problem),
+        "read_only": snapshot.list_read_only(entries, problem),
+    }
     return Job(
         lease=lease,
         run=run,
@@ -54,7 +58,7 @@ def job_for(
         constraints=constraints,
         outputs=problem.reading_rules,
         is_sample=is_sample,
-        solver=solver.model_copy(update={"templates": snapshot.list_templates(entries, problem)}),
+        solver=solver.model_copy(update=named_files),
         files=entries,
     )
 

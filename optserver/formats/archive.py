@@ -38,7 +38,7 @@ class Record(BaseModel):
 
 class FileRecord(Record):
     digest: str = Field(pattern=r"^[0-9a-f]{64}$")
-    size: int = Field(ge=0, le=limits.PROJECT_BYTES)
+    size: int = Field(ge=0, le=limits.READ_ONLY_BYTES)
     executable: bool = False
 
 

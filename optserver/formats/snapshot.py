@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
@@ -20,6 +20,31 @@ SHOWN_LINKS = 10
 TEXT_EXPORT_START = re.compile(rf'{",".join(EXPORT_COLUMNS)}|\{{"format": \d+, "run": \{{"id"')
 ZIP_EXPORT_START = re.compile(rb"PK\x03\x04.{26}optserver-\w+\.json", re.DOTALL)
 NARROW = "move the problem to a folder of its own, or list what the solver needs in [solver] files"
+SHARE = "large files that the solver only reads belong in [solver] read_only"
+
+
+class SizeTally:
+    """Adds up a project's files, and refuses as soon as they pass a limit."""
+
+    def __init__(self, problem: Problem, advice: str = SHARE) -> None:
+        self._problem, self._advice = problem, advice
+        self._copied = self._read_only = 0
+
+    def add(self, name: str, size: int) -> None:
+        if is_read_only(name, self._problem):
+            self._read_only += size
+            if self._read_only > limits.READ_ONLY_BYTES:
+                raise InputError(f"a project's read-only files are limited to {limits.READ_ONLY_BYTES >> 30} GB")
+        else:
+            self._copied += size
+            if self._copied > limits.PROJECT_BYTES:
+                raise InputError(f"a project's files are limited to {limits.PROJECT_BYTES >> 20} MB; {self._advice}")
+
+
+def check_sizes(sizes: Mapping[str, int], problem: Problem) -> None:
+    tally = SizeTally(problem)
+    for name, size in sizes.items():
+        tally.add(name, size)
 
 
 def select_files(folder: Path, problem: Problem, leave_out: Collection[Path] = ()) -> dict[str, Path]:
@@ -28,18 +53,17 @@ def select_files(folder: Path, problem: Problem, leave_out: Collection[Path] = (
     chosen = {o.target: folder / o.target for o in problem.objectives if isinstance(o.target, str)}
     if problem.solver is None or not problem.solver.runs_code:
         return chosen
-    size, roots = 0, _find_roots(folder, problem)
+    tally, roots = SizeTally(problem, f"{SHARE}; otherwise {NARROW}"), _find_roots(folder, problem)
     old_results = {output.file for output in problem.outputs}
     for path in _walk(folder, roots, {path.resolve() for path in leave_out}):
         name = path.relative_to(folder).as_posix()
         if not is_for_solver(name, problem):
             continue
         if path.name != EMPTY_FOLDER and name not in old_results and _is_inside(path, roots) and not _is_export(path):
-            chosen[name], size = path, size + path.stat().st_size
+            chosen[name] = path
+            tally.add(name, path.stat().st_size)
         elif path.parent != folder:  # its folder stays, though all that is in it may be left out
             chosen[PurePosixPath(name).with_name(EMPTY_FOLDER).as_posix()] = Path(os.devnull)
-        if size > limits.PROJECT_BYTES:
-            raise InputError(f"{folder} holds more than the limit of {limits.PROJECT_BYTES >> 20} MB; {NARROW}")
         if len(chosen) > MOST_FILES:
             raise InputError(f"{folder} holds more than the limit of {MOST_FILES:,} files; {NARROW}")
     return chosen
@@ -64,7 +88,21 @@ def is_for_solver(name: str, problem: Problem) -> bool:
     solver = problem.solver
     if solver is None or not solver.runs_code or is_protocol_file(name):
         return False
-    return solver.files is None or any(_matches(name, pattern) for pattern in (*solver.files, *solver.templates))
+    patterns = (*(solver.files or ()), *solver.templates, *solver.read_only)
+    return solver.files is None or any(_matches(name, pattern) for pattern in patterns)
+
+
+def is_read_only(name: str, problem: Problem) -> bool:
+    """A template or a target never is, even in a read-only folder: each is read whole."""
+    solver = problem.solver
+    if solver is None or not any(_matches(name, pattern) for pattern in solver.read_only):
+        return False
+    is_target = any(objective.target == name for objective in problem.objectives if isinstance(objective.target, str))
+    return not is_target and not any(_matches(name, pattern) for pattern in solver.templates)
+
+
+def list_read_only(names: Collection[str], problem: Problem) -> list[str]:
+    return [name for name in names if is_read_only(name, problem)]
 
 
 def list_templates(names: Collection[str], problem: Problem) -> list[str]:
@@ -76,8 +114,8 @@ def list_templates(names: Collection[str], problem: Problem) -> list[str]:
 def check_named_files(names: Collection[str], problem: Problem) -> None:
     """Every file that the solver's table names must be there."""
     if problem.solver is not None:
-        for key, patterns in (("files", problem.solver.files or ()), ("templates", problem.solver.templates)):
-            for pattern in patterns:
+        for key in ("files", "templates", "read_only"):
+            for pattern in getattr(problem.solver, key) or ():
                 if not any(_matches(name, pattern) for name in names):
                     raise InputError(f"solver, {key}: no file inside the problem's folder matches '{pattern}'")
 
@@ -89,8 +127,9 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def _find_roots(folder: Path, problem: Problem) -> list[Path]:
-    """Where files may come from: the folder, and the links that `[solver] files` names one by one."""
-    named = (folder / name for name in (problem.solver and problem.solver.files) or ())
+    """Where files may come from: the folder, and the links that `files` or `read_only` names one by one."""
+    solver = problem.solver
+    named = [folder / name for name in (*(solver.files or ()), *solver.read_only)] if solver else []
     return [folder, *(path.resolve() for path in named if path.is_symlink())]
 
 

@@ -9,7 +9,6 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
-from optserver.core import limits
 from optserver.core.cases import split_name
 from optserver.core.errors import InputError, Mistake, Place, naming
 from optserver.core.paths import inner_path
@@ -183,9 +182,8 @@ def _find_misfits_of_builtin(problem: Problem) -> Iterator[Mistake]:
                     yield Mistake(f"{name} returns no '{wanted}'; {suggestion(wanted, known)}", (section, index, key))
 
 
-def check_files(entries: files.Manifest) -> None:
-    if sum(entry.size for entry in entries.values()) > limits.PROJECT_BYTES:
-        raise InputError(f"a project's files are limited to {limits.PROJECT_BYTES >> 20} MB")
+def check_files(entries: files.Manifest, problem: Problem) -> None:
+    snapshot.check_sizes({name: entry.size for name, entry in entries.items()}, problem)
     for name in entries:
         if inner_path(name) != name:
             raise InputError(f"{name!r} is not a plain path")
@@ -204,7 +202,7 @@ def _changes(before: Project, after: Project) -> Iterator[str]:
 
 
 def _save(project: Project, problem: Problem, entries: files.Manifest) -> Project:
-    check_files(entries)
+    check_files(entries, problem)
     project.name, project.definition, project.files = problem.name, problem.to_dict(), files.as_stored(entries)
     project.problem = problem
     project.save(update_fields=None if project._state.adding else ["name", "definition", "files"])

@@ -11,16 +11,19 @@ from django.conf import settings
 
 from optserver.core import limits
 from optserver.core.errors import InputError
+from optserver_worker.file_cache import FETCHED_BYTES
 from optserver_worker.job import FileEntry
 
 Manifest = dict[str, FileEntry]
+
+CHUNK_BYTES = 1 << 20
 
 
 def path_of(digest: str) -> Path:
     return settings.DATA_FOLDER / "files" / digest[:2] / digest
 
 
-def store(chunks: Iterable[bytes], executable: bool = False) -> FileEntry:
+def store(chunks: Iterable[bytes], executable: bool = False, most_bytes: int = limits.READ_ONLY_BYTES) -> FileEntry:
     """Writes a file durably."""
     folder = settings.DATA_FOLDER / "files"
     folder.mkdir(exist_ok=True)
@@ -28,8 +31,8 @@ def store(chunks: Iterable[bytes], executable: bool = False) -> FileEntry:
     with tempfile.NamedTemporaryFile(dir=folder) as draft:
         for chunk in chunks:
             size += len(chunk)
-            if size > limits.PROJECT_BYTES:
-                raise InputError(f"the file is past the limit of {limits.PROJECT_BYTES >> 20} MB")
+            if size > most_bytes:
+                raise InputError(f"the file is past the limit of {most_bytes >> 20:,} MB")
             hashed.update(chunk)
             draft.write(chunk)
         path = path_of(hashed.hexdigest())
@@ -57,7 +60,20 @@ def _sync_folder(folder: Path) -> None:
 
 def store_folder(paths: Mapping[str, Path]) -> Manifest:
     """Stores the files that `formats.snapshot.select_files` chose."""
-    return {name: store([path.read_bytes()], os.access(path, os.X_OK)) for name, path in paths.items()}
+    return {name: _store_path(path) for name, path in paths.items()}
+
+
+def _store_path(path: Path) -> FileEntry:
+    """A file that is stored already is only read, so going on with a run needs no room for a second mesh."""
+    executable = os.access(path, os.X_OK)
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        try:
+            os.utime(path_of(digest))
+            return FileEntry(digest=digest, size=file.tell(), executable=executable)
+        except FileNotFoundError:
+            file.seek(0)
+            return store(iter(lambda: file.read(CHUNK_BYTES), b""), executable)
 
 
 def manifest(stored: Mapping[str, Any]) -> Manifest:
@@ -72,4 +88,13 @@ def as_stored(entries: Manifest) -> dict[str, Any]:
 def read(entries: Manifest, name: str) -> bytes:
     if name not in entries:
         raise InputError("is not among the project's files")
+    if entries[name].size > limits.PROJECT_BYTES:
+        raise InputError(f"is too large to be read here: the limit is {limits.PROJECT_BYTES >> 20} MB")
     return path_of(entries[name].digest).read_bytes()
+
+
+def read_part(digest: str, offset: int) -> bytes:
+    """What a worker fetches at once."""
+    with path_of(digest).open("rb") as file:
+        file.seek(offset)
+        return file.read(FETCHED_BYTES)

@@ -40,6 +40,8 @@ def read_archive(file: IO[bytes], team: Team, user: User | None) -> Project:
     require_permission(user)
     reader = _StoringReader(file)
     problem, entries = Problem.from_dict(reader.project.definition), reader.store(reader.project.files)
+    for number in set(reader.project.runs):  # a mesh takes minutes, for which the database must not be held
+        reader.store(reader.run(number).files)
     with transaction.atomic():
         project = projects.restore(team, _rename_if_taken(problem, team), entries, user)
         project.created_at = reader.project.created_at
@@ -89,7 +91,7 @@ def _study(project: Project, record: archive.StudyRecord) -> Study:
 
 def _run(reader: _StoringReader, record: archive.RunRecord, run: Run) -> Run:
     problem, entries = projects.read_for_run(Problem.from_dict(record.definition), reader.store(record.files))
-    projects.check_files(entries)
+    projects.check_files(entries, problem)
     if reader.project.format == 1:
         problem = problem.with_settings(archive.SETTINGS_OF_FORMAT_1)
     for name in ("name", "is_trial", "state", "message", "created_at", "forgiven", "place"):

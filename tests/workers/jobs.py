@@ -33,7 +33,8 @@ def job(solver, files=(), **fields):
     fields = {"design": {"x": 0.5}, "objectives": ["f"], "constraints": []} | fields
     fields.setdefault("kinds", dict.fromkeys(fields["design"], "real"))
     made = Job(lease=uuid.uuid4(), run=uuid.uuid4(), number=1, solver=SolverSpec(**solver), files=entries, **fields)
-    return made, {entries[name].digest: content for name, content in contents.items()}.__getitem__
+    by_digest = {entries[name].digest: content for name, content in contents.items()}
+    return made, lambda digest, offset=0: by_digest[digest][offset:]
 
 
 def evaluate(folder, solver, files=(), **fields):

@@ -184,7 +184,7 @@ def test_a_failed_command_says_why(tmp_path, command, reason):
         ("import missing", "cannot load solver:solve: ModuleNotFoundError: No module named 'missing'"),
         ("import sys\ndef solve(design): sys.exit('stop')", "SystemExit: stop"),
         ("import os\ndef solve(design): os.abort()", "killed by SIGABRT"),
-        ("def solve(design): return 1.5", "what the solver returns should be names with values, but is a bare number"),
+        ("def solve(design): return [1, 2]", "what the solver returns should be names with values, but is a list"),
         ("def solve(design): pass", "what the solver returns should be names with values, but is nothing"),
         (
             "def solve(design): return {'f': '\\ud800'}",
@@ -225,10 +225,10 @@ def test_a_results_file_among_the_project_s_files_is_never_read(tmp_path):
 def test_a_file_is_fetched_once_and_a_damaged_one_is_the_worker_s_trouble(slot):
     made, fetch = job({"command": RESULT}, {"case/mesh.txt": "mesh"})
     with pytest.raises(Trouble, match="damaged"):
-        slot.evaluate(Task(made, lambda digest: b"mash"))
+        slot.evaluate(Task(made, lambda *part: b"mash"))
     fetched = []
     for _ in range(2):
-        slot.evaluate(Task(made, lambda digest: fetched.append(digest) or fetch(digest)))
+        slot.evaluate(Task(made, lambda *part: fetched.append(part) or fetch(*part)))
     assert len(fetched) == 1
 
 

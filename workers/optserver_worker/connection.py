@@ -80,8 +80,8 @@ class ServerConnection:
     def fits_in_request(self, reports: list[Report]) -> bool:
         return sum(len(report.model_dump_json().encode()) for report in reports) <= self._part_bytes
 
-    def file(self, lease: UUID, digest: str) -> bytes:
-        return self._request("GET", f"leases/{lease}/files/{digest}").content
+    def fetch_part(self, lease: UUID, digest: str, offset: int) -> bytes:
+        return self._request("GET", f"leases/{lease}/files/{digest}?offset={offset}").content
 
     def keep(self, lease: UUID, name: str, content: bytes) -> None:
         path = f"leases/{lease}/kept/{quote(name)}"

@@ -17,6 +17,7 @@ from typing import Any
 from optserver_worker.allocation import SlotPlace, is_in_allocation
 from optserver_worker.errors import Interrupted, SolverFailure, Trouble, TryLater
 from optserver_worker.exits import describe_exit, find_fatal_signal
+from optserver_worker.file_cache import Fetch
 from optserver_worker.folders import empty, matching_files
 from optserver_worker.job import DISK_FULL, KEPT_BYTES, KEPT_FILES, Job, Report
 from optserver_worker.pictures import DrawnPictures, find_media_type
@@ -29,11 +30,12 @@ from optserver_worker.process.solver_process import SolverProcess
 from optserver_worker.progress import PROGRESS_FILE, SolverProgress
 from optserver_worker.protocols import PROTOCOLS, json_files
 from optserver_worker.protocols.exchange import RESULT_BYTES
+from optserver_worker.read_only_files import ReadOnlyFile, require_intact
 from optserver_worker.reading.outputs import read_outputs
 from optserver_worker.reading.progress import ProgressReader
 from optserver_worker.sample import WrittenFiles
 from optserver_worker.signals import was_signalled
-from optserver_worker.workspace import Fetch, Workspace
+from optserver_worker.workspace import Workspace
 
 REASON_LENGTH = 300
 # A scheduler that ends a job signals solver and worker alike. Such a death waits this long for the worker's own signal.
@@ -86,6 +88,7 @@ class Slot:
         self._workspace = workspace
         self._folder = workspace.slot_folder()
         self._process: SolverProcess | None = None
+        self._read_only: dict[str, ReadOnlyFile] = {}  # of the last evaluation
 
     def evaluate(self, task: Task) -> Report:
         """Raises `Interrupted` after a cancel, and `Trouble` if this machine is at fault."""
@@ -119,7 +122,7 @@ class Slot:
         job = task.job
         if job.solver.builtin:
             return self._call_function(task)
-        self._workspace.lay_out(job, self._folder, task.fetch)
+        self._lay_out(task)
         task.progress_reader = progress_reader = self._follow_progress(job)
         written = WrittenFiles(self._folder) if job.is_sample else None
         pictures = DrawnPictures(self._folder, job.files)
@@ -127,7 +130,7 @@ class Slot:
         task.output.printed = printed = PrintedText(
             job.solver.fail_if, self._folder.parent if is_read else None, job.solver.retry_if
         )
-        with contextlib.closing(printed):
+        with contextlib.closing(printed), require_intact(self._read_only):
             try:
                 outputs = self._call_function(task) if job.solver.python else self._run_commands(task)
                 if not find_complaint(outputs):
@@ -142,6 +145,16 @@ class Slot:
         if _looks_failed(job, outputs):
             self._handle_failure(task, find_complaint(outputs))
         return outputs
+
+    def _lay_out(self, task: Task) -> None:
+        def fetch(digest: str, offset: int) -> bytes:
+            if task.cancel.is_set():
+                raise Interrupted
+            return task.fetch(digest, offset)
+
+        before, self._read_only = self._read_only, self._workspace.lay_out(task.job, self._folder, fetch)
+        if task.job.solver.python and self._read_only != before:
+            self.close()  # a module may have loaded a copy that was changed, or still have it open
 
     def _follow_progress(self, job: Job) -> ProgressReader:
         """An old file that came with the project would pass for this solve's."""
@@ -161,7 +174,7 @@ class Slot:
             raise SolverFailure(f"the solver's outputs are larger than {RESULT_BYTES >> 20} MB")
         if reply["outputs"] == "null" and task.job.outputs:
             return {}
-        return json_files.parse(reply["outputs"], "what the solver returns")
+        return json_files.parse(reply["outputs"], "what the solver returns", task.job.objectives + task.job.constraints)
 
     def _run_commands(self, task: Task) -> dict[str, Any]:
         solver = task.job.solver
@@ -254,12 +267,12 @@ class Slot:
             task.output.note(f"the working folder is kept for a while on {socket.gethostname()}, in {kept}")
 
 
-def evaluate_once(job: Job, fetch: Fetch, folder: Path) -> Report:
+def evaluate_once(job: Job, read: Callable[[str], bytes], folder: Path) -> Report:
     """Runs one job without a server. `folder` takes the place of a worker's `--dir`."""
     workspace = Workspace(folder)
     slot = Slot(workspace)
     try:
-        return slot.evaluate(Task(job, fetch))
+        return slot.evaluate(Task(job, lambda digest, offset: read(digest)[offset:]))
     except Trouble as trouble:
         return Report(lease=job.lease, reason=str(trouble))
     finally:

@@ -65,6 +65,7 @@ class SolverSpec(Message):
     fail_if: list[str] = []
     retry_if: list[str] = []
     resources: ResourceSpec = ResourceSpec()
+    read_only: list[str] = []  # paths, as `templates` are
     templates: list[str] = []
     delimiters: tuple[str, str] = ("{", "}")
     keep: list[str] = []

@@ -81,7 +81,7 @@ def _run_on_ranks(options: Options) -> None:
         with mpi.ending_the_job_on_errors():
             mpi.Rank(options.slots, options.folder, names).serve()
         return
-    with contextlib.closing(mpi.Master(options.folder)) as master:
+    with contextlib.closing(mpi.Master()) as master:
         group = _group(options)
         for name, ranks in names.items():
             group.add(_info(options, name, len(ranks) * options.slots), mpi.Node(master, ranks * options.slots))

@@ -109,9 +109,11 @@ class WorkerLoop:
         self.joined, self._heartbeat_seconds = True, claimed.heartbeat_seconds
         return claimed
 
-    def fetch(self, lease: UUID, digest: str) -> bytes:
+    def fetch(self, lease: UUID, digest: str, offset: int) -> bytes:
         try:
-            return self._connection.persist(lambda: self._connection.file(lease, digest), self._deadlines.stopping)
+            return self._connection.persist(
+                lambda: self._connection.fetch_part(lease, digest, offset), self._deadlines.stopping
+            )
         except Refused as refusal:
             raise Trouble(f"cannot fetch a project file ({refusal})") from None
 

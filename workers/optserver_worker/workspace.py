@@ -1,7 +1,6 @@
 """A worker's folders: the cache of project files, a working folder for each slot, and recent failures."""
 
 import contextlib
-import hashlib
 import math
 import os
 import shutil
@@ -9,22 +8,20 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
 
-from optserver_worker.errors import SolverFailure, Trouble
+from optserver_worker.errors import SolverFailure
+from optserver_worker.file_cache import Fetch, FileCache
 from optserver_worker.folders import count_bytes, empty, list_entries, remove
-from optserver_worker.job import EMPTY_FOLDER, FULL_BYTES, FileEntry, Job
+from optserver_worker.job import EMPTY_FOLDER, FULL_BYTES, Job
 from optserver_worker.protocols import is_protocol_file, templates
-
-Fetch = Callable[[str], bytes]  # a digest to its content
+from optserver_worker.read_only_files import ReadOnlyFile
 
 CACHE = "files"
 FAILURES_KEPT = 20
-CACHE_SECONDS = 30 * 24 * 3600  # since a file was last used
 
 
 class Workspace:
@@ -32,14 +29,14 @@ class Workspace:
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self._cache, self._failed, work = (self.root / name for name in (CACHE, "failed", "work"))
-        for folder in (self._cache, self._failed, work):
+        cache, self._failed, work = (self.root / name for name in (CACHE, "failed", "work"))
+        for folder in (cache, self._failed, work):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._own = work / f"{socket.gethostname()}-{uuid4().hex[:8]}"
         self._lock = FileLock(f"{self._own}.lock", thread_local=False)
         with contextlib.suppress(NotImplementedError, OSError):  # some cluster file systems have no locks
             self._lock.acquire()
-        self._fetching = threading.Lock()
+        self.cache = FileCache(cache)
         self._failure_bytes: dict[Path, int] = {}
         self._setting_aside = threading.Lock()
         self._room_made_at = -math.inf
@@ -53,21 +50,40 @@ class Workspace:
     def slot_folder(self) -> Path:
         return self._own / uuid4().hex[:6]
 
-    def lay_out(self, job: Job, folder: Path, fetch: Fetch) -> None:
-        """Makes `folder` a fresh copy of the job's snapshot, with its templates filled in."""
+    def fetch_files(self, job: Job, fetch: Fetch) -> None:
+        """For a job that will be laid out where no server can be reached."""
+        read_only = set(job.solver.read_only)
+        for path, entry in job.files.items():
+            if path in read_only:
+                self.cache.share(entry, fetch)
+            else:
+                self.cache.get(entry, fetch)
+
+    def lay_out(self, job: Job, folder: Path, fetch: Fetch) -> dict[str, ReadOnlyFile]:
+        """Makes `folder` a fresh copy of the job's snapshot, with its templates filled in.
+
+        Its read-only files are links to the cache. They are returned by their paths.
+        """
         empty(folder)
+        read_only, shared = set(job.solver.read_only), {}
         results = {rule.file for rule in job.outputs}  # an old one would pass for the solver's
         for path, entry in job.files.items():
             target = _inside(folder, path)
             target.parent.mkdir(parents=True, exist_ok=True)
-            if not is_protocol_file(path) and path not in results and target.name != EMPTY_FOLDER:
-                shutil.copyfile(self.cached(entry, fetch), target)
+            if is_protocol_file(path) or path in results or target.name == EMPTY_FOLDER:
+                continue
+            if path in read_only:
+                shared[path] = self.cache.share(entry, fetch)
+                target.symlink_to(shared[path].path)
+            else:
+                shutil.copyfile(self.cache.get(entry, fetch), target)
                 if entry.executable:
                     target.chmod(0o755)
         for path in job.solver.templates:
             if not (target := _inside(folder, path)).is_file():
                 raise SolverFailure(f"the template {path} is not among the project's files")
             target.write_bytes(templates.fill(target.read_bytes(), job.design, job.solver.delimiters))
+        return shared
 
     def set_aside(self, job: Job, folder: Path) -> Path | None:
         """Keeps a failed evaluation's files for a look. Returns their new folder, unless they are too large to keep."""
@@ -92,17 +108,6 @@ class Workspace:
                     self._room_made_at = time.monotonic()
             return self._room_made_at > since
 
-    def cached(self, entry: FileEntry, fetch: Fetch) -> Path:
-        path = self._cache / entry.digest
-        with self._fetching:
-            if not path.is_file() or path.stat().st_size != entry.size:
-                content = fetch(entry.digest)
-                if hashlib.sha256(content).hexdigest() != entry.digest:
-                    raise Trouble("a project file arrived damaged")
-                write_whole(path, content, durable=True)
-        os.utime(path)
-        return path
-
     def _drop_old_failures(self) -> None:
         """Together they never take more room than they leave."""
         oldest_first = sorted(self._failed.iterdir(), key=lambda path: path.stat().st_mtime)
@@ -122,10 +127,6 @@ class Workspace:
                 with contextlib.suppress(NotImplementedError, OSError), FileLock(lock, timeout=0):
                     remove(folder)
                     lock.unlink()
-        for path in self._cache.iterdir():
-            with contextlib.suppress(FileNotFoundError):
-                if time.time() - path.stat().st_mtime > CACHE_SECONDS:
-                    path.unlink()
 
 
 def write_whole(path: Path, content: bytes, durable: bool) -> None:

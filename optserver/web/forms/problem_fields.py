@@ -148,6 +148,7 @@ SOLVER = (
 _RESOURCES_HINT = 'One a line: cores = 64, nodes = 2, gpus = 1, memory = "16G" or time = "2h".'
 MORE_SOLVER = (
     Field("files", "Copy only these files", LINES, "A path or pattern a line. By default, all.", when=_CODE),
+    Field("read_only", "Read-only files", LINES, "Large files that are shared, not copied. A path a line.", when=_CODE),
     Field("templates", "Templates to fill in", LINES, "A path or pattern a line.", when=_CODE),
     Field("delimiters", "Around a template's fields", WORDS, "Two marks, such as << >>.", when=_CODE),
     Field("fail_if", "Fail if it prints", LINES, "A regular expression a line.", when=_CODE),

@@ -6,6 +6,7 @@ would drop the paths, and Django would hold every file open at once.
 
 import io
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import IO
@@ -38,18 +39,25 @@ class Upload:
     """By path: where it starts in the bundle, and its size."""
 
     def read(self, path: str) -> bytes:
+        if self.places[path][1] > limits.PROJECT_BYTES:
+            raise InputError(f"{path} is too large to be read here: the limit is {limits.PROJECT_BYTES >> 20} MB")
+        return b"".join(self._read_chunks(path))
+
+    def _read_chunks(self, path: str) -> Iterator[bytes]:
         start, size = self.places[path]
         self.bundle.seek(start)
-        return self.bundle.read(size)
+        for done in range(0, size, files.CHUNK_BYTES):
+            yield self.bundle.read(min(size - done, files.CHUNK_BYTES))
 
     def store(self, user: User, project: Project | None, problem: Problem) -> files.Manifest:
         """For a project, or a new one, that will have this problem. Nothing is written unless the user may do that."""
         projects.require_permission(user, project.problem if project else None, problem, bool(self.places))
+        snapshot.check_sizes({path: size for path, (_, size) in self.places.items()}, problem)
         runnable = {
             path for path, entry in files.manifest(project.files if project else {}).items() if entry.executable
         }
-        contents = ((path, self.read(path)) for path in self.places)
-        return {path: files.store([content], path in runnable or is_program(content)) for path, content in contents}
+        runnable.update(path for path in self.places if is_program(next(self._read_chunks(path), b"")))
+        return {path: files.store(self._read_chunks(path), path in runnable) for path in self.places}
 
 
 def received(request: HttpRequest) -> Upload:
@@ -59,8 +67,6 @@ def received(request: HttpRequest) -> Upload:
     places = _places(_listing(request, bundle.size))
     if len(places) > snapshot.MOST_FILES:
         raise InputError(f"a project is limited to {snapshot.MOST_FILES:,} files")
-    if sum(size for _, size in places.values()) > limits.PROJECT_BYTES:
-        raise InputError(f"a project's files are limited to {limits.PROJECT_BYTES >> 20} MB")
     return Upload(bundle.open(), places)
 
 

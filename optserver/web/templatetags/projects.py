@@ -17,3 +17,8 @@ register.filter("standing", run_summaries.of)
 @register.simple_tag
 def most_project_bytes() -> int:
     return limits.PROJECT_BYTES
+
+
+@register.simple_tag
+def most_read_only_bytes() -> int:
+    return limits.READ_ONLY_BYTES

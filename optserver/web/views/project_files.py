@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.paths import inner_path
-from optserver.formats import left_out
+from optserver.formats import left_out, snapshot
 from optserver.runs import projects
 from optserver.runs.models import Project
 from optserver.storage import files
@@ -32,9 +32,13 @@ EDITABLE_BYTES = 512 * 1024  # a browser's text field gets sluggish beyond it
 def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = lookups.project(request, project_id)
     listed = Paginator(list(files.manifest(project.files).items()), FILES_ON_A_PAGE).get_page(request.GET.get("page"))
-    return render(
-        request, "projects/files.html", {"project": project, "page": listed, "can_edit": _may_change(request, project)}
-    )
+    context = {
+        "project": project,
+        "page": listed,
+        "read_only": snapshot.list_read_only([path for path, _ in listed], project.problem),
+        "can_edit": _may_change(request, project),
+    }
+    return render(request, "projects/files.html", context)
 
 
 @require_POST

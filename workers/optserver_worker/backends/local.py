@@ -31,7 +31,7 @@ class LocalSlots:
     def start(self, job: Job, owner: Owner) -> None:
         task = Task(
             job,
-            fetch=lambda digest: owner.fetch(job.lease, digest),
+            fetch=lambda digest, offset: owner.fetch(job.lease, digest, offset),
             keep=lambda name, path: owner.keep(job.lease, name, path.read_bytes()),
         )
         with self._lock:

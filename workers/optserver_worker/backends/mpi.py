@@ -21,11 +21,11 @@ from optserver_worker.errors import Interrupted, Trouble
 from optserver_worker.job import Job
 from optserver_worker.progress import SolverProgress
 from optserver_worker.signals import on_signals
-from optserver_worker.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 MASTER = 0
+PARTS_KEPT = 8
 LOG_SECONDS = 1.0  # between a rank's notes on its solvers' output and progress
 
 
@@ -79,13 +79,12 @@ class Node:
 class Master:
     """Rank 0's end of the channel to every other rank."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self) -> None:
         self.nodes: dict[int, Node] = {}  # by rank
         self._ranks = range(1, MPI.COMM_WORLD.size)
         self._jobs: dict[UUID, tuple[int, Job, Owner]] = {}
         self._channel = RankChannel()
-        with ending_the_job_on_errors():
-            self._workspace = Workspace(folder)
+        self._parts: dict[tuple[str, int], bytes] = {}  # by digest and offset, the latest last
         self._fetching = ThreadPoolExecutor(1)
         self._closed = False
         self._listener = threading.Thread(target=self._listen, daemon=True)
@@ -105,7 +104,6 @@ class Master:
             for rank in self._ranks:
                 self._channel.post(rank, "close")
             self._listener.join()
-            self._workspace.close()
 
     def _listen(self) -> None:
         open_ranks = set(self._ranks)
@@ -119,8 +117,8 @@ class Master:
                         owner.finish(outcome)
                     case "keep", lease, name, content:
                         self._jobs[lease][2].keep(lease, name, content)
-                    case "fetch", lease, digest:
-                        self._fetching.submit(self._fetch, *self._jobs[lease], digest)
+                    case "fetch", lease, digest, offset:
+                        self._fetching.submit(self._fetch, *self._jobs[lease], digest, offset)
                     case "logs", logs:
                         self.nodes[rank].new_logs.update({key: text for key, text in logs.items() if key in self._jobs})
                     case "progress", progress:
@@ -132,14 +130,17 @@ class Master:
                 if not open_ranks:
                     return
 
-    def _fetch(self, rank: int, job: Job, owner: Owner, digest: str) -> None:
-        entry = next(entry for entry in job.files.values() if entry.digest == digest)
-        answer: bytes | Exception
+    def _fetch(self, rank: int, job: Job, owner: Owner, digest: str, offset: int) -> None:
+        """Nodes that start together ask for the same parts, so the latest are kept at hand."""
         try:
-            answer = self._workspace.cached(entry, lambda digest: owner.fetch(job.lease, digest)).read_bytes()
-        except (Interrupted, Trouble, OSError) as error:
-            answer = error
-        self._channel.post(rank, "file", answer)
+            part = self._parts.pop((digest, offset), None) or owner.fetch(job.lease, digest, offset)
+        except (Interrupted, Trouble) as error:
+            self._channel.post(rank, "file", error)
+            return
+        self._parts[digest, offset] = part
+        if len(self._parts) > PARTS_KEPT:
+            del self._parts[next(iter(self._parts))]
+        self._channel.post(rank, "file", part)
 
 
 class Rank:
@@ -149,12 +150,15 @@ class Rank:
         neighbours = next(ranks for ranks in nodes.values() if MPI.COMM_WORLD.rank in ranks)
         self._channel = RankChannel()
         self._slots = LocalSlots(slots, folder, neighbours.index(MPI.COMM_WORLD.rank), len(neighbours))
-        self._files: queue.SimpleQueue[bytes | Exception] = queue.SimpleQueue()  # slots fetch one at a time
+        self._files: queue.SimpleQueue[bytes | Exception] = queue.SimpleQueue()
+        self._fetching = threading.Lock()  # an answer does not say whose it is
         self._closing = threading.Event()
 
-    def fetch(self, lease: UUID, digest: str) -> bytes:
-        self._channel.post(MASTER, "fetch", lease, digest)
-        if isinstance(answer := self._files.get(), Exception):
+    def fetch(self, lease: UUID, digest: str, offset: int) -> bytes:
+        with self._fetching:
+            self._channel.post(MASTER, "fetch", lease, digest, offset)
+            answer = self._files.get()
+        if isinstance(answer, Exception):
             raise answer
         return answer
 

@@ -1,11 +1,13 @@
 """The `json` protocol: params.json in, results.json out."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from optserver_worker.errors import SolverFailure
 from optserver_worker.job import Job
+from optserver_worker.plain_values import name_number
 from optserver_worker.protocols.exchange import Call, read_result
 from optserver_worker.reading.numbers import QUOTED_LENGTH
 
@@ -27,7 +29,8 @@ def read(job: Job, folder: Path) -> dict[str, Any]:
     return parse(read_result(folder / RESULTS), RESULTS)
 
 
-def parse(content: bytes | str, source: str) -> dict[str, Any]:
+def parse(content: bytes | str, source: str, needed: Sequence[str] = ()) -> dict[str, Any]:
+    """If `needed` names one output, a bare number stands for it."""
     try:
         outputs = json.loads(content)
     except json.JSONDecodeError as error:
@@ -38,6 +41,6 @@ def parse(content: bytes | str, source: str) -> dict[str, Any]:
         raise SolverFailure(f"{source} is not UTF-8 text") from None
     except (ValueError, RecursionError) as error:
         raise SolverFailure(f"{source} is not valid JSON: {error}") from None
-    if not isinstance(outputs, dict):
+    if not isinstance(outputs, dict) and not isinstance(outputs := name_number(outputs, needed), dict):
         raise SolverFailure(f"{source} should be names with values, but is {KINDS.get(type(outputs), 'a bare number')}")
     return outputs

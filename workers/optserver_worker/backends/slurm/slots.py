@@ -147,9 +147,13 @@ class SlurmSlots:
         return [job for job in self._jobs.copy().values() if not job.is_over]
 
     def _submit(self, job: Job, watched: WatchedJob, owner: Owner) -> None:
+        def fetch(digest: str, offset: int) -> bytes:
+            if watched.is_cancelled or self._closing.is_set():
+                raise Interrupted
+            return owner.fetch(job.lease, digest, offset)
+
         try:
-            for entry in job.files.values():
-                self._workspace.cached(entry, lambda digest: owner.fetch(job.lease, digest))
+            self._workspace.fetch_files(job, fetch)
             if watched.is_cancelled or self._closing.is_set():
                 raise Interrupted
             watched.folder.create(Order(job=job, slot=watched.slot))

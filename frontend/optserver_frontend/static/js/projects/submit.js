@@ -28,7 +28,7 @@ async function post(form) {
   const body = new FormData(form);
   // From the cookie, which stays right after logging in again in another tab.
   body.set("csrfmiddlewaretoken", document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "");
-  const tooLarge = addUploads(form, body);
+  const tooLarge = await addUploads(form, body);
   if (tooLarge) return failure(tooLarge);
   try {
     const response = await postOnce(form.action, { body, headers: { Accept: "application/json" } });
