@@ -43,5 +43,7 @@ def _find_clashes(problem: "Problem", computed: list[tuple[Place, str, str]]) ->
         if texts.setdefault(name, text) != text:
             yield Mistake(f"'{name}' already has another formula", place)
     for index, objective in enumerate(problem.objectives):
-        if objective.curve and not texts.keys().isdisjoint({objective.name, objective.curve}):
-            yield Mistake("a curve comes from the solver, not from a formula", ("objectives", index, "curve"))
+        for k, curve in enumerate(objective.curve_names):
+            if not texts.keys().isdisjoint({objective.name, curve}):
+                place = ("objectives", index, *objective.locate_curve(k))
+                yield Mistake("a curve comes from the solver, not from a formula", place)

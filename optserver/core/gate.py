@@ -12,8 +12,9 @@ from optserver.core.cases import Case, list_returned_names, split_name
 from optserver.core.curves import Curve, check_sides, is_airfoil_pressure, put_upper_side_first, residual
 from optserver.core.errors import InputError
 from optserver.core.formulas import compute_formula, unwrap
+from optserver.core.objectives import FittedCurve, Objective
 from optserver.core.other_outputs import select_other_outputs
-from optserver.core.problem import Constraint, Objective, Problem
+from optserver.core.problem import Constraint, Problem
 from optserver.core.schema import quote
 from optserver.core.variables import is_finite
 from optserver_worker.formula import FormulaError
@@ -31,7 +32,7 @@ class Verdict:
     values: Floats | None = None
     """In the order of `Problem.output_names`, in the user's signs. A list is stood for by its worst element."""
     residuals: dict[int, Floats] = field(default_factory=dict)
-    """For each curve objective, by its index: the curve minus its target."""
+    """For each curve objective, by its index: its curves minus their targets, over their sigmas, end to end."""
     reason: str = ""
     computed: dict[str, Any] = field(default_factory=dict)
     """What formulas gave that is not among the values, to be kept with the solver's outputs."""
@@ -117,15 +118,19 @@ def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any
     curves = {
         index: objective
         for index, objective in enumerate(problem.objectives)
-        if objective.curve and (objective.curve in outputs or objective.name not in outputs)
+        if objective.curve_names and (outputs.keys() >= {*objective.curve_names} or objective.name not in outputs)
     }
     formulas = _choose_formulas(problem, outputs, is_earlier)
-    _require_outputs(problem, outputs, {objective.name: objective.curve for objective in curves.values()}, formulas)
+    _require_outputs(
+        problem, outputs, {objective.name: objective.curve_names for objective in curves.values()}, formulas
+    )
     found, residuals = outputs | problem.constants | dict(design), {}
     is_trusted = is_earlier or bool(problem.solver and problem.solver.builtin)
     for index, objective in curves.items():
         with np.errstate(over="ignore", invalid="ignore"):
-            residuals[index] = _residual(objective, outputs, is_trusted)
+            residuals[index] = np.concatenate(
+                [_residual(objective, fitted, outputs, is_trusted) for fitted in objective.fitted_curves]
+            )
             found[objective.name] = _number(objective.name, float(np.mean(residuals[index] ** 2)))
     for name in formulas:
         found[name] = _compute(problem, name, found)
@@ -143,7 +148,7 @@ def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: b
     formulas = problem.formulas
     if not is_earlier:
         return list(formulas.by_name)
-    at_hand = {*outputs, *formulas.given, *(o.name for o in problem.objectives if o.curve)}
+    at_hand = {*outputs, *formulas.given, *(o.name for o in problem.objectives if o.curve_names)}
     chosen = []
     for name, formula in formulas.by_name.items():
         if at_hand.issuperset(formula.names):
@@ -153,7 +158,7 @@ def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: b
 
 
 def _require_outputs(
-    problem: Problem, outputs: Mapping[str, Any], curves: Mapping[str, str | None], formulas: list[str]
+    problem: Problem, outputs: Mapping[str, Any], curves: Mapping[str, list[str]], formulas: list[str]
 ) -> None:
     by_name = problem.formulas.by_name
     used = [*problem.output_names, *(used for name in formulas for used in by_name[name].names)]
@@ -161,7 +166,8 @@ def _require_outputs(
     # An earlier result that has neither a formula's value nor its sources is told which of these it lacks.
     lacking = [name for name in used if name in by_name and name not in derived and name not in outputs]
     used = [name for name in used if name not in lacking] + problem.formulas.list_solver_outputs(lacking)
-    _require_names(list(dict.fromkeys(curves.get(name) or name for name in used if name not in derived)), outputs)
+    wanted = (each for name in used if name not in derived for each in curves.get(name, [name]))
+    _require_names(list(dict.fromkeys(wanted)), outputs)
 
 
 def _require_names(wanted: list[str], outputs: Mapping[str, Any]) -> None:
@@ -201,21 +207,21 @@ def _is_not_finite(text: str) -> bool:
     return text.lower().lstrip("+-") in NOT_FINITE
 
 
-def _residual(objective: Objective, outputs: Mapping[str, Any], is_trusted: bool) -> Floats:
+def _residual(objective: Objective, fitted: FittedCurve, outputs: Mapping[str, Any], is_trusted: bool) -> Floats:
     """`is_trusted` says that the order of an airfoil's sides is known to be right."""
-    if not isinstance(objective.target, Curve):
-        raise InputError(f"objectives '{objective.name}', target: the file {objective.target} has not been read")
+    if not isinstance(fitted.target, Curve):
+        raise InputError(f"objectives '{objective.name}', target: the file {fitted.target} has not been read")
     try:
-        curve = Curve.from_dict(outputs[name := objective.curve or ""])
+        curve = Curve.from_dict(outputs[name := fitted.curve])
         if is_airfoil_pressure(name, curve):
             curve = put_upper_side_first(curve, outputs["shape"]) if "shape" in outputs else curve
             if not is_trusted:
-                check_sides(curve, objective.target)
-        return residual(curve, objective.target)
+                check_sides(curve, fitted.target)
+        return residual(curve, fitted.target) / (fitted.sigma or 1.0)
     except ValueError as error:
         cause = str(error).splitlines()[0]
         detail = "is not finite" if "finite" in cause else f"cannot be compared with its target: {cause}"
-        raise _Rejected(f"{objective.curve} {detail}") from None
+        raise _Rejected(f"{fitted.curve} {detail}") from None
 
 
 def minimized(problem: Problem, values: Floats) -> Floats:

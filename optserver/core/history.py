@@ -47,8 +47,10 @@ class History:
             "fidelities": np.empty(0, dtype=np.int64),
             "costs": np.empty(0),
         }
-        self.residuals: dict[int, dict[int, Floats]] = {k: {} for k, o in enumerate(problem.objectives) if o.curve}
-        """For each curve objective: row to curve minus target. An earlier result may have none."""
+        self.residuals: dict[int, dict[int, Floats]] = {
+            k: {} for k, o in enumerate(problem.objectives) if o.curve_names
+        }
+        """For each curve objective: row to the gate's residuals. An earlier result may have none."""
         self.excesses_of_zero: Floats = gate.excesses(problem, np.zeros((1, len(problem.output_names))))[0]
         """(q,): the excess over each bound if its output were 0."""
         self.spent = 0.0

@@ -138,7 +138,7 @@ def find_output_mistakes(problem: "Problem") -> Iterator[Mistake]:
             )
         elif output.name in computed:
             yield Mistake("an objective or a constraint computes it by a formula", ("outputs", index, "name"))
-        elif objective and not objective.curve and (output.y is not None or output.take == "all"):
+        elif objective and not objective.curve_names and (output.y is not None or output.take == "all"):
             yield Mistake("an objective must be one number, but this is many", ("outputs", index, "name"))
         elif output.name in constrained and output.y is not None:
             yield Mistake('a constraint cannot be a curve; read a column with take = "all"', ("outputs", index, "name"))

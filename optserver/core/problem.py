@@ -1,22 +1,21 @@
 """The one definition of a problem. Files, forms and the API all validate through it."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from optserver.core import limits
 from optserver.core.arrays import Floats
 from optserver.core.cases import Case, derive_case_formulas, find_case_mistakes, list_case_constants
-from optserver.core.curves import Curve
 from optserver.core.errors import InputError, Place
 from optserver.core.fidelities import MOST_LEVELS, Fidelity, find_fidelity_mistakes
 from optserver.core.formula_checks import find_formula_mistakes
 from optserver.core.formulas import Formulas, FormulaText, link_formulas
+from optserver.core.objectives import FittedCurve, Objective
 from optserver.core.outputs import MOST_OUTPUTS, DeclaredOutput, find_output_mistakes
-from optserver.core.paths import inner_path
-from optserver.core.schema import AnyCase, Table, quote, suggestion
+from optserver.core.schema import Table, quote, suggestion
 from optserver.core.settings import RunSettings
 from optserver.core.solver import Solver
 from optserver.core.variables import Design, Name, Number, Text, Value, Variable
@@ -24,29 +23,6 @@ from optserver_worker.reading.rule import ReadingRule
 
 EXPORT_COLUMNS = ("id", "generation", "status", "reason", "feasible", "front", "seconds")
 EQUALITY_TOLERANCE = 1e-6  # of the value, for a constraint whose min is its max
-
-
-def _target(value: Any) -> Any:
-    if isinstance(value, str):
-        return inner_path(value)
-    return value if value is None else Curve.from_dict(value)
-
-
-class Objective(Table):
-    name: Name
-    goal: Annotated[Literal["minimize", "maximize"], AnyCase] = "minimize"
-    unit: Text = ""
-    formula: FormulaText | None = None
-    curve: Name | None = None
-    target: Annotated[str | Curve | None, BeforeValidator(_target)] = None  # a file's path, until it has been read
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if (self.curve is None) != (self.target is None):
-            raise InputError("curve and target go together", ("curve",))
-        if self.curve and self.formula:
-            raise InputError("give a formula or a curve, not both", ("formula",))
-        return self
 
 
 class Constraint(Table):
@@ -133,7 +109,7 @@ class Problem(Table):
                     raise InputError("the name is used twice", (key, index, "name"))
                 if name in EXPORT_COLUMNS and key not in ("cases", "fidelities"):
                     raise InputError("exports have a column of that name; choose another", (key, index))
-        outputs = {name for objective in self.objectives for name in (objective.name, objective.curve)}
+        outputs = {name for objective in self.objectives for name in (objective.name, *objective.curve_names)}
         outputs |= {constraint.name for constraint in self.constraints if constraint.formula}
         outputs |= {output.name for output in self.outputs}
         for name in self.values:
@@ -170,7 +146,7 @@ class Problem(Table):
         texts = tuple((name, text) for _, name, text in self.list_formulas())
         variables = [variable.name for variable in self.variables]
         if self.cases:
-            shared = frozenset([*variables, *self.values, *(o.name for o in self.objectives if o.curve)])
+            shared = frozenset([*variables, *self.values, *(o.name for o in self.objectives if o.curve_names)])
             texts += derive_case_formulas(self.case_names, texts, tuple(self.output_names), shared)
         return link_formulas(texts, (*variables, *self.constants))
 
@@ -242,10 +218,20 @@ class Problem(Table):
 
     @property
     def solver_outputs(self) -> list[str]:
-        """What the solver must return, in order. A curve objective stands for its curve."""
+        """What the solver must return, in order. A curve objective stands for its curves."""
         formulas = self.formulas
         measured = [output.name for output in self.outputs if output.is_measured]
         return formulas.list_solver_outputs([*self.output_names, *measured, *formulas.by_name])
+
+    @property
+    def fitted_curves(self) -> list[FittedCurve]:
+        """Those of all objectives."""
+        return [fitted for objective in self.objectives for fitted in objective.fitted_curves]
+
+    def name_curves(self, names: list[str]) -> list[str]:
+        """The names, each once, with the curves of an objective in its place."""
+        curves = {objective.name: objective.curve_names for objective in self.objectives}
+        return list(dict.fromkeys(each for name in names for each in curves.get(name) or [name]))
 
     @property
     def reading_rules(self) -> list[ReadingRule]:

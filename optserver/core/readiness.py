@@ -27,7 +27,7 @@ def _find_unfit_objectives(problem: Problem) -> Iterator[Mistake]:
     if not problem.objectives and problem.run.stop_when_stalled:
         yield Mistake("needs an objective", ("run", "stop_when_stalled"))
     for index, objective in enumerate(problem.objectives):
-        if objective.curve and objective.goal == "maximize":
+        if objective.curve_names and objective.goal == "maximize":
             yield Mistake("a curve's distance from its target can only be minimized", ("objectives", index, "goal"))
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from optserver.core.noise import Estimate
-from optserver.core.problem import Constraint, Objective
+from optserver.core.objectives import Objective
+from optserver.core.problem import Constraint
 from optserver.core.variables import Value, Variable
 from optserver.runs.results import Results
 

@@ -10,6 +10,7 @@ import tomli_w
 
 from optserver.core import limits
 from optserver.core import problem as core
+from optserver.core.curves import Curve
 from optserver.core.errors import InputError, naming
 from optserver.formats.curve_file import read_angle, read_curve
 from optserver.formats.text import decode
@@ -92,14 +93,16 @@ def write_toml(problem: core.Problem) -> str:
 
 def with_targets(problem: AnyProblem, read: Callable[[str], bytes]) -> AnyProblem:
     """The problem with each target's path replaced by the curve in that file."""
-    objectives = []
-    for objective in problem.objectives:
-        if isinstance(objective.target, str):
-            with naming(f"objectives '{objective.name}', target {objective.target}"):
-                content = read(objective.target)
-                _check_angle(read_angle(content), problem.solver)
-                objective = objective.replace(target=read_curve(content))
-        objectives.append(objective)
+
+    def read_target(name: str, target: str | Curve) -> Curve:
+        if isinstance(target, Curve):
+            return target
+        with naming(f"objectives '{name}', target {target}"):
+            content = read(target)
+            _check_angle(read_angle(content), problem.solver)
+            return read_curve(content)
+
+    objectives = [o.with_targets([read_target(o.name, f.target) for f in o.fitted_curves]) for o in problem.objectives]
     return problem.model_copy(update={"objectives": tuple(objectives)})
 
 

@@ -103,7 +103,7 @@ class RunSource:
     def distance_choices(self) -> dict[str, str]:
         succeeded = self._run.evaluations.filter(status=Evaluation.Status.OK).order_by("-number")
         outputs = succeeded.values_list("outputs", flat=True).first() or {}
-        names = [objective.curve for objective in self._run.problem.objectives if objective.curve]
+        names = [fitted.curve for fitted in self._run.problem.fitted_curves]
         names += [name for name in outputs if len(name) <= 200 and as_curve(outputs[name])]
         return {
             "genotype": "Variables",

@@ -14,6 +14,7 @@ from optserver.web.forms import cells
 from optserver.web.forms.answers import Fault, Faults
 
 FIT_SUFFIX = "_error"  # of the objective that fits a curve to its target
+MISFIT = "misfit"  # the objective that fits all the curves that have a sigma
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,12 @@ class OutputCard:
     min: str = ""
     max: str = ""
     target: str = ""
+    sigma: str = ""
 
 
 def show_cards(problem: Problem) -> list[OutputCard]:
     objectives = {objective.name: objective for objective in problem.objectives}
-    targets = {o.curve: o.target for o in problem.objectives if isinstance(o.target, str)}
+    fitted = {f.curve: f for f in problem.fitted_curves if isinstance(f.target, str)}
     constraints = {constraint.name: constraint for constraint in problem.constraints}
     cards = []
     for output in problem.outputs:
@@ -43,10 +45,11 @@ def show_cards(problem: Problem) -> list[OutputCard]:
                 unit=output.unit or next((entry.unit for entry in (objective, constraint) if entry), ""),
                 rule=cells.show_rule(output.rule_keys),
                 formula=output.formula or "",
-                goal=objective.goal if objective and not objective.curve else "",
+                goal=objective.goal if objective and not objective.curve_names else "",
                 min=cells.show(constraint.min if constraint else None),
                 max=cells.show(constraint.max if constraint else None),
-                target=targets.get(output.name, ""),
+                target=str(fitted[output.name].target) if output.name in fitted else "",
+                sigma=cells.show(fitted[output.name].sigma) if output.name in fitted else "",
             )
         )
     return cards
@@ -72,14 +75,25 @@ def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
     }
     keys: dict[str, list[Any]] = {
         "outputs": [],
-        "objectives": [o for o in base.objectives if (o.curve not in fitted if o.curve else o.name not in names)],
+        "objectives": [
+            o for o in base.objectives if (fitted.isdisjoint(o.curve_names) if o.curve_names else o.name not in names)
+        ],
         "constraints": [constraint for constraint in base.constraints if constraint.name not in names],
     }
     rows: dict[tuple[str | int, ...], int] = {}
     for row, card in enumerate(cards):
-        for key, entry in _list_entries(card, row, base):
+        for key, entry in _list_entries(card, row):
             rows[key, len(keys[key])] = row
             keys[key].append(before[key].get(entry["name"], {}) | entry if key in before else entry)
+    for name, by_row in _group_curves(base, cards).items():
+        rows["objectives", len(keys["objectives"])] = next(iter(by_row))
+        rows |= {("objectives", len(keys["objectives"]), "curves", k): row for k, row in enumerate(by_row)}
+        others = [
+            entry for entry in before["objectives"].get(name, {}).get("curves", []) if entry["curve"] not in fitted
+        ]
+        keys["objectives"].append(
+            _write_fit(before["objectives"].get(name, {"name": name}), [*by_row.values(), *others])
+        )
     run = base.run
     if keys["objectives"] and not base.objectives:
         run = run.replace(algorithm=RunSettings.model_fields["algorithm"].default)
@@ -89,7 +103,7 @@ def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
         raise Faults([_place_mistake(mistake, rows) for mistake in error.mistakes]) from None
 
 
-def _list_entries(card: OutputCard, row: int, base: Problem) -> list[tuple[str, dict[str, Any]]]:
+def _list_entries(card: OutputCard, row: int) -> list[tuple[str, dict[str, Any]]]:
     """What a card adds to each list of the problem."""
     try:
         entries = [("outputs", read_output(card).to_dict())]
@@ -97,17 +111,34 @@ def _list_entries(card: OutputCard, row: int, base: Problem) -> list[tuple[str, 
         field = "name" if error.mistakes[0].place == ("name",) else "formula" if card.formula else "rule"
         raise Faults([Fault(str(error).removeprefix(f"{field}: "), f"outputs.{field}", row)]) from None
     named = {"name": card.name, "unit": card.unit}
-    if card.target:
-        name = next((o.name for o in base.objectives if o.curve == card.name), card.name + FIT_SUFFIX)
-        entries.append(("objectives", {"name": name, "curve": card.name, "target": card.target}))
-    elif card.goal:
+    if card.goal and not card.target:
         entries.append(("objectives", named | {"goal": card.goal}))
     if card.min or card.max:
-        entries.append(("constraints", named | {key: _read_limit(card, key, row) for key in ("min", "max")}))
+        entries.append(("constraints", named | {key: _read_number(card, key, row) for key in ("min", "max")}))
     return entries
 
 
-def _read_limit(card: OutputCard, key: str, row: int) -> float | None:
+def _group_curves(base: Problem, cards: list[OutputCard]) -> dict[str, dict[int, dict[str, Any]]]:
+    """For each objective that fits curves, its entries by their cards' rows. A curve stays among those of a list."""
+    lists = {fitted.curve: o.name for o in base.objectives for fitted in o.curves}
+    alone = {o.curve: o.name for o in base.objectives if o.curve}
+    groups: dict[str, dict[int, dict[str, Any]]] = {}
+    for row, card in enumerate(cards):
+        if card.target:
+            name = next(iter(lists.values()), MISFIT) if card.sigma else alone.get(card.name, card.name + FIT_SUFFIX)
+            entry = {"curve": card.name, "target": card.target, "sigma": _read_number(card, "sigma", row)}
+            groups.setdefault(lists.get(card.name, name), {})[row] = entry
+    return groups
+
+
+def _write_fit(before: dict[str, Any], curves: list[dict[str, Any]]) -> dict[str, Any]:
+    kept = {key: before[key] for key in ("name", "unit") if key in before}
+    if len(curves) == 1 and curves[0]["sigma"] is None and "curves" not in before:
+        return kept | {"curve": curves[0]["curve"], "target": curves[0]["target"]}
+    return kept | {"curves": curves}
+
+
+def _read_number(card: OutputCard, key: str, row: int) -> float | None:
     try:
         return cells.read_number(text) if (text := getattr(card, key)) else None
     except InputError as error:
@@ -115,7 +146,7 @@ def _read_limit(card: OutputCard, key: str, row: int) -> float | None:
 
 
 def _place_mistake(mistake: Mistake, rows: dict[tuple[str | int, ...], int]) -> Fault:
-    if (row := rows.get(mistake.place[:2])) is None:
+    if (row := rows.get(mistake.place[:4], rows.get(mistake.place[:2]))) is None:
         return Fault(mistake.cause)
-    key = next((key for key in mistake.place[2:] if key in ("formula", "min", "max", "target")), "name")
+    key = next((key for key in mistake.place[2:] if key in ("formula", "min", "max", "target", "sigma")), "name")
     return Fault(mistake.cause, f"outputs.{key}", row)

@@ -86,12 +86,14 @@ async function pick({ line, start, text }, lines) {
 
 /** Only what an output of this kind can be: a list is no objective, and only a curve is fitted. */
 function offerAims(card, kind) {
-  const allowed = { goal: kind === "number", min: kind !== "curve", max: kind !== "curve", target: kind === "curve" };
+  const isCurve = kind === "curve";
+  const sigma = isCurve && Boolean(inputOf(card, "target").value);
+  const allowed = { goal: kind === "number", min: !isCurve, max: !isCurve, target: isCurve, sigma };
   for (const [key, isAllowed] of Object.entries(allowed)) {
     inputOf(card, key).closest("label").hidden = !isAllowed;
     if (!isAllowed) inputOf(card, key).value = "";
   }
-  part(card, "aims").hidden = kind === "curve";
+  part(card, "aims").hidden = isCurve;
 }
 
 function highlightReadings() {
