@@ -38,6 +38,7 @@ class FinishedSolve:
 
 @dataclass(frozen=True)
 class Pruning:
+    step: float
     share: float
     """Of a typical solve's steps, that it ran."""
     extrapolated: Floats
@@ -112,7 +113,7 @@ class Pruner:
             return None
         if np.isnan(expected).any():
             expected = np.where(np.isnan(expected), self._interpolate_results(point), expected)
-        return Pruning(math.ceil(share / COST_UNIT) * COST_UNIT, expected, f"at step {step:.10g}, {cause}")
+        return Pruning(float(step), math.ceil(share / COST_UNIT) * COST_UNIT, expected, f"at step {step:.10g}, {cause}")
 
     def _find_cause(self, low: Floats, high: Floats) -> str:
         """A comparison with NaN is false, so an output that shows no progress prunes nothing."""

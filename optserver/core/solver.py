@@ -26,6 +26,7 @@ class Solver(Table):
         "retry_if",
         "read_only",
         "keep",
+        "pictures",
         "progress",
         "tags",
         "licences",
@@ -50,6 +51,7 @@ class Solver(Table):
     templates: tuple[InnerPath, ...] = ()
     delimiters: tuple[Delimiter, Delimiter] = ("{", "}")  # of a template's fields
     keep: tuple[InnerPath, ...] = ()  # files that an evaluation's page offers for download
+    pictures: bool = True  # whether those that it draws are kept, where `keep` names none
     progress: InnerPath | None = None  # a table that it keeps writing, in place of progress.jsonl
     tags: tuple[Name, ...] = ()  # that a worker must carry
     licences: dict[Name, Seats] = Field({}, max_length=20)  # that an evaluation holds

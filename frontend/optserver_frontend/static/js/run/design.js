@@ -6,8 +6,9 @@ import { h, part, refill } from "../dom.js";
 import { designCurves } from "./design_curves.js";
 import { changeElement, featured, limitsText, shortlistButton, standingBadge, violates } from "./designs.js";
 import { estimateText } from "./noise.js";
+import { designPictures } from "./pictures.js";
 import { valueText, whyEmpty } from "./points.js";
-import { CANCELLED, FAILED, OK } from "./store.js";
+import { CANCELLED, FAILED, OK, PRUNED } from "./store.js";
 
 const MOST_VARIABLES = 60;
 
@@ -92,6 +93,7 @@ function values(store, number, isSelected) {
   const status = store.rows.status[number - 1];
   if (status === FAILED) return h("p", { class: "notice error lines" }, store.rows.reason[number - 1]);
   if (status === CANCELLED) return h("p", { class: "notice" }, "It was cancelled before it had a result.");
+  if (status === PRUNED) return h("p", { class: "notice lines" }, `It was pruned ${store.rows.reason[number - 1]}.`);
   if (status !== OK) return h("p", { class: "notice" }, "It has no result yet.");
   const closest = !isSelected && isClosest(store);
   return [
@@ -116,6 +118,7 @@ function noiseCaption(store, number) {
 
 export function mountDesign(card, store) {
   const showCurves = designCurves(part(card, "curves"), store);
+  const showPictures = designPictures(part(card, "pictures"), store);
   const usual = ["First result", "Best design"][store.objectives.length] ?? "Balanced design";
   const ask = paced(card, () => {
     const selected = store.selected.at(-1);
@@ -137,6 +140,7 @@ export function mountDesign(card, store) {
       number ? values(store, number, selected) : h("p", { class: "empty" }, whyEmpty(store)),
     );
     refill(part(card, "variables"), number > 0 && variableList(store, number));
+    showPictures(number ? [number] : []);
     showCurves(number ? [{ number, colour: "blue" }] : []);
   });
   store.on("run evaluations selection shortlist", ask);

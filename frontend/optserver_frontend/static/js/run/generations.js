@@ -2,17 +2,18 @@
 import { Chart } from "../charts/chart.js";
 import { formatCount, formatNumber } from "../charts/numbers.js";
 import { addLogSwitch } from "../charts/tools.js";
-import { FAILED, OK, QUEUED, RUNNING } from "./store.js";
+import { FAILED, OK, PRUNED, QUEUED, RUNNING } from "./store.js";
 
 const MOST_BARS = 120; // past this, a bar is the mean of several generations
 const LAYERS = [
   { label: "Exact", colour: "blue" },
   { label: "Failed", colour: "red" },
+  { label: "Pruned", colour: "yellow" },
   { label: "No result yet", colour: "sky", alpha: 0.5 },
   { label: "Repeated", colour: "purple" },
   { label: "Screened out", colour: "faint" },
 ];
-const LAYER_OF = { [OK]: 0, [FAILED]: 1, [QUEUED]: 2, [RUNNING]: 2 };
+const LAYER_OF = { [OK]: 0, [FAILED]: 1, [PRUNED]: 2, [QUEUED]: 3, [RUNNING]: 3 };
 const LOG_FLOOR = 0.5;
 
 /** A row for each layer and a column for each bar. */
@@ -25,8 +26,8 @@ function count(store, span) {
     if (generation[row] && status[row] in LAYER_OF) counts[LAYER_OF[status[row]]][bar(generation[row])]++;
   }
   for (let number = 1; number <= last; number++) {
-    counts[3][bar(number)] += repeated[number] ?? 0;
-    counts[4][bar(number)] += screenedOut[number] ?? 0;
+    counts[4][bar(number)] += repeated[number] ?? 0;
+    counts[5][bar(number)] += screenedOut[number] ?? 0;
   }
   return counts;
 }
@@ -40,7 +41,7 @@ export function mountGenerations(card, store) {
     const { last } = store.generations;
     const span = Math.ceil(last / MOST_BARS) || 1;
     const counts = count(store, span);
-    const log = isLog(sum(counts[4]) > 20 * (sum(counts[0]) + sum(counts[1]) + sum(counts[2])));
+    const log = isLog(sum(counts[5]) > 20 * sum(counts.slice(0, 4).map(sum)));
     const ends = (k) => [k * span + 1, Math.min((k + 1) * span, last)];
     const x = counts[0].map((_, k) => k * span + (span + 1) / 2);
     const describe = (k) => [

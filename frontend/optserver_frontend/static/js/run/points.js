@@ -2,7 +2,7 @@
 import { Chart } from "../charts/chart.js";
 import { formatNumber, withUnit } from "../charts/numbers.js";
 import { extent, suitsLog } from "../charts/scales.js";
-import { FAILED, OK } from "./store.js";
+import { FAILED, OK, PRUNED } from "./store.js";
 
 /**
  * A chart in a card that follows the store, and on which a click selects.
@@ -42,6 +42,7 @@ const LOOKS = {
   excluded: { label: "Excluded", colour: "muted", shape: "cross", guide: true },
   failed: { label: "Failed", colour: "red", shape: "cross", alpha: 0.8 },
   infeasible: { label: "Infeasible", colour: "muted", shape: "ring", size: 2.6, alpha: 0.7 },
+  pruned: { label: "Pruned", colour: "muted", shape: "cross" },
   feasible: { label: "Evaluated", colour: "blue", alpha: 0.55 },
   outlier: { label: "Outlier", colour: "red", shape: "ring", size: 4.5 },
   front: { label: "Front", colour: "orange", size: 4 },
@@ -74,15 +75,16 @@ export function evaluationSeries(store, x, y, { pinFailures = false } = {}) {
     one.y.push(up);
     one.ids.push(row + 1);
   };
-  if (pinFailures) series.failed.pinned = "bottom";
+  if (pinFailures) series.failed.pinned = series.pruned.pinned = "bottom";
   if (store.objectives.length === 1) series.front.label = "Best";
   if (store.objectives.length > 1) series.feasible.label = "Dominated";
   for (let row = 0; row < store.count; row++) {
-    if (status[row] !== OK && status[row] !== FAILED) continue;
+    if (status[row] !== OK && status[row] !== FAILED && status[row] !== PRUNED) continue;
     if (!passing[row]) add(series.hidden, row);
     else if (excluded[row]) add(series.excluded, row);
     else if (status[row] === FAILED) add(series.failed, row);
     else if (outliers.has(row + 1) && !front.has(row + 1)) add(series.outlier, row);
+    else if (status[row] === PRUNED) add(series.pruned, row);
     else if (!feasible[row]) add(series.infeasible, row);
     else add(front.has(row + 1) ? series.front : series.feasible, row);
   }

@@ -6,6 +6,7 @@ import { h, part, refill } from "../dom.js";
 import { designCurves } from "./design_curves.js";
 import { changeElement, limitsText, shortlistButton, standingBadge, violates } from "./designs.js";
 import { estimateText } from "./noise.js";
+import { designPictures } from "./pictures.js";
 import { valueText } from "./points.js";
 
 const COLOURS = SERIES_COLOURS.filter((colour) => colour !== "orange"); // which is the target's
@@ -83,6 +84,7 @@ function table(store, designs) {
 
 export function mountSideBySide(card, store) {
   const showCurves = designCurves(part(card, "curves"), store);
+  const showPictures = designPictures(part(card, "pictures"), store);
   const ask = paced(card, () => {
     const designs = store.selected.slice(0, COLOURS.length).map((number, k) => ({ number, colour: COLOURS[k] }));
     const withBaseline = store.baseline > 0 && !designs.some(({ number }) => number === store.baseline);
@@ -93,6 +95,7 @@ export function mountSideBySide(card, store) {
     const { length } = store.selected;
     const left = length > designs.length ? `The first ${designs.length} of ${length}. ` : "";
     refill(part(card, "remark"), left, store.baseline > 0 && "Changes are from the baseline.");
+    showPictures([...(withBaseline ? [store.baseline] : []), ...designs.map(({ number }) => number)]);
     showCurves(designs);
   });
   const update = () => {

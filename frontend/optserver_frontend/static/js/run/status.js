@@ -5,7 +5,7 @@ import { byId, h, part, refill } from "../dom.js";
 import { changeElement, featured } from "./designs.js";
 import { estimateText } from "./noise.js";
 import { dismissButton, notify } from "./notices.js";
-import { CANCELLED, EARLIER, FAILED, OK, QUEUED, RUNNING, STATUSES } from "./store.js";
+import { CANCELLED, EARLIER, FAILED, OK, PRUNED, QUEUED, RUNNING, STATUSES } from "./store.js";
 
 const SHOWN_NOTICES = 3;
 const KEEPS_ITS_FILES =
@@ -26,7 +26,7 @@ function tally(store) {
     if (origin[row] !== EARLIER && isOpen) counts.open++;
     if (status[row] === CANCELLED && reason[row]) counts.stopped++; // by hand, which uses up its place in the budget
   }
-  return Object.assign(counts, { done: counts[OK] + counts[FAILED] + counts.stopped });
+  return Object.assign(counts, { done: counts[OK] + counts[FAILED] + counts[PRUNED] + counts.stopped });
 }
 
 function showFigure(name, value, remark) {
@@ -68,7 +68,9 @@ function showBest(store, counts) {
 function showCounts(store, counts) {
   const { settings, slots, state } = store.run;
   const earlier = counts.earlier ? ` + ${formatCount(counts.earlier)} earlier` : "";
-  showFigure("budget", [formatCount(counts.done), h("small", {}, ` of ${formatCount(settings.budget)}${earlier}`)]);
+  const pruned = counts[PRUNED] ? ` · ${formatCount(counts[PRUNED])} pruned` : "";
+  const whole = h("small", {}, ` of ${formatCount(settings.budget)}${earlier}${pruned}`);
+  showFigure("budget", [formatCount(counts.done), whole]);
   byId("figures").querySelector("progress").value = counts.done / settings.budget;
   const waiting = `${formatCount(counts[QUEUED])} queued${state === "running" ? ` · ${plural(slots, "slot")}` : ""}`;
   if (store.run.manual) showFigure("running", formatCount(counts[QUEUED]), "waiting for results");

@@ -11,8 +11,8 @@
 import { formatNumber } from "../charts/numbers.js";
 import { Noise, estimateText } from "./noise.js";
 
-export const STATUSES = ["queued", "running", "ok", "failed", "cancelled"];
-export const [QUEUED, RUNNING, OK, FAILED, CANCELLED] = STATUSES.keys();
+export const STATUSES = ["queued", "running", "ok", "failed", "cancelled", "pruned"];
+export const [QUEUED, RUNNING, OK, FAILED, CANCELLED, PRUNED] = STATUSES.keys();
 export const ORIGINS = ["search", "baseline", "user", "earlier"];
 export const [SEARCH, EARLIER] = ["search", "earlier"].map((origin) => ORIGINS.indexOf(origin));
 
@@ -35,7 +35,7 @@ export const [SEARCH, EARLIER] = ["search", "earlier"].map((origin) => ORIGINS.i
  * @property {number | null} [max]
  *
  * @typedef {object} Filters
- * @property {"" | "front" | "feasible" | "infeasible" | "failed" | "shortlist"} only
+ * @property {"" | "front" | "feasible" | "infeasible" | "failed" | "pruned" | "shortlist"} only
  * @property {Map<string, [number, number]>} ranges By a column's name.
  */
 
@@ -56,6 +56,8 @@ export class Store {
   urls;
   /** @type {Record<string, import("./curves.js").Curve>} The targets of curve objectives, by the curve's name. */
   targets;
+  /** Whether its solver is a user's own program, which may show progress and draw pictures. */
+  runsCode = false;
   isMember = false;
   mayEdit = false;
   csrfToken = "";
@@ -229,6 +231,7 @@ export class Store {
       feasible: (row) => feasible[row],
       infeasible: (row) => status[row] === OK && !feasible[row],
       failed: (row) => status[row] === FAILED,
+      pruned: (row) => status[row] === PRUNED,
       shortlist: (row) => this.shortlist.has(row + 1),
     }[this.filters.only];
     const passing = new Uint8Array(this.count);
