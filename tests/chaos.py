@@ -108,6 +108,7 @@ class _Relay(BaseHTTPRequestHandler):
 
 
 class Chaos:
+    SOLVE = "python -S solve.py"
     FAULTS = (
         "kill a worker",
         "kill a Celery worker",
@@ -124,8 +125,11 @@ class Chaos:
     def __init__(self, cluster, postgres, redis, meddler, seed, budget, solver_seconds):
         self.cluster, self.postgres, self.redis, self.meddler = cluster, postgres, redis, meddler
         self.random, self.budget, self.solver_seconds = random.Random(seed), budget, solver_seconds
-        self.workers = {name: cluster.add_worker(name, server=meddler.url) for name in ("local", "mpi", "celery")}
+        self.workers = self._add_workers()
         self.runs, self.kills, self.audit = {}, defaultdict(list), Audit()
+
+    def _add_workers(self):
+        return {name: self.cluster.add_worker(name, server=self.meddler.url) for name in ("local", "mpi", "celery")}
 
     def inject(self, count):
         """Every kind of fault comes once before any comes again, each while at least two runs are under way."""
@@ -188,7 +192,7 @@ class Chaos:
         settings |= {} if settings["algorithm"] == "auto" else {"population": 10}
         ledger = self.cluster.folder / f"ledger-{number}"
         ledger.touch()
-        solver = {"command": f"python -S solve.py {ledger} {self.solver_seconds}"}
+        solver = {"command": f"{self.SOLVE} {ledger} {self.solver_seconds}"}
         project = self.cluster.project({"solve.py": SOLVER}, variables=VARIABLES, solver=solver, run=settings)
         self.runs[self.cluster.start(project)] = settings, ledger
 
@@ -263,7 +267,7 @@ _STORED_CALLS = """
 
 
 @contextmanager
-def deployment(folder, seed, budget, solver_seconds):
+def deployment(folder, seed, budget, solver_seconds, kind=Chaos):
     """With a second coordinator beside the server's own, as if started by mistake."""
     with ExitStack() as stack:
         postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
@@ -276,4 +280,4 @@ def deployment(folder, seed, budget, solver_seconds):
         meddler = stack.enter_context(Meddler(cluster.server.url))
         threading.Thread(target=meddler.serve_forever, daemon=True).start()
         stack.callback(meddler.shutdown)
-        yield Chaos(cluster, postgres, redis, meddler, seed, budget, solver_seconds)
+        yield kind(cluster, postgres, redis, meddler, seed, budget, solver_seconds)

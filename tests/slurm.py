@@ -25,6 +25,8 @@ StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/%n
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/%n.pid
+JobCompType=jobcomp/filetxt
+JobCompLoc={folder}/ended-jobs
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
@@ -36,7 +38,7 @@ JobAcctGatherFrequency=task=1
 JobAcctGatherParams=OverMemoryKill
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
-ReturnToService=2
+ReturnToService=1
 KillWait=3
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
@@ -93,9 +95,17 @@ class Slurm:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
+    def answers(self):
+        return subprocess.run(["scontrol", "ping"], env=os.environ | self.env, capture_output=True).returncode == 0
+
     def jobs(self, states="pending,running,suspended,completing"):
         """Their ids."""
         return self.call("squeue", "--noheader", "--format=%i", f"--states={states}").split()
+
+    def ended_jobs(self):
+        """Slurm's own record of each, such as {"JobId": "7", "JobState": "PREEMPTED", "WorkDir": ...}."""
+        lines = (self.folder / "ended-jobs").read_text().splitlines()
+        return [dict(word.split("=", 1) for word in line.split() if "=" in word) for line in lines]
 
     def empty_queue(self):
         self.call("scancel", "--me")

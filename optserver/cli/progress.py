@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from optserver.coordinator import studies
+from optserver.dispatch import eligibility
 from optserver.findings.stall import find_stall
 from optserver.runs import events, results
 from optserver.runs.allowance import Allowance
@@ -16,6 +17,7 @@ from optserver.runs.models import Evaluation, Run, Study
 
 UPDATE_SECONDS = 0.5
 LOG_SECONDS = 30.0
+FIRST_WAIT_SECONDS = 5.0
 STALL_SECONDS = 3.0  # between two looks for a stall, each of which reads the whole run
 
 
@@ -85,7 +87,8 @@ class RunDisplay(_Display):
         self._allowance, self._is_ranked, self._standing = Allowance(), False, ""
         self._take(results.load(run))
         self._stall_due, self._stalled_since = 0.0, 0
-        self._notice = ""
+        self._notice = self._wait = ""
+        self._wait_due = time.monotonic() + FIRST_WAIT_SECONDS
         super().__init__()
 
     def _read(self) -> tuple[int, int, str]:
@@ -103,6 +106,8 @@ class RunDisplay(_Display):
             self._say_notices(min(generations))
         if time.monotonic() > self._stall_due and self._allowance.is_left:
             self._say_stall()
+        if time.monotonic() > self._wait_due:
+            self._say_wait()
         return len(self._failed), self._run.problem.run.budget, f"{self._standing}, {sum(self._failed.values())} failed"
 
     def _say_notices(self, first: int) -> None:
@@ -111,6 +116,14 @@ class RunDisplay(_Display):
             if notice != self._notice:
                 self._say(f"Generation {number}: {notice}")
             self._notice = notice
+
+    def _say_wait(self) -> None:
+        """A run that waits for a licence or in a queue would otherwise seem to hang."""
+        self._run.refresh_from_db(fields=["deferred_since"])
+        before, self._wait = self._wait, eligibility.describe_wait(self._run)
+        self._wait_due = time.monotonic() + (LOG_SECONDS if self._wait else FIRST_WAIT_SECONDS)
+        if self._wait and self._wait != before:
+            self._say(self._wait)
 
     def _say_stall(self) -> None:
         with self._allowance.spend():

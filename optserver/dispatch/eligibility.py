@@ -89,12 +89,17 @@ def remark(run: Run, slots: int, public: bool = False) -> str:
         if (hindrance := _hindrance(run)) and public:
             hindrance = " One is connected but cannot serve this run; the Workers page says why."
         return f"Waiting for a worker{tags}.{hindrance}"
-    if wait := seats.describe_wait(run) or _describe_deferral(run, public) or batch_jobs.describe_wait(run, public):
+    if wait := describe_wait(run, public):
         return wait
     if most is not None and most < slots:
         batch = run.problem.run.batch_for(0)
         return f"A batch of {batch} leaves {slots - most} of {slots} slots idle; raise batch to use them."
     return ""
+
+
+def describe_wait(run: Run, public: bool = False) -> str:
+    """Why no solver is at work, though there are workers."""
+    return seats.describe_wait(run) or _describe_deferral(run, public) or batch_jobs.describe_wait(run, public)
 
 
 def _describe_deferral(run: Run, public: bool) -> str:

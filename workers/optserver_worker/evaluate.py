@@ -34,12 +34,13 @@ from optserver_worker.read_only_files import ReadOnlyFile, require_intact
 from optserver_worker.reading.outputs import read_outputs
 from optserver_worker.reading.progress import ProgressReader
 from optserver_worker.sample import WrittenFiles
-from optserver_worker.signals import was_signalled
+from optserver_worker.signals import was_signalled, was_stopped
 from optserver_worker.workspace import Workspace
 
 REASON_LENGTH = 300
 # A scheduler that ends a job signals solver and worker alike. Such a death waits this long for the worker's own signal.
 SHUTDOWN_SECONDS = 0.5
+SIGNAL_SECONDS, SIGNAL_SHARE = 0.2, 0.2  # a success waits too, but for no more than this share of its own time
 SHUTDOWN_SIGNALS = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1)
 SHORTEST_TIMEOUT = 1e-3  # for a step whose time is up, since 0 means that there is none
 OVERWRITTEN = (
@@ -94,7 +95,9 @@ class Slot:
         """Raises `Interrupted` after a cancel, and `Trouble` if this machine is at fault."""
         try:
             try:
-                return _report(task, outputs=self._solve(task))
+                outputs = self._solve(task)
+                self._refuse_cut_short(task)
+                return _report(task, outputs=outputs)
             except TryLater as cause:
                 return _report(task, reason=str(cause)).model_copy(update={"try_later": True})
             except SolverFailure as failure:
@@ -255,6 +258,13 @@ class Slot:
                     room -= size
             except OSError as error:
                 task.output.note(f"{name} was not kept: {error.strerror}")
+
+    def _refuse_cut_short(self, task: Task) -> None:
+        """Many solvers answer SIGTERM by writing what they have so far, and exit with 0."""
+        if is_in_allocation() and not task.job.solver.builtin:
+            time.sleep(SIGNAL_SECONDS if self._place.is_batch_job else min(SIGNAL_SECONDS, task.seconds * SIGNAL_SHARE))
+        if was_stopped(since=task.started_at):
+            raise Interrupted
 
     def _handle_failure(self, task: Task, reason: str) -> None:
         """Keeps its folder. If the disk ran out, even if the solver has tidied up since, the design is not to blame."""

@@ -4,10 +4,13 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from optserver_worker.errors import SolverFailure
-from optserver_worker.formula import Formula, FormulaError
 from optserver_worker.protocols.exchange import as_text
+
+if TYPE_CHECKING:
+    from optserver_worker.formula import Formula
 
 BRACES = ("{", "}")
 LONGEST_NUMBER = 16  # characters: the free field of many Fortran programs ends there, or at 20
@@ -20,7 +23,7 @@ Value = bool | int | float | str
 @dataclass(frozen=True)
 class TemplateField:
     text: str  # what stands between the delimiters
-    source: str | Formula  # an exact name, or a formula
+    source: "str | Formula"  # an exact name, or a formula
     format: str = ""
 
     @property
@@ -31,7 +34,7 @@ class TemplateField:
         if isinstance(self.source, str):
             return values[self.source]
         if isinstance(value := self.source.evaluate(values), list):
-            raise FormulaError("it gives a list, not a number")
+            raise ValueError("it gives a list, not a number")
         return value
 
     def write(self, values: Mapping[str, Value]) -> str:
@@ -85,7 +88,9 @@ def read_field(text: str, names: Container[str]) -> TemplateField | None:
 
 
 @lru_cache(maxsize=4096)
-def _parse_formula(text: str) -> Formula | None:
+def _parse_formula(text: str) -> "Formula | None":
+    from optserver_worker.formula import Formula, FormulaError  # it loads NumPy, which most workers never need
+
     try:
         return Formula(text)
     except FormulaError:

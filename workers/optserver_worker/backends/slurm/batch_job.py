@@ -1,6 +1,7 @@
 """The program that a batch job runs: one evaluation. It needs neither the server nor a token."""
 
 import contextlib
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -14,15 +15,13 @@ from optserver_worker.signals import on_signals
 from optserver_worker.workspace import Workspace
 
 STATUS_SECONDS = 1.0
-# Slurm signals a job's processes one by one, and a solver may answer with half a result and exit status 0.
-SIGNAL_SECONDS = 0.2
 
 
 def main(folder: JobFolder) -> bool:
     """Returns whether there is a report."""
     order = folder.read_order()
     task = Task(order.job, _refuse_fetch, folder.keep)
-    on_signals(lambda number: task.cancel.set())
+    on_signals(lambda number: None if number == signal.SIGUSR1 else task.cancel.set())
     (folder.path / STARTED).touch(exist_ok=False)
     threading.Thread(target=_show_status, args=[task, folder], daemon=True).start()
     with contextlib.ExitStack() as stack:
@@ -30,12 +29,10 @@ def main(folder: JobFolder) -> bool:
         try:
             workspace = stack.enter_context(contextlib.closing(Workspace(folder.path.parent.parent)))
             slot = stack.enter_context(contextlib.closing(Slot(workspace, SlotPlace(order.slot, is_batch_job=True))))
-            report = slot.evaluate(task)
-            if not task.cancel.wait(SIGNAL_SECONDS):
-                folder.write_report(report)
-                return True
+            folder.write_report(slot.evaluate(task))
+            return True
         except Interrupted:
-            folder.mark(TROUBLE)
+            pass
         except (Trouble, OSError) as trouble:
             folder.mark(TROUBLE, str(trouble))
         return False
