@@ -8,7 +8,7 @@ from ninja import Query, Router
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import gives_file
 from optserver.core import limits
-from optserver.findings import analysis, comparison, details, failure_causes, report
+from optserver.findings import agreement, analysis, comparison, details, failure_causes, report
 from optserver.transfer.downloads import Download, file_name
 
 router = Router(tags=["analysis"])
@@ -30,6 +30,12 @@ def read_importance(request: UserRequest, run_id: UUID) -> analysis.Importance:
 def read_accuracy(request: UserRequest, run_id: UUID) -> list[analysis.Accuracy]:
     """How well the network has predicted each objective, over time."""
     return analysis.accuracy(member_run(request, run_id))
+
+
+@router.get("runs/{uuid:run_id}/fidelities", response=list[agreement.LevelAccount])
+def compare_fidelities(request: UserRequest, run_id: UUID) -> list[agreement.LevelAccount]:
+    """The cost spent at each level, from the cheapest, and how well it agrees with the last."""
+    return agreement.compare_levels(member_run(request, run_id))
 
 
 @router.get("runs/{uuid:run_id}/progress", response=analysis.Progress)

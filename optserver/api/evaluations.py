@@ -37,6 +37,8 @@ class EvaluationAnswer(Answer):
     front: bool
     seconds: float | None
     design: dict[str, Value]
+    fidelity: str | None = Field(description="The level at which it is solved, if the problem has any")
+    cost: float = Field(description="Against the budget; 0 for an earlier result")
     values: dict[str, float] | None = Field(description="Objectives and constraints, in your signs")
     other_outputs: dict[str, float] = Field(description="Every other number that the solver returned, by its column")
     estimates: dict[str, Estimate] = Field(description="With noise, near the front: each objective as it is ranked")

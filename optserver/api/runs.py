@@ -43,6 +43,7 @@ class RunSummary(Answer):
 class RunProgress(RunSummary):
     url: str = Field(description="Its page")
     budget: int
+    spent: float = Field(description="The sum of its evaluations' costs, those under way included")
     counts: dict[Evaluation.Status, int] = Field(description="Of its evaluations, earlier results left out")
     earlier: int = Field(description="Earlier results, which cost no budget")
     busy: bool = Field(description="It is running, or a solver or something that you asked for is not done yet")
@@ -178,6 +179,7 @@ def described(request: UserRequest, run: Run) -> dict[str, Any]:
     return vars(run) | {
         "url": links.absolute(request, run.get_absolute_url()),
         "budget": run.problem.run.budget,
+        "spent": round(run.evaluations.sum_costs(), 6),
         "earlier": counts.pop("earlier"),
         "counts": counts,
         "busy": is_busy,

@@ -7,8 +7,9 @@ from itertools import compress
 import typer
 
 from optserver.dispatch import eligibility
+from optserver.findings.agreement import compare_levels
 from optserver.findings.stall import find_stall
-from optserver.runs import lifecycle, results
+from optserver.runs import results
 from optserver.runs.models import Attempt, Evaluation, Run
 
 SHOWN_FRONT = 30
@@ -20,18 +21,27 @@ SHOWN_LOG_LINES = 20
 def show_start(run: Run, resumed: bool, slots: int) -> None:
     run.refresh_from_db()
     settings = run.problem.run
-    done = lifecycle.spent(run) - run.evaluations.filter(status__in=Evaluation.OPEN).count()
+    done = round(run.evaluations.exclude(status__in=Evaluation.OPEN).sum_costs())
+    unit = f"{run.problem.name_fidelity(0)} evaluations".strip()
     verb = f"Resuming after {done:,} of" if resumed else "Starting with a budget of"
-    typer.echo(f"{run.problem.name}, {run}: {verb} {settings.budget:,} evaluations ({settings.algorithm}).", err=True)
+    typer.echo(f"{run.problem.name}, {run}: {verb} {settings.budget:,} {unit} ({settings.algorithm}).", err=True)
     if remark := eligibility.remark(run, slots):
         typer.echo(remark, err=True)
 
 
+def _show_levels(run: Run) -> None:
+    for level in compare_levels(run):
+        typer.echo(
+            f"  {level.name}: {level.solves:,} evaluations, which cost {level.spent:.4g}. {level.warning}".rstrip()
+        )
+
+
 def show_end(run: Run) -> None:
     found = results.load(run)
-    counts = f"{found.ok.sum():,} ok, {found.failed.sum():,} failed"
+    counts = f"{found.succeeded.sum():,} ok, {found.failed.sum():,} failed"
     counts += f", {found.pruned.sum():,} pruned" if found.pruned.any() else ""
     typer.echo(f"{run.get_state_display()}: {counts}. {run.message}".strip(), err=run.state != Run.State.FINISHED)
+    _show_levels(run)
     if stall := find_stall(run):
         typer.echo(stall)
     for reason, count in Counter(filter(None, compress(found.reasons, ~found.pruned))).most_common(SHOWN_REASONS):

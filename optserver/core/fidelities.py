@@ -36,6 +36,27 @@ class Fidelity(Table):
         return self.values | {FIDELITY: self.name}
 
 
+def match_levels(before: "Problem", after: "Problem") -> list[int | None]:
+    """For each level of one problem: the level of another that gives the solver the same values, if there is one.
+
+    A problem without fidelities has one level. Among levels with the same values, the name decides.
+    """
+    matches: list[int | None] = []
+    old, new = _list_settings(before), _list_settings(after)
+    for fidelity, values in enumerate(old):
+        same = [other for other, theirs in enumerate(new) if theirs == values]
+        if len(same) > 1 or old.count(values) > 1:
+            named = [other for other in same if after.name_fidelity(other) == before.name_fidelity(fidelity)]
+            same = named if after.fidelities else same[: fidelity == 0]
+        matches.append(same[0] if same else None)
+    return matches
+
+
+def _list_settings(problem: "Problem") -> list[dict[str, Value]]:
+    shared = problem.values | (problem.solver.options if problem.solver else {})
+    return [shared | level.values for level in problem.levels] or [shared]
+
+
 def find_fidelity_mistakes(problem: "Problem") -> Iterator[Mistake]:
     if not problem.fidelities:
         return

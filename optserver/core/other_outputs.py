@@ -9,6 +9,7 @@ import numpy as np
 
 from optserver.core import limits
 from optserver.core.arrays import Floats
+from optserver.core.fidelities import FIDELITY
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.variables import is_finite
 
@@ -31,11 +32,11 @@ def gather_columns(problem: Problem, rows: Sequence[Mapping[str, float] | None])
     """(rows,) for each heading, in alphabetical order, with NaN where a row has no such output."""
     counts = Counter(name for row in rows if row for name in row)
     most = min(limits.OTHER_OUTPUTS, limits.TABLE_CELLS // max(len(rows), 1))
-    variables = {variable.name for variable in problem.variables}
+    taken = {variable.name for variable in problem.variables} | ({FIDELITY} if problem.fidelities else set())
     columns = {}
     for name in sorted(name for name, _ in counts.most_common(most)):
         cells = [row.get(name, np.nan) if row else np.nan for row in rows]
-        columns[name_column(name, variables)] = np.array(cells, dtype=float)
+        columns[name_column(name, taken)] = np.array(cells, dtype=float)
     return columns
 
 

@@ -98,7 +98,13 @@ def _lease(worker: Worker, run_id: UUID, count: int) -> list[Job]:
     _last_served[run_id] = time.monotonic()
     job_for = partial(jobs.job_for, problem, snapshot, run=run_id, study=run.study_id, is_sample=jobs.keeps_sample(run))
     return [
-        job_for(unpack(each.evaluation.point), lease=each.pk, number=each.evaluation.number, case=each.case)
+        job_for(
+            unpack(each.evaluation.point),
+            lease=each.pk,
+            number=each.evaluation.number,
+            case=each.case,
+            fidelity=each.evaluation.fidelity,
+        )
         for each in attempts
     ]
 
@@ -120,7 +126,9 @@ def _next_in_line(run: Run, worker: Worker, count: int) -> list[tuple[Evaluation
     """
     barred, last = worker_health.restrictions(run, worker)
     claimable = Evaluation.objects.claimable().filter(run=run).exclude(number__in=barred)
-    allowed = claimable.order_by("-requested", "number").only("number", "point", "status", "cases")[: count + len(last)]
+    allowed = claimable.order_by("-requested", "number").only("number", "point", "fidelity", "status", "cases")[
+        : count + len(last)
+    ]
     line: list[tuple[Evaluation, str]] = []
     for evaluation in sorted(allowed, key=lambda evaluation: evaluation.number in last):
         if len(line) < count:

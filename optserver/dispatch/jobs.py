@@ -5,7 +5,9 @@ from typing import Literal
 from uuid import UUID
 
 from optserver.core.arrays import Floats
-from optserver.core.cases import split_name
+from optserver.core.cases import Case, split_name
+from optserver.core.fidelities import Fidelity
+from optserver.core.history import FULL_FIDELITY
 from optserver.core.problem import Problem
 from optserver.core.variables import Variable
 from optserver.formats import snapshot
@@ -32,15 +34,21 @@ def job_for(
     study: UUID | None = None,
     is_sample: bool = False,
     case: str = "",
+    fidelity: int = FULL_FIDELITY,
 ) -> Job:
-    """`case` names the one to solve, where the problem has cases. To a built-in, a case's values are options."""
+    """`case` names the one to solve, where the problem has cases.
+
+    To a built-in, the values of a case and of a fidelity are options.
+    """
     objectives, constraints = _list_responses(problem)
     solver = SolverSpec.model_validate(problem.solver, from_attributes=True)
     values = {} if solver.builtin else problem.values
-    if case and solver.builtin:
-        solver = solver.model_copy(update={"options": solver.options | problem.find_case(case).values})
-    elif case:
-        values = values | problem.find_case(case).inputs
+    settings: list[Case | Fidelity] = [*problem.levels[fidelity:][:1], *([problem.find_case(case)] if case else [])]
+    for setting in settings:
+        if solver.builtin:
+            solver = solver.model_copy(update={"options": solver.options | setting.values})
+        else:
+            values = values | setting.inputs
     named_files = {
         "templates": snapshot.list_templates(entries, problem),
         "read_only": snapshot.list_read_only(entries, problem),

@@ -106,7 +106,7 @@ class Progress:
     evaluations: list[int]
     """The number of the evaluation at each step."""
     calls: list[int]
-    """Solver calls spent by then; earlier results cost none."""
+    """Solver calls spent by then. Earlier results cost none, and a cheap fidelity's count by their cost."""
     values: list[float]
     ideal: list[float] | None = None
     reference: list[float] | None = None
@@ -131,7 +131,7 @@ def progress_of(runs: Sequence[results.Results]) -> list[Progress]:
 
 def _progress(found: results.Results, box: Box | None) -> Progress:
     rows = np.flatnonzero(found.contenders)
-    calls, signs = np.cumsum(found.own), found.problem.signs
+    calls, signs = found.spent, found.problem.signs
     if not len(signs):
         return Progress("best", [], [], [])
     if len(signs) == 1:

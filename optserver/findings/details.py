@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError
+from optserver.core.history import FULL_FIDELITY
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.dispatch import jobs
@@ -66,7 +67,11 @@ def returned(
 def baseline_of(run: Run) -> Evaluation | None:
     """Found by its design: in a run that continues another, it is one of the earlier results."""
     point = Space(run.problem).baseline()
-    return None if point is None else run.evaluations.filter(point=pack(point), fidelity=0).order_by("number").first()
+    return (
+        None
+        if point is None
+        else run.evaluations.filter(point=pack(point), fidelity=FULL_FIDELITY).order_by("number").first()
+    )
 
 
 def targets(problem: Problem) -> dict[str, Curve]:
@@ -113,7 +118,16 @@ def solver_input(run: Run, evaluation: Evaluation) -> tuple[str, bytes]:
 
 def _write_input(run: Run, evaluation: Evaluation, case: str) -> dict[str, bytes]:
     entries, point = files.manifest(run.files), unpack(evaluation.point)
-    job = jobs.job_for(run.problem, entries, point, lease=uuid.uuid4(), run=run.pk, number=evaluation.number, case=case)
+    job = jobs.job_for(
+        run.problem,
+        entries,
+        point,
+        lease=uuid.uuid4(),
+        run=run.pk,
+        number=evaluation.number,
+        case=case,
+        fidelity=evaluation.fidelity,
+    )
     with tempfile.TemporaryDirectory() as folder:
         call = PROTOCOLS[job.solver.protocol].prepare(job, job.solver.command or "", Path(folder))
         written = {path.name: path.read_bytes() for path in call.folder.iterdir() if path.name in PROTOCOL_FILES}

@@ -80,6 +80,8 @@ def _remark(found: results.Results, row: int) -> str:
         return "excluded"
     if found.outliers[row]:
         return "outlier"
+    if found.succeeded[row] and not found.ok[row]:
+        return f"{found.problem.name_fidelity(found.fidelities[row])} fidelity"
     return "" if found.feasible[row] else "infeasible" if found.ok[row] else str(found.statuses[row])
 
 
@@ -88,7 +90,7 @@ def _result_figures(found: results.Results) -> list[draw.Picture]:
     if not progress.values:
         return []
     first, *others = [f"{o.name} ({o.unit})" if o.unit else o.name for o in found.problem.objectives]
-    counted = found.feasible & ~found.excluded
+    counted = found.ok & found.feasible & ~found.excluded
     values, steps = found.values[counted], (progress.evaluations, progress.values, len(found))
     if not others:
         best = "Best so far, estimated" if found.is_estimated else "Best so far"

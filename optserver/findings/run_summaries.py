@@ -13,7 +13,7 @@ from optserver.runs.models import Run
 class RunFigures:
     budget: int
     finished: int
-    """Evaluations of its own that have a result or have failed."""
+    """The cost of its own evaluations that have ended. Each whole solve at the last fidelity counts 1."""
     failed: int
     front_size: int
     best: tuple[tuple[str, float, str, Estimate | None], ...]
@@ -34,7 +34,7 @@ def of(run: Run) -> RunFigures:
     )
     return RunFigures(
         budget=problem.run.budget,
-        finished=int(found.calls.sum()),
+        finished=found.used,
         failed=int((found.own & found.failed).sum()),
         front_size=len(front),
         best=best,

@@ -175,7 +175,7 @@ def _finite(values: Iterable[float]) -> list[float | None]:
 def _digest(run: Run, most_calls: int) -> _Digest:
     """Kept, so that a page which follows a study reads only the runs that have changed."""
     found = results.load(run)
-    spent = np.cumsum(found.own)
+    spent = found.spent
     rows = _advances(found, np.flatnonzero(found.contenders & (spent <= most_calls)))
     calls = dict(zip(found.numbers[rows].tolist(), spent[rows].tolist(), strict=True))
     return _Digest(found.select(rows), calls)

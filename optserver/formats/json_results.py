@@ -6,6 +6,7 @@ from typing import Any
 
 from optserver.core import limits
 from optserver.core.errors import InputError
+from optserver.core.fidelities import FIDELITY
 from optserver.core.other_outputs import name_column
 from optserver.core.problem import EXPORT_COLUMNS
 from optserver.formats.cells import escape
@@ -48,6 +49,8 @@ def _flatten(entry: dict[str, Any]) -> dict[str, Any]:
         name_column(name, entry["design"]): value for name, value in outputs.items() if type(value) in (int, float)
     }
     record = {name: entry.get(name) for name in EXPORT_COLUMNS}
+    if entry.get(FIDELITY):
+        record[FIDELITY] = entry[FIDELITY]
     if entry.get("excluded"):
         record["reason"] = EXCLUDED
     return numbers | entry["design"] | (entry["values"] or {}) | record

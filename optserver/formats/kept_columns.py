@@ -10,6 +10,7 @@ from optserver.core.errors import InputError
 from optserver.core.other_outputs import ESTIMATE_PREFIX, PREFIX
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.formats.cells import is_missing
+from optserver.formats.level_cells import find_level_column
 from optserver.formats.result_columns import Columns, TableSource, strip_prefix
 from optserver.formats.table_header import is_counter
 
@@ -24,10 +25,10 @@ def read_other_outputs(columns: Columns, problem: Problem, wanted: Bools) -> tup
     table, is_ours = columns.table, columns.source is TableSource.OURS
     taken = {*problem.output_names, *columns.outputs, *(objective.curve for objective in problem.objectives)}
     kept: dict[str, Floats] = {}
-    unused = []
+    unused, read = [], (columns.extra("seconds"), find_level_column(columns, problem))
     for column in columns.unused:
         heading = columns.headings[column]
-        if not heading or column == columns.extra("seconds") or (is_ours and heading in (*EXPORT_COLUMNS, *taken)):
+        if not heading or column in read or (is_ours and heading in (*EXPORT_COLUMNS, *taken)):
             continue
         if is_ours and heading.startswith(ESTIMATE_PREFIX):  # no result
             continue

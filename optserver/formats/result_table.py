@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from optserver.core.arrays import Floats
+from optserver.core.fidelities import FIDELITY
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.variables import Value, Variable
 from optserver.formats.cells import escape
@@ -30,19 +31,29 @@ class ResultRow:
     """In the order of `Problem.output_names`; None without a result."""
     other_outputs: Sequence[float] = ()
     """NaN where it has none."""
+    fidelity: int = 0
+    estimates: Sequence[float] = ()
 
 
-def write_csv(problem: Problem, rows: Iterable[ResultRow], other_headings: Iterable[str] = ()) -> Iterator[str]:
+def write_csv(
+    problem: Problem,
+    rows: Iterable[ResultRow],
+    other_headings: Iterable[str] = (),
+    estimate_headings: Iterable[str] = (),
+) -> Iterator[str]:
     """The header, then chunks of whole lines."""
     names = [
         *EXPORT_COLUMNS,
         *(variable.name for variable in problem.variables),
         *problem.output_names,
         *other_headings,
+        *[FIDELITY] * bool(problem.fidelities),
+        *estimate_headings,
     ]
     yield ",".join(map(text_cell, names)) + "\n"
     writers = [_writer(variable) for variable in problem.variables]
     no_values = "," * len(problem.output_names)
+    levels = [f",{text_cell(level.name)}" for level in problem.levels] or [""]
     rows = iter(rows)
     while chunk := list(islice(rows, CHUNK_ROWS)):
         columns = np.array([row.point for row in chunk], dtype=float).T.tolist()
@@ -51,7 +62,8 @@ def write_csv(problem: Problem, rows: Iterable[ResultRow], other_headings: Itera
         )
         yield "".join(
             f"{_record(row)},{design}{no_values if row.values is None else _numbers(row.values)}"
-            f"{_numbers(row.other_outputs).replace('nan', '')}\n"
+            f"{_numbers(row.other_outputs).replace('nan', '')}{levels[row.fidelity]}"
+            f"{_numbers(row.estimates).replace('nan', '')}\n"
             for row, design in zip(chunk, designs, strict=True)
         )
 

@@ -129,14 +129,15 @@ def require_permission(user: User | None, before: Problem | None, after: Problem
         or _names_new_outputs(before, after)
     ):
         raise PermissionDenied(
-            "Setting up a command or a Python solver, or changing its files, names, choices, cases or outputs, takes a "
-            "permission that an administrator grants."
+            "Setting up a command or a Python solver, or changing its files, names, choices, cases, fidelities or "
+            "outputs, takes a permission that an administrator grants."
         )
 
 
 def _what_code_sees(problem: Problem) -> object:
     solver = problem.solver and problem.solver.model_dump(exclude={"timeout", "retries"})
-    return solver, [(v.name, v.choices) for v in problem.variables], problem.reading_rules, problem.cases
+    levels = [level.inputs for level in problem.fidelities]
+    return solver, [(v.name, v.choices) for v in problem.variables], problem.reading_rules, problem.cases, levels
 
 
 def _names_new_outputs(before: Problem, after: Problem) -> bool:
@@ -162,6 +163,7 @@ def _find_misfits_of_builtin(problem: Problem) -> Iterator[Mistake]:
         return
     settings: dict[Place, dict[str, Value]] = {("solver",): {}}
     settings |= {("cases", index, "values"): case.values for index, case in enumerate(problem.cases)}
+    settings |= {("fidelities", index, "values"): level.values for index, level in enumerate(problem.fidelities)}
     for place, options in settings.items():
         try:
             solvers.check(name, problem.solver.options | options, [variable.name for variable in problem.variables])

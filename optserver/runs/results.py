@@ -1,5 +1,6 @@
 """A run's evaluations as arrays, in one query."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from optserver.core import gate
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.front import on_front
-from optserver.core.history import FULL_FIDELITY
+from optserver.core.history import COST_ROUNDING, FULL_FIDELITY
 from optserver.core.noise import Estimate, name_estimates
 from optserver.core.other_outputs import gather_columns
 from optserver.core.problem import Problem
@@ -87,6 +88,16 @@ class Results:
         """Has finished or was stopped by hand, and cost budget."""
         is_stopped = (self.statuses == Evaluation.Status.CANCELLED.value) & np.fromiter(map(bool, self.reasons), bool)
         return self.own & (self.ok | self.failed | self.pruned | is_stopped)
+
+    @cached_property
+    def spent(self) -> Ints:
+        """The least budget that covers each row and those before it."""
+        return np.ceil(np.cumsum(self.costs) - COST_ROUNDING).astype(np.int64)
+
+    @property
+    def used(self) -> int:
+        """The least budget that covers `calls`."""
+        return math.ceil(self.costs[self.calls].sum() - COST_ROUNDING)
 
     @cached_property
     def objectives(self) -> Floats:

@@ -153,6 +153,7 @@ def _check_evaluations(chunk: list[archive.EvaluationRecord], problem: Problem, 
             and (record.status != "ok" or isinstance(record.outputs, dict))
             and (len(record.pruning.extrapolated) == outputs if record.pruning else record.status != "pruned")
             and _has_fitting_cases(record, problem)
+            and record.fidelity < max(len(problem.fidelities), 1)
         )
         if not fits:
             raise InputError(f"is damaged: evaluation {number} is missing or does not fit the problem")

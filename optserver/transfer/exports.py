@@ -25,8 +25,9 @@ def download(run: Run, suffix: str, with_solver: bool = True) -> Download:
 
 def as_csv(run: Run) -> Iterator[str]:
     found = results.load(run, with_other_outputs=True)
-    further = found.other_outputs | _list_estimate_columns(found)
-    return write_csv(found.problem, _rows(found, further.values()), further)
+    estimates = _list_estimate_columns(found)
+    rows = _rows(found, found.other_outputs.values(), estimates.values())
+    return write_csv(found.problem, rows, found.other_outputs, estimates)
 
 
 def _list_estimate_columns(found: results.Results) -> dict[str, Floats]:
@@ -83,6 +84,8 @@ def described(found: results.Results, front: frozenset[int] | set[int]) -> Itera
             "front": row.id in front,
             "seconds": row.seconds,
             "design": problem.design(found.points[index]),
+            "fidelity": problem.name_fidelity(found.fidelities[index]) or None,
+            "cost": float(found.costs[index]),
             "values": None if row.values is None else dict(zip(names, found.values[index].tolist(), strict=True)),
             "estimates": {name: vars(each) for name, each in found.list_estimates(index).items()}
             if is_estimated
@@ -99,7 +102,9 @@ def front_numbers(run: Run) -> tuple[int, ...]:
     return tuple(found.numbers[found.best_rows()].tolist()) if found.front.any() else ()
 
 
-def _rows(found: results.Results, further: Collection[Floats] = ()) -> Iterator[ResultRow]:
+def _rows(
+    found: results.Results, further: Collection[Floats] = (), estimates: Collection[Floats] = ()
+) -> Iterator[ResultRow]:
     arrays = (
         found.numbers,
         found.generations,
@@ -114,8 +119,9 @@ def _rows(found: results.Results, further: Collection[Floats] = ()) -> Iterator[
         reason = f"{EXCLUDED} {found.reasons[row]}".strip() if excluded else found.reasons[row]
         values = found.values[row] if status == "ok" else None
         timed = None if math.isnan(seconds) else seconds
-        others = [column[row] for column in further]
-        yield ResultRow(number, generation, status, reason, feasible, front, timed, found.points[row], values, others)
+        others, estimated = ([column[row] for column in columns] for columns in (further, estimates))
+        record = number, generation, status, reason, feasible, front, timed
+        yield ResultRow(*record, found.points[row], values, others, int(found.fidelities[row]), estimated)
 
 
 def _strict(value: Any) -> str:

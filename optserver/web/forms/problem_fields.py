@@ -78,6 +78,11 @@ TABLES = {
         Field("scatter", "Scatter", SCATTER, placeholder="None"),
     ),
     "cases": (NAME, Field("values", "Values", VALUES_IN_A_LINE, placeholder="Such as: mach = 0.8, alpha = 2")),
+    "fidelities": (
+        NAME,
+        Field("values", "Values", VALUES_IN_A_LINE, placeholder="Such as: cells = 80"),
+        Field("cost", "Cost", NUMBER, placeholder="Measured"),
+    ),
     "importance": (NAME, Field("factor", "Factor", NUMBER)),
     "objectives": (
         NAME,

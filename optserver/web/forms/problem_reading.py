@@ -32,6 +32,7 @@ def read_problem(post: QueryDict, base: Problem | None) -> Problem:
             "constraints": reader.table("constraints"),
             "outputs": reader.outputs(),
             "cases": reader.table("cases"),
+            "fidelities": reader.table("fidelities"),
             "solver": reader.solver(base),
             "run": reader.run(base),
         }

@@ -76,6 +76,7 @@ def sections(problem: Problem | None, may_set_up_code: bool) -> dict[str, Any]:
         "constraints": rows("constraints", map(dict, problem.constraints) if problem else []),
         "outputs": rows("outputs", (dict(o) | {"rule": o.rule_keys} for o in problem.outputs) if problem else []),
         "cases": rows("cases", map(dict, problem.cases) if problem else []),
+        "fidelities": rows("fidelities", map(dict, problem.fidelities) if problem else []),
         "solver": inputs("solver", fields.SOLVER, solver_values) + inputs("options", fields.OPTIONS, options),
         "more_solver": inputs("solver", fields.MORE_SOLVER, solver_values),
         "run": inputs("run", fields.START, run),

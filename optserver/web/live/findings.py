@@ -10,7 +10,7 @@ from uuid import UUID
 
 from pydantic_core import to_json
 
-from optserver.findings import analysis, failure_causes, stall
+from optserver.findings import agreement, analysis, failure_causes, stall
 from optserver.runs import events
 from optserver.runs.models import Run
 
@@ -21,6 +21,7 @@ FOR_MEMBERS: dict[str, Analysis] = {
     "importance": analysis.importance,
     "stall": stall.describe_stall,
     "accuracy": analysis.accuracy,
+    "fidelities": agreement.compare_levels,
 }
 FOR_GUESTS = FOR_MEMBERS | {"failures": partial(failure_causes.failures, with_logs=False)}
 REST = 20  # while a run is running, an answer stands for this many times as long as it took to find

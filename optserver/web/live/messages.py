@@ -13,6 +13,7 @@ from uuid import UUID
 import numpy as np
 
 from optserver.core.arrays import Bools
+from optserver.core.history import FULL_FIDELITY
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.dispatch import eligibility
@@ -55,6 +56,7 @@ def state_of(run: Run) -> Message:
         "message": run.message,
         "seconds": run.seconds,
         "settings": run.problem.run.model_dump(include={"algorithm", "seed", *lifecycle.ADJUSTABLE}),
+        "fidelities": [level.name for level in run.problem.levels],
         "manual": run.problem.is_manual,
         "slots": slots,
         "remark": eligibility.remark(run, slots, public=True) if is_busy else "",
@@ -67,6 +69,7 @@ def evaluations_of(found: results.Results, width: int | None = None) -> Message:
     reasons = {reason: code for code, reason in enumerate(dict.fromkeys(["", *found.reasons]))}
 
     baseline = Space(found.problem).baseline()
+    is_baseline = (found.points == baseline).all(axis=1) & (found.fidelities == FULL_FIDELITY)
     declared = found.values.shape[1] + found.points.shape[1]
 
     def codes(words: Any, known: list[str]) -> Any:
@@ -74,12 +77,14 @@ def evaluations_of(found: results.Results, width: int | None = None) -> Message:
 
     return {
         "number": found.numbers.astype("<u4"),
-        "baseline": None if baseline is None else found.numbers[(found.points == baseline).all(axis=1)].astype("<u4"),
+        "baseline": None if baseline is None else found.numbers[is_baseline].astype("<u4"),
         "generation": found.generations.astype("<u4"),
         "status": codes(found.statuses, Evaluation.Status.values),
         "origin": codes(found.origins, Evaluation.Origin.values),
         "excluded": found.excluded.astype("u1"),
         "feasible": found.feasible.astype("u1"),
+        "fidelity": found.fidelities.astype("u1"),
+        "cost": found.costs,
         "violation": found.violations if found.problem.constraints else None,
         "seconds": found.seconds.astype("<f4"),
         "reasons": list(reasons),

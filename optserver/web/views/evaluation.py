@@ -29,7 +29,7 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
     evaluation = _find(run, number)
     returned = _returned(run, evaluation)
     baseline = details.baseline_of(run)
-    if baseline and (baseline == evaluation or baseline.status != Evaluation.Status.OK):
+    if baseline and (baseline == evaluation or evaluation.fidelity or baseline.status != Evaluation.Status.OK):
         baseline = None
     attempts = list(
         evaluation.attempts.reverse().defer("late_outputs", "doubted_outputs", "progress")[
@@ -56,6 +56,8 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
         "access": granted,
         "evaluation": evaluation,
         "sheet": value_sheet.of(found, 0, results.load(run, [baseline.number]) if baseline else None),
+        "level": run.problem.name_fidelity(evaluation.fidelity),
+        "other_levels": _list_other_levels(run, evaluation),
         "feasible": found.feasible[0],
         "violates": found.violations[0] > 0,
         "on_front": found.feasible[0] and number in exports.front_numbers(run),
@@ -122,6 +124,16 @@ def _list_repeats(run: Run, evaluation: Evaluation) -> list[int]:
         return []
     twins = run.evaluations.filter(point=evaluation.point, fidelity=evaluation.fidelity).exclude(pk=evaluation.pk)
     return list(twins.order_by("number").values_list("number", flat=True)[:MOST_REPEATS])
+
+
+def _list_other_levels(run: Run, evaluation: Evaluation) -> list[tuple[int, str]]:
+    """The numbers of its design's evaluations at other fidelities, each with that level's name."""
+    if not run.problem.fidelities:
+        return []
+    twins = run.evaluations.filter(point=evaluation.point).exclude(fidelity=evaluation.fidelity).order_by("number")
+    return [
+        (n, run.problem.name_fidelity(level)) for n, level in twins.values_list("number", "fidelity")[:MOST_REPEATS]
+    ]
 
 
 def _find(run: Run, number: int) -> Evaluation:
