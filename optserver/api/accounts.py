@@ -38,17 +38,17 @@ class Named(Table):
     name: str
 
 
-class Token(Answer):
+class TokenInfo(Answer):
     id: int
     name: str
     created_at: datetime
 
 
-class UsedToken(Token):
+class UsedToken(TokenInfo):
     used_at: datetime | None
 
 
-class NewToken(Token):
+class NewToken(TokenInfo):
     secret: str = Field(description="Shown this once")
 
 

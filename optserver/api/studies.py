@@ -37,7 +37,7 @@ def list_studies(request: UserRequest, project_id: UUID, paging: Query[Paging]) 
 
 
 @router.post("projects/{uuid:project_id}/studies", response={201: StudyAnswer})
-def start_study(request: UserRequest, project_id: UUID, body: studies.Plan) -> Status:
+def start_study(request: UserRequest, project_id: UUID, body: studies.StudySettings) -> Status:
     """Runs each combination of the grid's values once for each seed."""
     study = studies.start(lookups.project(request, project_id, Role.EDITOR), request.user, body)
     return Status(201, _described(request, study))

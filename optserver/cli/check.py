@@ -70,7 +70,7 @@ def _evaluate_midpoint(file: Path, scratch: Path) -> bool:
     feasible = gate.violations(problem, verdict.values[None])[0] == 0
     typer.echo(f"\nOk after {seconds:.2f} s{'' if feasible else ', but infeasible'}:")
     values = dict(zip(problem.output_names, verdict.values.tolist(), strict=True))
-    others = {name: value for name, value in ((outputs or {}) | verdict.computed).items() if name not in values}
+    others = {name: value for name, value in {**(outputs or {}), **verdict.computed}.items() if name not in values}
     show_table([[name, _brief(value)] for name, value in (values | others).items()])
     return True
 

@@ -43,12 +43,12 @@ def study(
     from optserver.coordinator import ownership
     from optserver.coordinator.file_runs import ProblemFile
     from optserver.coordinator.file_studies import StudyFile
-    from optserver.coordinator.studies import Plan
+    from optserver.coordinator.studies import StudySettings
     from optserver.core.study_grid import read_grid
     from optserver.findings import study_findings
 
     settings = given(budget=budget, algorithm=algorithm)
-    plan = Plan.from_dict(given(grid=read_grid(vary or []), seeds=seeds))
+    plan = StudySettings.from_dict(given(grid=read_grid(vary or []), seeds=seeds))
     problem_file = ProblemFile(file, settings, leave_out=[*own_output_files(), *filter(None, [export])])
     show_links_left_out(file, problem_file.problem)
     problem_file.set_licences(licence or [])

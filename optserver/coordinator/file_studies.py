@@ -10,7 +10,7 @@ from optserver.storage import files
 
 
 class StudyFile:
-    def __init__(self, file: ProblemFile, plan: studies.Plan) -> None:
+    def __init__(self, file: ProblemFile, plan: studies.StudySettings) -> None:
         self._file, self._plan = file, plan
         self._variants = study_grid.variants(file.problem, plan.grid, plan.seeds)
 

@@ -30,7 +30,7 @@ WAITING = "It waits for its turn in the study."
 MOST_AT_ONCE = 32  # runs of one study; each keeps several slots busy
 
 
-class Plan(Table):
+class StudySettings(Table):
     """What a user asks of a study."""
 
     name: Text = ""
@@ -39,7 +39,7 @@ class Plan(Table):
     settings: dict[str, Any] = Field({}, description="Keys of [run] to replace in every run, such as budget")
 
 
-def start(project: Project, user: User | None, plan: Plan) -> Study:
+def start(project: Project, user: User | None, plan: StudySettings) -> Study:
     problem, entries = projects.ready(project.problem.with_settings(plan.settings), files.manifest(project.files))
     with transaction.atomic():
         study = create(project, user, plan, study_grid.variants(problem, plan.grid, plan.seeds))
@@ -49,7 +49,7 @@ def start(project: Project, user: User | None, plan: Plan) -> Study:
     return study
 
 
-def create(project: Project, user: User | None, plan: Plan, variants: Sequence[study_grid.Variant]) -> Study:
+def create(project: Project, user: User | None, plan: StudySettings, variants: Sequence[study_grid.Variant]) -> Study:
     if project.problem.is_manual:
         raise InputError("a study repeats a run many times over, so it needs a solver; this project's runs are manual")
     varied = [key for key, values in plan.grid.items() if len(values) > 1]

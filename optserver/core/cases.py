@@ -118,8 +118,8 @@ def _qualify_formula(text: str, case: str, names: Collection[str]) -> str:
 def find_case_mistakes(problem: "Problem") -> Iterator[Mistake]:
     if not problem.cases:
         return
-    outputs = [*problem.objectives, *problem.constraints, *problem.outputs]
-    taken = {entry.name: "an output" for entry in outputs} | dict.fromkeys(problem.values, "a value of the solver")
+    outputs = [*problem.output_names, *(output.name for output in problem.outputs)]
+    taken = dict.fromkeys(outputs, "an output") | dict.fromkeys(problem.values, "a value of the solver")
     taken |= {variable.name: "a variable" for variable in problem.variables}
     if CASE in taken:
         yield Mistake(f"'{CASE}' gives the solver the name of its case, so {taken[CASE]} cannot have it", ("cases",))

@@ -27,7 +27,7 @@ _TYPO = re.compile(r"(?!#|err|fail|exit).*\d", re.IGNORECASE)
 @dataclass(frozen=True)
 class EarlierResults:
     points: Floats
-    """(n, variables), each design once."""
+    """(n, variables). Only our own export may hold a design twice."""
     names: list[str]
     """Of the outputs that were read."""
     values: Floats
@@ -60,7 +60,7 @@ def read_results(columns: Columns, problem: Problem) -> EarlierResults:
     points = _read_points(columns, problem, reasons, left_out)
     values = _read_outputs(columns, problem, points, reasons, left_out.kept)
     notes = _fail_stand_ins(columns, problem, points, values, reasons, left_out.kept)
-    _drop_repeats(space.canonical(points), reasons, left_out)
+    _drop_repeats(_identify_rows(columns, space.canonical(points)), reasons, left_out)
     kept = np.flatnonzero(left_out.kept)
     notes += [*left_out.notes(), *table.notes]
     if not len(kept):
@@ -200,11 +200,18 @@ def _fail_stand_ins(
     return notes
 
 
-def _drop_repeats(points: Floats, reasons: list[str], left_out: _Omissions) -> None:
-    """The first success of a design stands, else its first failure."""
+def _identify_rows(columns: Columns, points: Floats) -> Floats:
+    """What tells two results apart: the design and, in our own export of a run that repeated designs, its number."""
+    if columns.source is not TableSource.OURS or (column := columns.extra("id")) is None:
+        return points
+    return np.column_stack([points, columns.table.numbers(column, text_is_missing=True)])
+
+
+def _drop_repeats(identities: Floats, reasons: list[str], left_out: _Omissions) -> None:
+    """Of rows with one identity the first success stands, else the first failure."""
     seen = set()
     for row in sorted(np.flatnonzero(left_out.kept).tolist(), key=lambda row: bool(reasons[row])):
-        if (key := points[row].tobytes()) in seen:
+        if (key := identities[row].tobytes()) in seen:
             left_out.drop(row, "repeating a design")
         seen.add(key)
 

@@ -150,7 +150,7 @@ def _suggest_from_label(sample: SolverSample, line: int, character: int) -> Sugg
     starts = (token.start() for token in TOKEN.finditer(sample.lines[line]) if token.end() > character)
     character = min(character, next(starts, character))
     target = sample.find_offset(line, character)
-    found = []
+    found: list[tuple[bool, bool, int, dict[str, Any]]] = []
     for number in range(line, max(-1, line - LABEL_LINES), -1):
         before = sample.lines[number][:character] if number == line else sample.lines[number]
         for start, whole in reversed(_split_labels(before)):

@@ -17,11 +17,13 @@ from optserver.runs import lifecycle, projects
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
 from optserver.runs.outcomes import judge
+from optserver.runs.solves import read_case_state
 from optserver.runs.steering import EarlierResult, add_earlier
 from optserver.storage import files
 
 Status = Evaluation.Status
 NAMED_CAUSES = 3
+OTHER_FAILURE = "a failure with other cases, or other rules for its outputs"
 CHUNK_ROWS = 200  # attempts, each with up to 128 KB of log
 
 
@@ -86,6 +88,7 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
     read_as_before = before.reading_rules
     stale |= {rule.name for rule in problem.reading_rules if rule not in read_as_before}
     has_other_cases = before.cases != problem.cases
+    may_fail_otherwise = has_other_cases or any(rule not in problem.reading_rules for rule in read_as_before)
     same_cases = [case.name for case in problem.cases if case in before.cases]
 
     def is_current(name: str) -> bool:
@@ -103,16 +106,25 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
         outputs = {name: value for name, value in (evaluation.outputs or {}).items() if is_current(name)}
         # A failure may pass now, as after a misspelt objective. A result that lacks a newly needed output is no
         # failure of its design, which may be solved again.
-        verdict = judge(problem, outputs, point=point, is_earlier=True)
+        returned = outputs if _has_returned(evaluation, problem) else None
+        verdict = judge(problem, returned, OTHER_FAILURE, point, is_earlier=True)
         if verdict.values is not None:
             inherited.results.append(EarlierResult(design, outputs, "", evaluation.seconds, evaluation.excluded))
-        elif evaluation.status == Status.FAILED and not has_other_cases:
+        elif evaluation.status == Status.FAILED and not may_fail_otherwise:
             failure = EarlierResult(design, None, evaluation.reason, evaluation.seconds, evaluation.excluded)
             inherited.results.append(failure)
             inherited.failures[pack(point)] = evaluation.pk
         else:
             inherited.losses[verdict.reason] += 1
     return inherited
+
+
+def _has_returned(evaluation: Evaluation, problem: Problem) -> bool:
+    """Whether its solver came to an end, in each of the problem's cases that it was given."""
+    if evaluation.outputs is None:
+        return False
+    failed = [case for case in problem.cases if read_case_state(evaluation.cases, case.name).reason]
+    return all(case.select(evaluation.outputs) for case in failed)
 
 
 def _copy_failed_attempts(run: Run, sources: dict[bytes, int]) -> None:

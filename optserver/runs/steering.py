@@ -85,21 +85,21 @@ def append_request(run: Run, evaluation: Evaluation) -> None:
 def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = None) -> int:
     """Adds results that cost no budget, through the same gate as any other, and says how many were new.
 
-    A design that the run already has is passed over, so adding the same results twice does no harm.
+    A design may have several, as with a noisy solver. One that the run already has is passed over, so adding the same
+    results twice does no harm.
     """
     problem, space = run.problem, Space(run.problem)
-    offered: dict[bytes, Evaluation] = {}
+    offered: list[Evaluation] = []
     for result in results:
-        point = pack(space.point(result.design))
-        if point not in offered or offered[point].status != Status.OK:
-            evaluation = Evaluation(origin=Evaluation.Origin.EARLIER, point=point, excluded=result.excluded)
-            verdict = judge(problem, result.outputs, result.reason, unpack(point), is_earlier=True)
-            settle(evaluation, verdict, result.outputs, result.seconds)
-            offered[point] = evaluation
+        point = space.point(result.design)
+        evaluation = Evaluation(origin=Evaluation.Origin.EARLIER, point=pack(point), excluded=result.excluded)
+        verdict = judge(problem, result.outputs, result.reason, point, is_earlier=True)
+        settle(evaluation, verdict, result.outputs, result.seconds)
+        offered.append(evaluation)
         _require_room(len(offered))
     with events.locked(run.pk) as run:
         known = {bytes(point) for point in run.evaluations.values_list("point", flat=True)}
-        if new := [evaluation for point, evaluation in offered.items() if point not in known]:
+        if new := [evaluation for evaluation in offered if evaluation.point not in known]:
             _require_room(run.evaluations.count() - lifecycle.spent(run) + len(new))
             _append(run, new)
             audit_log.add(user, f"imported {len(new):,} earlier results", run)

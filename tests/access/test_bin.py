@@ -78,7 +78,10 @@ def test_emptying_the_bin_asks_first_and_takes_only_what_it_listed(client, team,
     project = make_project()
     run, restored, later = (drive(lifecycle.start(project, None)) for _ in range(3))
     continued = continuing.continue_as_new(run, run.problem, None)
-    study, dataset = studies.start(project, None, studies.Plan(seeds=2)), datasets.open_stream(team, owner, "NEAT")
+    study, dataset = (
+        studies.start(project, None, studies.StudySettings(seeds=2)),
+        datasets.open_stream(team, owner, "NEAT"),
+    )
     for thing in (run, restored, study, dataset):
         bin.discard(thing, owner)
     path = reverse("bin-erase", args=[team.pk])
@@ -103,7 +106,7 @@ def test_what_was_restored_and_deleted_again_since_the_list_was_made_is_kept(cli
 
 
 def test_a_run_is_offered_for_restoring_only_once_its_study_is_back(team, owner, make_project):
-    study = studies.start(make_project(), None, studies.Plan(seeds=1))
+    study = studies.start(make_project(), None, studies.StudySettings(seeds=1))
     bin.discard(run := study.runs.get(), owner), bin.discard(study, owner)
     assert bin.contents(team) == [study]
     bin.restore(study, owner)

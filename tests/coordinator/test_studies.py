@@ -19,7 +19,7 @@ SOLVER = {"command": "solve"}
 
 
 def start(project, **plan):
-    return studies.start(project, None, studies.Plan.from_dict(plan))
+    return studies.start(project, None, studies.StudySettings.from_dict(plan))
 
 
 def advance(study, solve=sphere, rounds=1000, slots=None):

@@ -159,6 +159,6 @@ def test_keys_for_a_program_are_refused(keys, cause):
 
 def test_a_study_needs_a_solver_and_a_solvers_results_cannot_be_typed(make_project, owner):
     with pytest.raises(InputError, match="needs a solver"):
-        studies.start(make_project(**REACTION), owner, studies.Plan())
+        studies.start(make_project(**REACTION), owner, studies.StudySettings())
     with pytest.raises(InputError, match="has a solver"):
         enter_results(lifecycle.start(make_project(), owner), [report(1, 1)], owner)

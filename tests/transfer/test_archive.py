@@ -130,7 +130,7 @@ def test_a_run_exported_in_mid_generation_goes_on_with_the_same_designs(make_pro
 
 
 def test_a_study_travels_with_its_runs_and_waits_to_be_resumed(make_project, team):
-    project, plan = make_project(), studies.Plan(seeds=2, grid={"population": [4, 6]})
+    project, plan = make_project(), studies.StudySettings(seeds=2, grid={"population": [4, 6]})
     study, binned = (studies.start(project, None, plan) for _ in range(2))
     bin.discard(binned, None)
     copy = imported(exported(project), team)

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from django import forms
 
-from optserver.coordinator.studies import Plan
+from optserver.coordinator.studies import StudySettings
 from optserver.core import limits
 from optserver.core.settings import SEEDED_BATCH, STUDY_SEEDS, AlgorithmName, RunSettings
 from optserver.core.study_grid import read_grid
@@ -51,8 +51,10 @@ class StudyForm(forms.Form):
     def varied(self) -> list[forms.BoundField]:
         return [self[key] for key in VARIED]
 
-    def plan(self) -> Plan:
+    def plan(self) -> StudySettings:
         given = self.cleaned_data
         grid = {"algorithm": given["algorithm"]} | read_grid(f"{key}={given[key]}" for key in VARIED if given[key])
         settings = {"budget": given["budget"]}
-        return Plan.from_dict({"name": given["name"], "seeds": given["seeds"], "grid": grid, "settings": settings})
+        return StudySettings.from_dict(
+            {"name": given["name"], "seeds": given["seeds"], "grid": grid, "settings": settings}
+        )

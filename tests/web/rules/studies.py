@@ -18,4 +18,4 @@ RULES = {
 
 
 def arguments(world):
-    return {"study_id": studies.start(world.project, None, studies.Plan(seeds=1)).pk}
+    return {"study_id": studies.start(world.project, None, studies.StudySettings(seeds=1)).pk}

@@ -48,7 +48,7 @@ class Formula:
             found = found.astype(bool)
         elif result.kind == NumberKind.INTEGER and ((found % 1 == 0) & (abs(found) <= EXACT_INTEGERS)).all():
             found = found.astype(np.int64)
-        return found.tolist()  # type: ignore[no-any-return]
+        return found.tolist()
 
     def evaluate_many(self, columns: Mapping[str, Any], count: int) -> Array:
         """Floats (count,), or (count, elements) for a list: 1 and 0 for booleans, and NaN where there is no value.
