@@ -23,6 +23,7 @@ FEWEST_FINISHED = 5  # solves with progress, before any is pruned
 NEIGHBOURS = 10  # finished solves in one regression; more make it steadier, and less true to a curved relation
 CONFIDENCE = 0.99  # of each end of a prediction
 BEATEN_BY = 2  # results, so that one wrong result cannot prune every later solve
+PLAIN_SCATTER = 0.5  # of that of logarithms, below which plain values are fitted; among few, less could be chance
 COST_UNIT = 1 / 64  # sums of its multiples are exact, in whatever order they come
 
 Tables = Mapping[str, ProgressTable]  # by the name of a case, which is empty without cases
@@ -143,28 +144,47 @@ class Pruner:
 def _predict_final(now: Floats, others: Floats, finals: Floats) -> Floats:
     """(3,): one output's expected final value, and the least and the greatest that are likely; NaN if unknown.
 
-    `now` is (window,), and `others` (finished, window). A positive quantity, such as a loss, is taken by its
-    logarithm, since its scatter grows with its size.
+    `now` is (window,), and `others` (finished, window). A positive quantity is taken by its logarithm where that fits
+    better, as for a loss, whose scatter grows with its size.
     """
     known = np.isfinite(others).all(axis=1)
     others, finals = others[known], finals[known]
     if len(others) < FEWEST_FINISHED or not np.isfinite(now).all():
         return np.full(3, np.nan)
-    if is_positive := bool(min(now.min(), others.min(), finals.min()) > 0):
-        now, others, finals = np.log(now), np.log(others), np.log(finals)
-    expected, _ = _regress(np.median(now), np.median(others, axis=1), finals)
-    low = np.subtract(*_regress(now.min(), others.min(axis=1), finals))
-    high = np.add(*_regress(now.max(), others.max(axis=1), finals))
-    interval = np.array([expected, min(low, expected), max(high, expected)])
-    return np.exp(interval) if is_positive else interval
+    interval, plain = _find_interval(now, others, finals)
+    if min(now.min(), others.min(), finals.min()) > 0:
+        logarithms, relative = _find_interval(np.log(now), np.log(others), np.log(finals))
+        if not plain.scatter < PLAIN_SCATTER * relative.scatter * np.exp(relative.mean):
+            return np.exp(logarithms)
+    return interval
 
 
-def _regress(now: float, others: Floats, finals: Floats) -> tuple[float, float]:
-    """A straight line through the nearest: its prediction, and the margin on either side of it, by Student's t."""
+@dataclass(frozen=True)
+class LineFit:
+    prediction: float
+    margin: float
+    """On either side of the prediction, by Student's t."""
+    mean: float
+    scatter: float
+    """Of the fitted values about the line."""
+
+
+def _find_interval(now: Floats, others: Floats, finals: Floats) -> tuple[Floats, LineFit]:
+    """Each end starts from the curve's own extreme, and is moved out by as much as it has gone against its trend."""
+    middle, lowest, highest = (_fit_line(take(now), take(others, axis=1), finals) for take in (np.mean, np.min, np.max))
+    changes = np.diff(now)
+    swing = (abs(changes).sum() - abs(changes.sum())) / 2
+    low = np.minimum(lowest.prediction - lowest.margin - swing, middle.prediction)
+    high = np.maximum(highest.prediction + highest.margin + swing, middle.prediction)
+    return np.array([middle.prediction, low, high]), middle
+
+
+def _fit_line(now: float, others: Floats, finals: Floats) -> LineFit:
+    """Through those that stood nearest."""
     nearest = np.argsort(abs(others - now), kind="stable")[:NEIGHBOURS]
-    centre, count = others[nearest].mean(), len(nearest)
-    x, y = others[nearest] - centre, finals[nearest]
+    centre, mean, count = others[nearest].mean(), finals[nearest].mean(), len(nearest)
+    x, y = others[nearest] - centre, finals[nearest] - mean
     slope = x @ y / (x @ x)
-    scatter = np.sqrt(((y - y.mean() - slope * x) ** 2).sum() / (count - 2))
+    scatter = np.sqrt(((y - slope * x) ** 2).sum() / (count - 2))
     margin = stdtrit(count - 2, CONFIDENCE) * scatter * np.sqrt(1 + 1 / count + (now - centre) ** 2 / (x @ x))
-    return y.mean() + slope * (now - centre), margin
+    return LineFit(mean + slope * (now - centre), margin, mean, scatter)

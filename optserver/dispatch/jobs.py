@@ -66,6 +66,7 @@ def job_for(
         constraints=constraints,
         outputs=problem.reading_rules,
         is_sample=is_sample,
+        may_be_pruned=problem.run.prune,
         solver=solver.model_copy(update=named_files),
         files=entries,
     )

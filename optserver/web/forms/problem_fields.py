@@ -168,6 +168,13 @@ MORE_SOLVER = (
         placeholder="progress.jsonl",
     ),
     Field("keep", "Files to keep", LINES, "Offered on each evaluation's page.", when=_CODE),
+    Field(
+        "pictures",
+        "Pictures that it draws",
+        FLAG,
+        options=(("true", "Are shown"), ("false", "Are not kept")),
+        when=_CODE,
+    ),
     Field("values", "Constant values", VALUES, "One a line, such as mach = 0.8. For the solver and for formulas."),
     Field("tags", "Worker tags", LINES, "A tag a line. Only workers with all of them take the work.", when=_PROGRAM),
 )
