@@ -5,17 +5,21 @@ from collections import Counter
 from itertools import islice
 
 from optserver.core.errors import InputError
+from optserver.core.problem import EXPORT_COLUMNS
 from optserver.formats.cells import is_number
 from optserver.formats.rows import SAMPLE_CELLS, SAMPLE_ROWS, SPACES, split_lines, split_rows
 
 WHOLE_LINE = "\x1f"  # the separator of a single column: a character that no table holds
 SEPARATORS = ("\t", ";", "|", ",", SPACES, WHOLE_LINE)  # by how surely each one separates when it is there
+_OWN_HEADER = ",".join(EXPORT_COLUMNS)  # of our own export, whose names and choices may hold any other separator
 _MARK = re.compile("[,;|]")
 
 
 def find_separator(text: str) -> str:
     """The surest separator among those that bring out numbers in most rows."""
     sample = "".join(islice(filter(str.strip, split_lines(text)), SAMPLE_ROWS))
+    if sample.startswith(_OWN_HEADER):
+        return ","
     if _has_lists_between_tabs(sample):
         return "\t"
     scores = {separator: _rows_with_numbers(sample, separator) for separator in SEPARATORS}

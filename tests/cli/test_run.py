@@ -149,7 +149,8 @@ def test_a_link_to_a_problem_file_runs_with_the_files_beside_the_link(tmp_path):
     second.unlink()
     second.symlink_to(first)
     printed = [optserver("run", file, "--export", "/dev/stdout", data=tmp_path).stdout for file in (first, second)]
-    assert [text.splitlines()[1].rpartition(",")[2] for text in printed] == ["1.0", "2.0"]
+    first_rows = [text.partition("id,generation,")[2].splitlines()[1] for text in printed]
+    assert [row.rpartition(",")[2] for row in first_rows] == ["1.0", "2.0"]
 
 
 def test_a_solver_finds_its_empty_folders_and_filling_one_is_no_edit(tmp_path):

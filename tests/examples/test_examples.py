@@ -79,7 +79,7 @@ def test_su2_solves_the_two_point_baseline(tmp_path):
     # Ladson measured 1.136 on a NACA 0012 at 10.8° (Mach 0.15, Re 6e6, between his points at 10.12° and 11.13°).
     assert float(outputs["cl_high_lift"]) == pytest.approx(1.136, rel=0.03)
     with (EXAMPLES / "two_point/finished.zip").open("rb") as file:
-        shipped = next(ArchiveReader(file).records(EvaluationRecord, member(1, "evaluations.jsonl")))
+        shipped, _ = next(ArchiveReader(file).records(EvaluationRecord, member(1, "evaluations.jsonl")))
     errors = [float(outputs[name]) for name in ("high_lift_error", "transonic_error")]
     assert errors == pytest.approx(shipped.values, rel=0.01), "the finished runs are no longer this solver's"
 

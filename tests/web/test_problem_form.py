@@ -64,7 +64,10 @@ def test_the_form_has_a_field_for_every_key_of_a_problem():
         RunSettings: fields.START + fields.MORE_RUN,
     }
     for table, listed in sections.items():
-        assert {field.key for field in listed} - {"kind"} == set(table.model_fields) - {"options"}
+        assert {field.key for field in listed} - {"kind"} == set(table.model_fields) - {
+            "options",
+            "manual",
+        }  # manual is a kind
     assert set(Problem.model_fields) == {*(field.key for field in fields.ABOUT), *fields.TABLES, "solver", "run"}
 
 

@@ -77,6 +77,8 @@ def distances(request: HttpRequest, source: MapSource, generation: int, member: 
 @_of_source
 def settling(request: HttpRequest, source: MapSource, generation: int) -> dict[str, Any]:
     """Changes nothing: it is a POST because the points that it starts from don't fit in an address."""
+    if request.content_type != "application/json":
+        raise InputError("the body must be JSON")
     try:
         asked = _Settling.model_validate_json(request.body)
     except ValidationError as error:

@@ -6,6 +6,7 @@ from benchmarks.dashboard.ours import filled_run
 from optserver.access import sharing
 from optserver.coordinator.loop import Coordinator
 from optserver.runs import continuing, lifecycle, notes, results, steering
+from optserver.runs.models import Attempt
 from optserver.web.live import messages
 from tests.making import FakeSlots, drive
 
@@ -113,7 +114,11 @@ def test_a_continued_run_still_compares_with_the_baseline(make_project, owner, c
 def test_only_members_see_a_solvers_output(make_project, owner, client, path):
     run, slots = lifecycle.start(make_project(), None), FakeSlots()
     Coordinator().tick()
-    slots.report(slots.claim(1)[0], reason="mesh failed", log="licence server flex01")
+    (job,), is_live = slots.claim(1), path.endswith("log")
+    if is_live:
+        Attempt.objects.filter(pk=job.lease).update(log="licence server flex01")
+    else:
+        slots.report(job, reason="mesh failed", log="licence server flex01")
 
     def shown():
         return b"".join(client.get(f"{run.get_absolute_url()}{path}"))
@@ -122,5 +127,5 @@ def test_only_members_see_a_solvers_output(make_project, owner, client, path):
     assert b"flex01" in shown()
     client.logout()
     client.get(sharing.share(run, "", None, owner)[1])
-    assert b"failed" in shown()
+    assert (b"running" if is_live else b"failed") in shown()
     assert b"flex01" not in shown()

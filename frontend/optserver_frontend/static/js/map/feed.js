@@ -62,7 +62,8 @@ export class Feed {
 
   /** Gets JSON from below the feed's address, or posts it. A failure's message is fit to show. */
   async request(path, { query = {}, body = null, token = "" } = {}) {
-    const post = body && { method: "POST", body: JSON.stringify(body), headers: { "X-CSRFToken": token } };
+    const headers = { "Content-Type": "application/json", "X-CSRFToken": token };
+    const post = body && { method: "POST", body: JSON.stringify(body), headers };
     const address = `${this.url}${path}?${new URLSearchParams({ ...this.query, ...query })}`;
     return (await request(address, { signal: this.#stopper.signal, ...post })).json();
   }
