@@ -31,6 +31,7 @@ def move_project(project: Project, team: Team, user: User) -> None:
     for link in ShareLink.objects.filter(run__project=project).select_related("run", "created_by"):
         if link.created_by is None or team.role_of(link.created_by) is None:
             sharing.revoke(link, user)
+    stored.subscriptions.all().delete()  # their destinations are the old team's
     audit_log.add(user, f"moved the project to {team}", stored)
     audit_log.unlink([stored, *stored.runs.all(), *stored.studies.all()], stored.team)
     project.team = team

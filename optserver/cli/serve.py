@@ -69,13 +69,15 @@ def coordinator(
     data: Data = None,
     name: Annotated[uuid.UUID | None, typer.Option(hidden=True)] = None,
 ) -> None:
-    """Advance runs, beside web processes that you start yourself. `serve` does this for you."""
+    """Advance runs and send notifications, beside web processes that you start yourself. `serve` does this for you."""
     open_data(data)
     from optserver.coordinator.loop import Coordinator
+    from optserver.notifications.delivery import Notifier
 
     stop = stop_on_signal()
     if name is not None:
         threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=Notifier().serve, args=[stop], name="notifier", daemon=True).start()
     Coordinator(name=name, in_parallel=True).serve(stop)
 
 

@@ -12,7 +12,7 @@ from optserver.core.errors import InputError
 from optserver.core.history import COST_ROUNDING
 from optserver.core.problem import Problem
 from optserver.core.stopping import StoppingRules
-from optserver.runs import events, licences, projects
+from optserver.runs import events, licences, outbox, projects
 from optserver.runs.models import Attempt, Checkpoint, Evaluation, Project, Run
 from optserver.storage import files, wakeups
 from optserver.teams import audit_log
@@ -66,6 +66,8 @@ def pause(run: Run, message: str = "", user: User | None = None) -> None:
         if run.state == Run.State.RUNNING or run.waiting:
             _move(run, Run.State.PAUSED, message)
             audit_log.add(user, "paused the run", run)
+            if message and user is None and not run.problem.is_manual:  # it cannot go on, and says why
+                outbox.tell_of_failure(run, "has had to pause")
 
 
 def resume(run: Run, user: User | None = None) -> None:
@@ -216,7 +218,10 @@ def set_status(run: Run, evaluations: QuerySet[Evaluation], status: Evaluation.S
 
 
 def _move(run: Run, state: Run.State, message: str = "") -> None:
+    is_news = run.state != state
     run.state, run.message, run.waiting, run.deferred_since = state, message, False, None
     run.save(update_fields=["state", "message", "forgiven", "waiting", "deferred_since"])
+    if is_news:
+        outbox.tell_of_ending(run)
     events.publish(run, events.RUN)
     wakeups.notify(wakeups.COORDINATOR, wakeups.WORK)

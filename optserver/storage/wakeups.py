@@ -21,6 +21,7 @@ PATIENCE = 1.0
 COORDINATOR = "coordinator"  # a run may be able to advance
 WORK = "work"  # an evaluation may be ready to be claimed
 ACCESS = "access"  # somebody may have lost the right to a page
+NOTIFICATIONS = "notifications"  # a message may be due
 
 _callbacks: dict[str, set[Callable[[], None]]] = defaultdict(set)
 _lock = threading.Lock()

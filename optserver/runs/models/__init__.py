@@ -1,6 +1,7 @@
 from optserver.runs.models.evaluation import Attempt, Evaluation
 from optserver.runs.models.licence import HeldSeats, Licence
 from optserver.runs.models.maps import Dataset, DatasetGeneration, MapFrame
+from optserver.runs.models.notification import Destination, Notification, Occasion, Subscription
 from optserver.runs.models.project import Project
 from optserver.runs.models.run import Checkpoint, Event, Generation, Run
 from optserver.runs.models.sharing import Note, ShareLink, Shortlisted
@@ -12,6 +13,7 @@ __all__ = [
     "Checkpoint",
     "Dataset",
     "DatasetGeneration",
+    "Destination",
     "Evaluation",
     "Event",
     "Generation",
@@ -19,11 +21,14 @@ __all__ = [
     "Licence",
     "MapFrame",
     "Note",
+    "Notification",
+    "Occasion",
     "Project",
     "Run",
     "ShareLink",
     "Shortlisted",
     "Study",
+    "Subscription",
     "Worker",
     "WorkerHealth",
 ]
