@@ -151,7 +151,10 @@ def cancel_run(request: UserRequest, run_id: UUID) -> dict[str, Any]:
 
 @router.post("runs/{uuid:run_id}/retry", response=Retried, exclude_defaults=True)
 def retry_failures(request: UserRequest, run_id: UUID, body: Retry) -> dict[str, Any]:
-    """Queues failed evaluations again, at no cost in budget. A run that has paused or ended stays so."""
+    """Queues failed evaluations again, at no cost in budget. A run that has paused or ended stays so.
+
+    A pruned evaluation that is named is solved to its end, at its whole cost.
+    """
     run = member_run(request, run_id, Role.EDITOR)
     queued = steering.retry_failures(run, body.evaluations, request.user)
     return {"queued": queued, "remark": steering.describe_solver_changes(run)}

@@ -17,7 +17,7 @@ from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
 from optserver.core.space import Space
 from optserver.formats.snapshot import is_for_solver
-from optserver.runs import events, lifecycle, solves
+from optserver.runs import events, lifecycle, pruning, solves
 from optserver.runs.models import Evaluation, Project, Run
 from optserver.runs.models.evaluation import pack, unpack
 from optserver.runs.outcomes import judge, settle
@@ -53,7 +53,7 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
         space = Space(problem)
         point = space.allowed_point(design)
         if twin := run.evaluations.filter(point=pack(point)).order_by("number").first():
-            if twin.status != Status.CANCELLED:
+            if twin.status not in (Status.CANCELLED, Status.PRUNED):
                 raise InputError(f"this design is already evaluation {twin.number}")
             retry_failures(run, [twin.number], user)
             return twin
@@ -78,6 +78,10 @@ def append_request(run: Run, evaluation: Evaluation) -> None:
     """Call it inside `events.locked`."""
     evaluation.requested = True
     _append(run, [evaluation])
+    _grow_budget(run)
+
+
+def _grow_budget(run: Run) -> None:
     if (spent := lifecycle.spent(run)) > run.problem.run.budget:
         lifecycle.redefine(run, run.problem.with_settings({"budget": spent}))
 
@@ -125,9 +129,10 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
     """Queues every failure again, or the failed or cancelled evaluations with these numbers, at no cost in budget.
 
     A failure keeps its reason until it has a new result, and its attempts stay on record. Of a design's cases, only
-    those without a result are solved again.
+    those without a result are solved again. A pruned evaluation among the numbers is finished, at its whole cost.
     """
     with events.locked(run.pk) as run:
+        finished = _finish_pruned(run, numbers or (), user)
         if numbers is None:
             failed = run.evaluations.filter(status=Status.FAILED)
             chosen = failed.exclude(number__in=_not_allowed(run, failed))
@@ -140,7 +145,18 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
         if queued := lifecycle.set_status(run, chosen, Status.QUEUED, **afresh):
             audit_log.add(user, f"retried {len(queued):,} of the failures", run)
             lifecycle.revise(run)
-    return len(queued)
+    return len(queued) + finished
+
+
+def _finish_pruned(run: Run, numbers: Collection[int], user: User | None) -> int:
+    pruned = list(run.evaluations.filter(number__in=numbers, status=Status.PRUNED))
+    for evaluation in pruned:
+        pruning.reopen(run, evaluation)
+        audit_log.add(user, f"asked to finish evaluation {evaluation.number}", run)
+    if pruned:
+        _grow_budget(run)
+        lifecycle.revise(run)
+    return len(pruned)
 
 
 def _not_allowed(run: Run, evaluations: QuerySet[Evaluation]) -> list[int]:
