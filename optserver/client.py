@@ -178,6 +178,26 @@ class RemoteRun:
         """By the first objective; with one objective, the best."""
         return list(self.client.items(f"runs/{self.id}/front"))
 
+    def predict(self, design: Mapping[str, Any], outputs: Iterable[str] = ()) -> Json:
+        """The `mean` and `std` of each of `outputs`, by its name; by default of the objectives and constraints."""
+        body = {"designs": [make_plain(design)], "outputs": list(outputs)}
+        return self.client.request("POST", f"runs/{self.id}/predictions", json=body).json()[0]["predicted"]
+
+    def tolerances(self, **question: Any) -> Json:
+        """The predicted spread of a design's parts. Keywords: `design` (by default the best), `scatter`, `outputs`."""
+        return self.client.request("POST", f"runs/{self.id}/tolerances", json=make_plain(question)).json()
+
+    def solve_parts(self, **question: Any) -> "RemoteRun":
+        """Starts a run that solves `count` parts of a `design`, with its `scatter`."""
+        return self.client.run(
+            self.client.request("POST", f"runs/{self.id}/parts", json=make_plain(question)).json()["id"]
+        )
+
+    def keep_share(self, share: float, **question: Any) -> "RemoteRun":
+        """Continues as a new run, towards the best design of whose parts this share is feasible."""
+        body = make_plain(question | {"share": share})
+        return self.client.run(self.client.request("POST", f"runs/{self.id}/keep-share", json=body).json()["id"])
+
     def export(self, file: str | Path) -> None:
         """Saves every evaluation, as JSON if the name ends in .json, and otherwise as CSV."""
         suffix = "json" if Path(file).suffix.lower() == ".json" else "csv"

@@ -33,6 +33,9 @@ from optserver.core.variables import Design
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from optserver.core.prediction.design import Predictions
+    from optserver.core.prediction.explorer import Explorer
+
 logger = logging.getLogger("optserver")
 
 Returned = Mapping[str, Any] | float | None  # by a solver
@@ -74,6 +77,7 @@ class Optimizer:
         self._idle_since = time.monotonic()
         self._started: float | None = None
         self._end: End | None = None
+        self._explorer: Explorer | None = None  # of the results so far
 
     @property
     def stop_reason(self) -> str:
@@ -163,6 +167,7 @@ class Optimizer:
             values = zip(self.problem.output_names, verdict.values.tolist(), strict=True)
             passed |= {name: value for name, value in values if name not in verdict.lists}
         level = self.problem.name_fidelity(fidelity)
+        self._explorer = None
         self._results[row] = Result(self.problem.design(point), passed, verdict.reason, fidelity=level)
 
     def _assume_last_level(self, point: Floats) -> int:
@@ -187,6 +192,19 @@ class Optimizer:
         """Every result told so far, failures too, in the order in which the designs were proposed."""
         assessment = self._assess()
         return [self._describe(row, assessment) for row in sorted(self._results)]
+
+    def predict(self, design: Mapping[str, Any]) -> "Predictions":
+        """The `mean` and `std` of each numeric output, by its name, as the results so far suggest them."""
+        return self.explore().predict(design)
+
+    def explore(self) -> "Explorer":
+        """The models of the results so far, for importance, active constraints and tolerances."""
+        from optserver.core.prediction.explorer import Explorer  # on use, since it takes all of SciPy
+
+        if self._explorer is None:
+            history, results = self._search.history, self._results
+            self._explorer = Explorer(history, lambda rows: (results[row].outputs for row in rows))
+        return self._explorer
 
     def to_dataframe(self) -> "DataFrame":
         """`results()` as a pandas table, with the columns of an export."""

@@ -14,6 +14,7 @@ from optserver.transfer import archive_export
 PASSWORD = "correct horse battery"
 NEW_PASSWORD = {"new_password1": PASSWORD, "new_password2": PASSWORD}
 FIRST = {"evaluation": "1"}
+SCATTERED = {"at": "0.5,0.5", "scatter.x1": "1%"}
 PROBLEM_FILE = b"""
 name = "new"
 variables = [{name = "x", lower = 0, upper = 1}]
@@ -57,6 +58,11 @@ def queue_a_design(world):
     return {"evaluation": steering.add_design(world.run, {"x1": 0.123, "x2": 0.5}).number}
 
 
+def limit_a_variable(world):
+    world.run.problem = world.run.problem.replace(constraints=[{"name": "x1", "max": 1}])
+    world.run.save()
+
+
 def pack_archive(world):
     return {"archive": b"".join(archive_export.download(world.project))}
 
@@ -87,6 +93,8 @@ SENDS = {
     "run-steer include": Send(FIRST, prepare=lambda world: steering.set_excluded(world.run, 1, True, None)),
     "run-steer shortlist": Send(FIRST),
     "run-steer unlist": Send(FIRST, prepare=lambda world: notes.set_shortlisted(world.run, 1, True, world.owner)),
+    "run-steer solve-parts": Send(SCATTERED | {"parts": "2"}),
+    "run-steer keep-share": Send(SCATTERED | {"percent": "99", "budget": "5"}, prepare=limit_a_variable),
     "run-steer add-note": Send(FIRST | {"text": "Thin"}),
     "run-steer remove-note": Send(prepare=lambda world: {"note": notes.add(world.run, world.owner, "Thin").pk}),
     "login": Send({"username": "owner", "password": PASSWORD}, "nobody", set_password),

@@ -10,6 +10,7 @@ urlpatterns = [
     path("", include("optserver.web.urls.projects")),
     path("", include("optserver.web.urls.pointing")),
     path("", include("optserver.web.urls.run_page")),
+    path("", include("optserver.web.urls.explore")),
     path("", include("optserver.web.urls.teams")),
     path("", include("optserver.web.urls.studies")),
     path("", include("optserver.web.urls.workers")),

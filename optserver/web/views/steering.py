@@ -11,10 +11,11 @@ from optserver.access import lookups
 from optserver.core.errors import InputError, Mistake
 from optserver.core.schema import refusal
 from optserver.core.stopping import StoppingRules
+from optserver.findings import solved_parts
 from optserver.runs import lifecycle, notes, steering
 from optserver.runs.models import Run
 from optserver.teams.models import Role
-from optserver.web.forms import answers
+from optserver.web.forms import answers, explore_query
 from optserver.web.forms.cells import read_number
 from optserver.web.forms.design import read_design
 
@@ -54,6 +55,17 @@ def _try_again(run: Run, form: QueryDict, user: User) -> str:
     return steering.try_with_present_solver(run, _whole(form, "evaluation"), user).get_absolute_url()
 
 
+def _solve_parts(run: Run, form: QueryDict, user: User) -> str:
+    design, scatter = explore_query.read_design(form, run.problem), explore_query.read_scatter(form, run.problem)
+    return solved_parts.solve_parts(run, design, scatter, _whole(form, "parts"), user).get_absolute_url()
+
+
+def _keep_share(run: Run, form: QueryDict, user: User) -> str:
+    design, scatter = explore_query.read_design(form, run.problem), explore_query.read_scatter(form, run.problem)
+    share, budget = _number("percent", form.get("percent", "")) / 100, _whole(form, "budget")
+    return solved_parts.continue_to_share(run, share, design, scatter, budget, user).get_absolute_url()
+
+
 def _add_note(run: Run, form: QueryDict, user: User) -> int:
     about = _whole(form, "evaluation") if form.get("evaluation") else None
     return notes.add(run, user, form.get("text", ""), about).pk
@@ -79,6 +91,8 @@ ACTIONS: dict[str, Callable[[Run, QueryDict, User], int | str | None]] = {
     "add-design": _add_design,
     "retry": _retry,
     "try-again": _try_again,
+    "solve-parts": _solve_parts,
+    "keep-share": _keep_share,
     "add-note": _add_note,
     "remove-note": _remove_note,
 }

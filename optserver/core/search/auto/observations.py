@@ -63,7 +63,7 @@ class Observations:
             objectives, excesses = history.objectives[rows] / scales, history.excesses[rows] / excess_scales
             return objectives.clip(-HUGE, HUGE), excesses.clip(-HUGE, HUGE)
 
-        lost[~lost] = _find_placeholders(*scale(done[~lost]))
+        lost[~lost] = find_placeholders(*scale(done[~lost]))
         rows, failed, pending = done[~lost], done[lost], kept[history.pending[kept]][-LATEST_PENDING:]
         outside = rows[~history.inside[rows]]
         ranked, leaders = rank_rows(history, rows[history.inside[rows]])
@@ -132,7 +132,7 @@ class Observations:
         return self.unit[: min(count, self.inside or count)].clip(0, 1)
 
 
-def _find_placeholders(objectives: Floats, excesses: Floats) -> Bools:
+def find_placeholders(objectives: Floats, excesses: Floats) -> Bools:
     """(n,): results such as 1e10, which many solvers report in place of a failure, and which would swamp a model."""
     found = np.zeros(len(objectives), dtype=bool)
     for column, values in enumerate(np.hstack([objectives, excesses]).T):

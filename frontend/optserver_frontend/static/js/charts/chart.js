@@ -134,7 +134,7 @@ export function paintLegend(context, series, width) {
   return labelled.length ? y + LEGEND_LINE / 2 : 2;
 }
 
-function paintAxes(context, box, x, y, xTicks, yTicks) {
+export function paintAxes(context, box, x, y, xTicks, yTicks) {
   const { grid, muted, text } = colours();
   context.fillStyle = grid;
   for (const { value } of yTicks) context.fillRect(box.left, Math.round(y.pixel(value)), box.right - box.left, 1);

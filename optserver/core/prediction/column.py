@@ -1,0 +1,117 @@
+"""The Gaussian process of one column of results, with a standard deviation that held-out results have borne out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from optserver.core.analysis.thinning import thinned
+from optserver.core.arrays import Floats, Ints
+from optserver.core.prediction.training import FOLDS, TrainingResults
+from optserver.core.surrogate.distances import blocks
+from optserver.core.surrogate.fitting import FIRST_STEPS, Fitter, TrainingSet
+from optserver.core.surrogate.gaussian_process import GaussianProcess
+from optserver.core.surrogate.priors import FOR_PREDICTION
+from optserver.core.surrogate.regression import STEPS
+from optserver.core.surrogate.scaling import list_transforms
+from optserver.core.surrogate.warps import HUGE, Warp, choose_scales, list_warps
+
+MOST_FOR_HYPERPARAMETERS = 250  # results; each step of their fit costs the cube of this
+FEWEST_GROUPS = 6  # before any is held out
+LEAST_OFFSET = 0.03  # of the warps: small enough to admit the logarithm of an output that spans decades
+REACH = 5  # in the results' range: how far beyond it a prediction may go, where undoing a warp would explode
+UNTESTED_FACTOR = 2.0  # on the standard deviation, while too few results can be held out
+# The factor on a standard deviation is SURCHARGE × f ** TRUST, where f is what 90% of the held-out errors ask for.
+# Twenty groups tell f only roughly, and the corners of the space are worse than any held-out result.
+SURCHARGE, TRUST, LEAST_FACTOR, MOST_FACTOR = 1.2, 0.85, 0.6, 30.0
+
+
+@dataclass(frozen=True)
+class _Fit:
+    process: GaussianProcess
+    warp: Warp
+    reach: tuple[float, float]
+
+    def predict_mean(self, features: Floats) -> Floats:
+        return self._unwarp(self.process.mean(features)[:, 0])
+
+    def predict(self, features: Floats, with_noise: bool) -> tuple[Floats, Floats]:
+        """The median, and half the longer side of the interval that holds 95%."""
+        mean, std = self.process.predict(features)
+        std = np.hypot(std, self.process.noise_std * with_noise)
+        low, middle, high = (self._unwarp(mean[:, 0] + side * std) for side in (-2, 0, 2))
+        return middle, np.maximum(high - middle, middle - low) / 2
+
+    def _unwarp(self, warped: Floats) -> Floats:
+        values = self.warp.back(warped)
+        return values if type(self.warp) is Warp else values.clip(*self.reach)
+
+
+class ColumnModel:
+    def __init__(self, training: TrainingResults, column: Floats) -> None:
+        """`column` is (n,), with NaN where a result lacks it."""
+        rows = np.flatnonzero(~np.isnan(column))
+        self._training, self._scale = training, choose_scales(column[rows, None])[0]
+        self._values = (column / self._scale).clip(-HUGE, HUGE)
+        self._constant, self._fit, self._factor = column[rows[0]], None, UNTESTED_FACTOR
+        self.held_out: Floats = np.full((2, len(column)), np.nan)
+        """Each result's mean and standard deviation, by a model that has seen nothing of its group."""
+        if (column[rows] == self._constant).all():
+            self.held_out[:, rows] = [[self._constant], [0]]
+        elif training.space.dim:
+            with np.errstate(all="ignore"):
+                self._fit_and_test(rows)
+        else:  # every variable is fixed, so that the results differ by noise alone
+            self._constant = column[rows].mean()
+
+    def predict(self, features: Floats, with_std: bool) -> Floats:
+        """(2, n): means and standard deviations. The latter take most of the time, and are 0 unless asked for."""
+        found = np.zeros((2, len(features)))
+        if self._fit is None:
+            return found + np.array([[self._constant], [0]])
+        # Without noise, what the process takes for noise is detail that it cannot follow, and so part of its error.
+        with_noise = not self._training.is_noisy
+        for block in blocks(len(features), 16 * len(self._values)):
+            if with_std:
+                found[:, block] = self._fit.predict(features[block], with_noise)
+            else:
+                found[0, block] = self._fit.predict_mean(features[block])
+        return found * [[self._scale], [self._scale * self._factor]]
+
+    def _fit_and_test(self, rows: Ints) -> None:
+        training, transforms = self._training, list_transforms(self._training.space)
+        fitter = Fitter(transforms, STEPS)
+        self._fit = self._fit_rows(fitter, rows)
+        groups = np.unique(training.groups[rows], return_inverse=True)[1]
+        if groups.max() + 1 < FEWEST_GROUPS:
+            return
+        for fold in range(FOLDS):
+            tested, trained = rows[groups % FOLDS == fold], rows[groups % FOLDS != fold]
+            # Hyperparameters that have seen a few tested results flatter the fit; of many, they remember nothing.
+            own = fitter if len(rows) > MOST_FOR_HYPERPARAMETERS else Fitter(transforms, FIRST_STEPS)
+            self.held_out[:, tested] = self._fit_rows(own, trained).predict(training.features[tested], True)
+        self._factor = calibrate(self._values, self.held_out, training.weights)
+        self.held_out *= [[self._scale], [self._scale * self._factor]]
+
+    def _fit_rows(self, fitter: Fitter, rows: Ints) -> _Fit:
+        """A fitter that has been used keeps its hyperparameters."""
+        features, values = self._training.features, self._values
+        warps, centre = list_warps(values[rows], least_offset=LEAST_OFFSET), features[rows].mean(axis=0)
+        is_too_many = fitter.refit and len(rows) > MOST_FOR_HYPERPARAMETERS
+        for used in [thinned(rows, MOST_FOR_HYPERPARAMETERS), rows] if is_too_many else [rows]:
+            process, warp = fitter.fit(
+                "", TrainingSet(features[used], centre, FOR_PREDICTION), values[used, None], warps
+            )
+            fitter.refit = False
+        room = REACH * np.ptp(values[rows])
+        return _Fit(process, warp, (values[rows].min() - room, values[rows].max() + room))
+
+
+def calibrate(values: Floats, held_out: Floats, weights: Floats) -> float:
+    """The factor on held-out standard deviations by which about 95% of true values come to lie within two."""
+    mean, std = held_out
+    with np.errstate(all="ignore"):
+        scores = abs(values - mean) / std
+    if not (judged := ~np.isnan(scores)).any():
+        return 1.0
+    wanted = np.quantile(scores[judged], 0.9, weights=weights[judged], method="inverted_cdf") / 1.645
+    return float(np.clip(SURCHARGE * wanted**TRUST, LEAST_FACTOR, MOST_FACTOR))

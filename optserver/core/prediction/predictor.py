@@ -1,0 +1,190 @@
+"""Predicts any numeric output of any design, with its uncertainty, and whether the design would be feasible."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr
+
+from optserver.core.analysis.thinning import thinned
+from optserver.core.arrays import Floats
+from optserver.core.errors import InputError
+from optserver.core.prediction.output_models import (
+    ComputedOutput,
+    ExactOutput,
+    FittedOutput,
+    OutputModel,
+    OutputOverCases,
+    Query,
+)
+from optserver.core.prediction.training import TrainingResults, compute_features
+from optserver.core.problem import Constraint, Problem
+from optserver.core.schema import quote, suggestion
+from optserver.core.surrogate.classifier import fit_classifier
+from optserver.core.surrogate.gaussian_process import GaussianProcess
+from optserver_worker.formula import FormulaError
+
+FEWEST_RESULTS = 2
+MOST_PROCESSES = 48  # behind one output; past this, it gets a single one of its own
+LEAST_EXPLAINED = 0.9  # the share of an output's results that its formula or its elements must account for
+MOST_CLASSIFIED = 150  # failures, and as many successes
+
+
+@dataclass(frozen=True)
+class Quality:
+    """How well an output is predicted, judged on groups of results that its model had not seen."""
+
+    is_exact: bool
+    r_squared: float | None
+    """None while there are too few results to hold any out."""
+    error: float | None
+    """The root of the mean squared error."""
+    spread: float
+    """The standard deviation of its results. A prediction that is as uncertain as this is a guess."""
+
+
+class Predictor:
+    def __init__(self, problem: Problem, training: TrainingResults) -> None:
+        if len(training.points) < FEWEST_RESULTS:
+            count = len(training.points)
+            raise InputError(f"Predictions take at least {FEWEST_RESULTS} results that succeeded; so far, {count}.")
+        self.problem, self.training, self.space = problem, training, training.space
+        self.constraints = {constraint.name: constraint for constraint in problem.constraints}
+        others = sorted(training.values.keys() - problem.formulas.given)
+        numeric = [name for name in others if _count_known(training.values[name]) >= FEWEST_RESULTS]
+        self.names = list(dict.fromkeys([*problem.output_names, *numeric]))
+        """The numeric outputs: objectives, constraints, and then the others."""
+        self._models: dict[str, OutputModel | None] = {}
+
+    def query(self, points: Floats, with_std: bool = True) -> Query:
+        if not (placed := self.space.can_place(points)).all():
+            mistake = next(self.space.list_mistakes(points[~placed][0]))
+            raise InputError(f"nothing can be predicted where {mistake.cause}", mistake.place)
+        return Query(self.space, points, with_std)
+
+    def model(self, name: str) -> OutputModel:
+        if (name in self.names or name in self.constraints) and (model := self._find_model(name)):
+            return model
+        raise InputError(f"there is no numeric output {quote(name)}; {suggestion(str(name), self.names[:30])}")
+
+    def predict(self, name: str, query: Query) -> Floats:
+        """(2, n): means and standard deviations. A constraint on a list has those of its worst element."""
+        return self.select_worst(name, query.ask(self.model(name)))
+
+    def select_worst(self, name: str, answer: Floats) -> Floats:
+        """(k, n, elements) to (k, n), by the values in `answer[0]`."""
+        if name not in self.constraints or answer.shape[-1] == 1:
+            return answer[..., 0]
+        worst = self.constraints[name].measure_excesses(answer[0]).max(axis=-1).argmax(axis=-1)
+        return answer[:, np.arange(len(worst)), worst]
+
+    def predict_near(self, name: str, centre: Floats, query: Query) -> Floats:
+        """As `Query.ask`. If the centre has been solved, the model is shifted to agree with its result exactly."""
+        model = self.model(name)
+        mean, std = query.ask(model)
+        rows = np.flatnonzero((self.training.points == centre).all(axis=1))
+        if len(rows) and not self.training.is_noisy:
+            mean = mean + np.nan_to_num(model.solved[rows[0]] - self.query(centre[None], False).ask(model)[0])
+        return np.array([mean, std])
+
+    def predict_chance(self, constraint: Constraint, query: Query) -> Floats:
+        """(n,): that a constraint which takes a solve holds."""
+        mean, std = query.ask(self.model(constraint.name))
+        with np.errstate(all="ignore"):
+            excesses = constraint.measure_excesses(mean)
+            broken = np.where(std[..., None] > 0, ndtr(excesses / std[..., None]), ~(excesses <= 0))
+        return (1 - broken.sum(axis=-1)).clip(0, 1).prod(axis=-1)
+
+    def predict_feasibility(self, query: Query) -> Floats:
+        """(n,): the chance that every constraint holds, if their errors are independent."""
+        known = self.space.known
+        chance = known.check_limits(query.points, known.limits).all(axis=1).astype(float)
+        for constraint in self.problem.solved_constraints:
+            chance *= self.predict_chance(constraint, query)
+        return chance
+
+    def predict_failure(self, query: Query) -> Floats:
+        """(n,): the chance that the solver fails. Where failures have no pattern, it is the same everywhere."""
+        if self.classifier is None:
+            return np.full(len(query.points), self.training.failure_rate)
+        mean, std = self.classifier.predict(query.features)
+        return ndtr(mean[:, 0] / std)
+
+    @cached_property
+    def classifier(self) -> GaussianProcess | None:
+        """Positive where the solver fails. None if it never does, or does so at random."""
+        if not len(self.training.failed_points) or not self.space.dim:
+            return None
+        failed, solved = (
+            points[thinned(np.arange(len(points)), MOST_CLASSIFIED)]
+            for points in (self.training.failed_points, self.training.points)
+        )
+        features = compute_features(self.space, np.vstack([failed, solved]))
+        with np.errstate(all="ignore"):
+            return fit_classifier(features, np.arange(len(features)) < len(failed), features.mean(axis=0))
+
+    def measure_spread(self, name: str) -> float:
+        """A positive size of an output's changes, by which outputs are put on one scale. Wild results do not count."""
+        low, high = np.nanquantile(self.model(name).solved, [0.1, 0.9])
+        return float(max(high - low, 1e-3 * abs(high))) or 1.0
+
+    def judge(self, name: str) -> Quality:
+        """A list's elements are judged together."""
+        model, weights = self.model(name), self.training.weights
+        rows = ~np.isnan(model.solved).any(axis=1)
+        scale = abs(model.solved[rows]).max() or 1.0
+        solved, errors = model.solved[rows] / scale, (model.held_out[0] - model.solved)[rows] / scale
+        variance = np.average((solved - np.average(solved, 0, weights[rows])) ** 2, 0, weights[rows]).mean()
+        spread = float(np.sqrt(variance) * scale)
+        if not (tested := ~np.isnan(errors).any(axis=1)).any():
+            return Quality(False, None, None, spread)
+        squared_error = np.average(errors[tested] ** 2, 0, weights[rows][tested]).mean()
+        r_squared = float(max(1 - squared_error / variance, 0)) if squared_error and variance else 1.0
+        return Quality(not model.processes, r_squared, float(np.sqrt(squared_error) * scale), spread)
+
+    def _find_model(self, name: str) -> OutputModel | None:
+        if name not in self._models:
+            self._models[name] = self._choose_model(name)
+        return self._models[name]
+
+    def _choose_model(self, name: str) -> OutputModel | None:
+        """The model that knows the most of how the output comes about, and that accounts for its results."""
+        training = self.training
+        if self.problem.formulas.is_known(name):
+            return ExactOutput(training, name)
+        candidates = [self._compute_from_inputs(name), self._join_cases(name)]
+        if name in training.lists:  # its own elements are fewer than those of its inputs, except with cases
+            candidates.insert(2 if self.problem.cases else 0, FittedOutput(training, training.lists[name]))
+        own = training.values.get(name)
+        candidates.append(None if own is None else FittedOutput(training, own[:, None]))
+        return next((model for model in candidates if model and self._accounts_for(name, model)), None)
+
+    def _accounts_for(self, name: str, model: OutputModel) -> bool:
+        """An imported result may lack a formula's inputs, and a long list is known by its worst element alone."""
+        values = self.select_worst(name, model.solved[None])[0]
+        if model.processes > MOST_PROCESSES or _count_known(values) < FEWEST_RESULTS:
+            return False
+        if (own := self.training.values.get(name)) is None:
+            return True
+        return bool(np.isclose(values, own, rtol=1e-9, atol=0).sum() >= LEAST_EXPLAINED * _count_known(own))
+
+    def _compute_from_inputs(self, name: str) -> OutputModel | None:
+        formulas = self.problem.formulas
+        if formula := formulas.by_name.get(name):
+            used = [used for used in formula.names if used not in formulas.given]
+            inputs = {each: model for each in used if (model := self._find_model(each))}
+            if len(inputs) == len(used):
+                with suppress(FormulaError):
+                    return ComputedOutput(self.training, formula, inputs)
+        return None
+
+    def _join_cases(self, name: str) -> OutputModel | None:
+        names = [f"{case}.{name}" for case in self.problem.case_names]
+        found = [each for each in names if each in self.training.values or each in self.training.lists]
+        by_case = [model for each in found if (model := self._find_model(each))]
+        return OutputOverCases(by_case) if names and len(by_case) == len(names) else None
+
+
+def _count_known(values: Floats) -> int:
+    return int((~np.isnan(values)).sum())

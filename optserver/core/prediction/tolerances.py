@@ -1,0 +1,160 @@
+"""How a design's parts turn out, by the models, and the margins that would let a wanted share of them pass.
+
+Parts are sampled: at an optimum the slopes vanish, and a linear formula would give no spread.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from optserver.core.arrays import Floats
+from optserver.core.errors import InputError
+from optserver.core.prediction.parts import draw_parts, is_kept_by_construction
+from optserver.core.prediction.predictor import Predictor
+from optserver.core.problem import Constraint, Problem
+
+PARTS = 4096
+WITH_STD = 256  # of the parts: the models' uncertainty is averaged over these
+PARTS_FOR_MARGINS = 16_384
+BINS = 30
+MOST_SHARE = 0.999  # that is wanted; beyond it, too few of the sampled parts fail
+AIM = 0.8  # of the parts that may fail: the design will move, and its spread is known only roughly
+
+
+@dataclass(frozen=True)
+class OutputSpread:
+    name: str
+    nominal: float
+    """Of the design itself."""
+    mean: float
+    std: float
+    low: float
+    high: float
+    """95% of the parts lie between `low` and `high`."""
+    share_within_limits: float | None
+    """For a constraint."""
+    causes: dict[str, float]
+    """Each scattered variable's share of the variance, by a fit of its value and its square."""
+    edges: list[float]
+    counts: list[int]
+    """A histogram of the parts."""
+
+
+@dataclass(frozen=True)
+class Tolerances:
+    """All predicted, none solved."""
+
+    share_feasible: float
+    least_share: float
+    most_share: float
+    """The share if every constraint's model errs to one side, by its standard deviation."""
+    share_failing: float
+    """Of the parts, that lie where the solver is expected to fail."""
+    outputs: dict[str, OutputSpread]
+
+
+class _Parts:
+    def __init__(self, predictor: Predictor, problem: Problem, point: Floats, count: int) -> None:
+        self._predictor, self._point, self.points = predictor, point, draw_parts(problem, point, count)
+        self.query = predictor.query(np.vstack([point, self.points]), with_std=False)
+        self._few = predictor.query(self.points[:WITH_STD])
+        self.constraints = [c for c in problem.constraints if not is_kept_by_construction(problem, c)]
+
+    def predict(self, name: str) -> Floats:
+        """(1 + parts, elements), with the design first."""
+        return self._predictor.predict_near(name, self._point, self.query)[0]
+
+    def measure_excesses(self, constraint: Constraint) -> Floats:
+        """(1 + parts, elements, sides): past the limits of a part. A formula with no value is past them."""
+        excesses = constraint.replace(margin=None).measure_excesses(self.predict(constraint.name))
+        return np.nan_to_num(excesses, nan=np.inf)
+
+    def measure_doubt(self, constraint: Constraint) -> Floats:
+        """(elements, 1): the model's standard deviation."""
+        return np.nan_to_num(self._few.ask(self._predictor.model(constraint.name))[1]).mean(axis=0)[:, None]
+
+
+def predict_tolerances(predictor: Predictor, problem: Problem, point: Floats, names: list[str]) -> Tolerances:
+    """`problem` is the predictor's, or one with other scatter. `names` are the outputs to describe."""
+    parts, passes, shares = _Parts(predictor, problem, point, PARTS), np.ones((3, PARTS), dtype=bool), {}
+    for constraint in parts.constraints:
+        excesses, doubt = parts.measure_excesses(constraint)[1:], parts.measure_doubt(constraint)
+        within = np.array([(excesses + side * doubt <= 0).all(axis=(1, 2)) for side in (0, 1, -1)])
+        shares[constraint.name] = float(within[0].mean())
+        passes &= within
+    outputs = {}
+    for name in names:
+        means = parts.predict(name)
+        values = predictor.select_worst(name, means[None])[0]
+        if means.shape[1] > 1 and None not in (limits := predictor.constraints[name].part_limits):
+            values = _mirror(values, sum(limit or 0 for limit in limits) / 2)
+        if not (np.isnan(values[0]) or np.isnan(values[1:]).all()):
+            outputs[name] = _describe_spread(problem, name, values, parts.points, shares.get(name))
+    failing = 0.0 if predictor.classifier is None else (predictor.predict_failure(parts.query)[1:] > 0.5).mean()
+    share, least, most = passes.mean(axis=1).tolist()
+    return Tolerances(share, least, most, float(failing), outputs)
+
+
+def _mirror(values: Floats, middle: float) -> Floats:
+    """A list's worst element jumps between the two limits. Here it keeps to the side on which the design's lies."""
+    return middle + abs(values - middle) * (1 if values[0] >= middle else -1)
+
+
+def _describe_spread(problem: Problem, name: str, values: Floats, parts: Floats, share: float | None) -> OutputSpread:
+    nominal, known = float(values[0]), ~np.isnan(values[1:])
+    values, parts = values[1:][known], parts[known]
+    least, low, high, most = np.quantile(values, [0.001, 0.025, 0.975, 0.999]).tolist()
+    edges = np.linspace(least, most, BINS + 1)
+    counts = np.bincount(np.searchsorted(edges[1:-1], values), minlength=BINS)
+    mean, std, causes = float(values.mean()), float(values.std()), _find_causes(problem, values, parts)
+    return OutputSpread(name, nominal, mean, std, low, high, share, causes, edges.tolist(), counts.tolist())
+
+
+def _find_causes(problem: Problem, values: Floats, parts: Floats) -> dict[str, float]:
+    """The greatest first."""
+    varied = np.flatnonzero(np.ptp(parts, axis=0))
+    if not np.ptp(values):
+        return {}
+    scores, centred = (parts - parts.mean(axis=0))[:, varied] / parts.std(axis=0)[varied], values - values.mean()
+    terms = np.hstack([scores, (scores**2 - 1) / np.sqrt(2)])
+    shares = (np.linalg.lstsq(terms, centred / centred.std())[0].reshape(2, -1) ** 2).sum(axis=0)
+    return {problem.variables[varied[k]].name: float(min(shares[k], 1)) for k in np.argsort(-shares)}
+
+
+def keep_share(predictor: Predictor, problem: Problem, point: Floats, share: float) -> Problem:
+    """The problem with margins, so that a design near this one which keeps them has this share of feasible parts.
+
+    Each margin is the same multiple of its constraint's spread. The multiple is the least that will do if the design
+    comes to rest against every margin that it now reaches.
+    """
+    if not 0.5 <= round(share, 9) <= MOST_SHARE:
+        raise InputError(f"The share to keep should be from 50% to {MOST_SHARE:.1%}, not {100 * share:g}%.", ("share",))
+    parts = _Parts(predictor, problem, point, PARTS_FOR_MARGINS)
+    if not parts.constraints:
+        raise InputError("The problem has no constraint that a part could break.")
+    excesses = [parts.measure_excesses(c).reshape(PARTS_FOR_MARGINS + 1, -1) for c in parts.constraints]
+    for constraint, each in zip(parts.constraints, excesses, strict=True):
+        if np.isinf(each).any() or abs(each).max() > 1e150:
+            raise InputError(f"{constraint.name} has no value for some parts, so no margin can be found for it.")
+    slacks, changes = [-each[0] for each in excesses], [each[1:] - each[0] for each in excesses]
+    stds = [np.sqrt((change**2).mean(axis=0)) for change in changes]
+
+    def choose_margins(multiple: float) -> list[float]:
+        """Of a list, the elements count that the margin reaches, or else the nearest."""
+        reached = [(slack <= multiple * std) | (slack == slack.min()) for slack, std in zip(slacks, stds, strict=True)]
+        return [multiple * float(std[which].max()) for std, which in zip(stds, reached, strict=True)]
+
+    def measure_failing(multiple: float) -> float:
+        rooms = map(np.maximum, slacks, choose_margins(multiple))
+        return np.any([(change > room).any(axis=1) for change, room in zip(changes, rooms, strict=True)], axis=0).mean()
+
+    low, high = 0.0, 12.0
+    while high - low > 0.005:
+        middle = (low + high) / 2
+        low, high = (middle, high) if measure_failing(middle) > AIM * (1 - share) else (low, middle)
+    margins = {c.name: float(f"{m:.3g}") for c, m in zip(parts.constraints, choose_margins(high), strict=True)}
+    for constraint in parts.constraints:
+        least, most = constraint.part_limits
+        if least is not None and most is not None and 2 * margins[constraint.name] > most - least:
+            raise InputError(f"{constraint.name} scatters more widely than its limits allow. Only less scatter helps.")
+    return problem.replace(constraints=[c.replace(margin=margins.get(c.name) or None) for c in problem.constraints])

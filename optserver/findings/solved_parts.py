@@ -1,0 +1,124 @@
+"""Tolerances by real solves, and the run that continues towards a design whose parts pass.
+
+A design's parts are solved in a run of their own, so that they never reach the front of the run that they check.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Max
+
+from optserver.core.errors import InputError
+from optserver.core.prediction import parts
+from optserver.core.prediction.tolerances import PARTS
+from optserver.core.space import Space
+from optserver.core.variables import Design
+from optserver.findings.exploring import models_of
+from optserver.runs import continuing, lifecycle, projects, results, steering
+from optserver.runs.models import Evaluation, Run
+from optserver.runs.models.evaluation import pack
+from optserver.storage import files
+
+USUAL_PARTS, MOST_PARTS = 32, 1000
+USUAL_BUDGET = 40  # of a continued run, whose best design lies near
+MOST_LISTED = 10
+CONFIDENCE = 1.96  # standard deviations, for 95%
+
+Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class SolvedSpread:
+    mean: float
+    std: float
+
+
+@dataclass(frozen=True)
+class SolvedParts:
+    run_id: UUID
+    name: str
+    design: Design
+    scatter: dict[str, float | str]
+    is_busy: bool
+    count: int
+    finished: int
+    feasible: int
+    failed: int
+    """They count as not feasible."""
+    share_feasible: float | None
+    """Of all parts, with those that break a known constraint and so need no solve. None until one has finished."""
+    least_share: float | None
+    most_share: float | None
+    """Wilson's interval, which holds the true share in 95% of cases."""
+    outputs: dict[str, SolvedSpread]
+
+
+def solve_parts(run: Run, design: Values | None, scatter: Values, count: int, user: User | None) -> Run:
+    """Starts a run of `count` parts, on the solver and the files that this one has."""
+    if not 2 <= count <= MOST_PARTS:
+        raise InputError(f"The number of parts should be from 2 to {MOST_PARTS:,}, not {count:,}.", ("count",))
+    problem, point = parts.with_scatter(run.problem, scatter), models_of(run).explorer.find_point(design)
+    wide = parts.describe_parts(problem, point).replace(run={"algorithm": "table", "budget": count})
+    drawn = parts.draw_parts(problem, point, PARTS)
+    if not len(allowed := drawn[Space(wide).allows(drawn)][:count]):
+        raise InputError("Every part breaks a constraint on variables, so there is nothing to solve.")
+    twin = run.evaluations.filter(point=pack(point)).order_by("number").first()
+    name = f"Parts of {f'evaluation {twin.number}' if twin else 'a design'} of run {run.number}"
+    with transaction.atomic():
+        ready = projects.ready(wide, files.manifest(run.files))
+        started = lifecycle.start_on(run.project, *ready, user, parent=run, name=name)
+        steering.add_table(started, allowed)
+    return started
+
+
+def list_solved_parts(run: Run) -> list[SolvedParts]:
+    """The latest first."""
+    followers = Run.objects.outside_the_bin().filter(parent=run).exclude(evaluations__origin=Evaluation.Origin.EARLIER)
+    of_parts = [each for each in followers if each.problem.run.algorithm == "table" and _has_scatter(each)]
+    return [_summarize(each) for each in of_parts[:MOST_LISTED]]
+
+
+def _has_scatter(run: Run) -> bool:
+    return all(v.baseline is not None for v in run.problem.variables) and any(v.scatter for v in run.problem.variables)
+
+
+def _summarize(run: Run) -> SolvedParts:
+    problem, space, is_busy = run.problem, Space(run.problem), lifecycle.is_busy(run)
+    count = run.evaluations.filter(requested=False).aggregate(last=Max("number", default=0))["last"]
+    found = results.load(run, range(1, count + 1))  # a design that somebody adds is no part
+    ok, failed, feasible = (rows & ~found.excluded for rows in (found.ok, found.failed, found.feasible))
+    shares: list[float | None] = [None] * 3
+    if finished := int((ok | failed).sum()):
+        allowed = space.allows(parts.draw_parts(problem, space.middle, PARTS)).mean() if space.known.constraints else 1
+        shares = [float(allowed * share) for share in estimate_share(int(feasible.sum()), finished)]
+    outputs = {}
+    for name, values in zip(problem.output_names, found.values[ok].T, strict=True):
+        if len(values) > 1:
+            outputs[name] = SolvedSpread(float(values.mean()), float(values.std(ddof=1)))
+    scatter = {variable.name: variable.scatter for variable in problem.variables if variable.scatter}
+    counts = count, finished, int(feasible.sum()), int(failed.sum())
+    share, least, most = shares
+    return SolvedParts(
+        run.pk, str(run), problem.design(space.middle), scatter, is_busy, *counts, share, least, most, outputs
+    )
+
+
+def estimate_share(passed: int, count: int) -> tuple[float, float, float]:
+    """The share, and the ends of Wilson's interval."""
+    middle = (passed + CONFIDENCE**2 / 2) / (count + CONFIDENCE**2)
+    reach = CONFIDENCE * np.sqrt(passed * (count - passed) / count + CONFIDENCE**2 / 4) / (count + CONFIDENCE**2)
+    return passed / count, max(middle - reach, 0.0), min(middle + reach, 1.0)
+
+
+def continue_to_share(
+    run: Run, share: float, design: Values | None, scatter: Values, budget: int, user: User | None
+) -> Run:
+    """A new run from the results so far, whose constraints have the margins that this share of parts needs."""
+    problem = models_of(run).explorer.keep_share(share, design, scatter)
+    settings = {"algorithm": "auto", "steady": None} if problem.run.is_plan else {}
+    return continuing.continue_as_new(run, problem.with_settings(settings | {"budget": budget}), user, "some")

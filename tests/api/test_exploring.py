@@ -1,0 +1,76 @@
+import pytest
+
+from optserver.runs import lifecycle, steering
+from optserver.runs.models import Run
+from tests.making import drive
+
+CORNER = {"x1": 0.5, "x2": 0.0}
+
+
+def solve(design):
+    return {"f": design["x1"] + design["x2"], "strength": 2 * design["x1"], "mass": 3 * design["x2"]}
+
+
+@pytest.fixture
+def run(make_project):
+    outputs = [{"name": "root", "formula": "sqrt(strength - 0.01)"}]
+    project = make_project(constraints=[{"name": "strength", "min": 1}], outputs=outputs, solver={"command": "solve"})
+    run = lifecycle.start(project, None, {"algorithm": "lhs", "budget": 11})
+    steering.add_design(run, CORNER)
+    return drive(run, solve)
+
+
+def test_predictions_follow_the_results_and_leave_them_alone(api, run):
+    path, before = f"runs/{run.pk}", api(f"GET runs/{run.pk}/evaluations")
+    question = {"designs": [{"x1": 0.7, "x2": 0.5}, {"x1": 0, "x2": 0}], "outputs": ["mass", "root"]}
+    good, bad = api(f"POST {path}/predictions", question)
+    assert good["predicted"]["mass"]["mean"] == pytest.approx(1.5, abs=0.01)
+    assert good["chance_feasible"] > 0.99 > 0.01 > bad["chance_feasible"]
+    assert bad["predicted"]["root"]["mean"] is None
+    assert "x2" in api(f"POST {path}/predictions", {"designs": [{"x1": 0}]}, 422)["detail"]
+    assert api(f"GET {path}/models?output=mass")["mass"]["importance"]["x2"] > 0.99
+    (active,) = api(f"GET {path}/active-constraints")
+    assert (active["name"], active["gain"]) == ("strength", pytest.approx(0.005, rel=0.02))
+    assert api(f"GET {path}/evaluations") == before
+    for number in range(2, 12):
+        steering.set_excluded(run, number, True)
+    assert "at least 2 results" in api(f"POST {path}/predictions", question, 422)["detail"]
+
+
+def test_solved_parts_confirm_the_share_and_a_continued_run_keeps_more(api, run):
+    path, scatter = f"runs/{run.pk}", {"scatter": {"x1": "2%"}}
+    assert api(f"POST {path}/tolerances", scatter)["share_feasible"] == pytest.approx(0.5, abs=0.01)
+    parts = Run.objects.get(pk=api(f"POST {path}/parts", scatter | {"count": 8}, 201)["id"])
+    assert api(f"GET {path}/parts")[0]["share_feasible"] is None
+    steering.add_design(parts, {"x1": 0.9, "x2": 0.9})
+    assert drive(parts, solve).state == "finished"
+    continued = Run.objects.get(pk=api(f"POST {path}/keep-share", scatter | {"share": 0.99, "budget": 1}, 201)["id"])
+    (solved,) = api(f"GET {path}/parts")
+    assert (solved["design"], solved["finished"], solved["feasible"]) == (CORNER, 8, 4)
+    assert (solved["least_share"], solved["most_share"]) == pytest.approx((0.2152, 0.7848), abs=1e-4)
+    assert run.evaluations.count() == 11
+
+    assert 2.326 * 0.02 < continued.problem.constraints[0].margin < 2.5 * 0.02
+    assert continued.problem.run.algorithm == "auto"
+    resting = {"design": {"x1": (1 + continued.problem.constraints[0].margin) / 2, "x2": 0}}
+    assert api(f"POST runs/{continued.pk}/tolerances", resting)["share_feasible"] == pytest.approx(0.99, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "slices?at=1",
+        "slices?at=nan,0",
+        "slices?at=0,0&output=none",
+        "plane?at=0,0&variables=0,0",
+        "optimum?at=0,0&held=7",
+        "tolerances?at=0,0&scatter.x1=x",
+    ],
+)
+def test_the_page_is_told_what_is_wrong_with_its_address(client, owner, make_project, question):
+    run = lifecycle.start(make_project(), None)
+    steering.add_earlier(run, [steering.EarlierResult({"x1": x, "x2": x}, {"f": x}) for x in (0, 1)])
+    client.force_login(owner)
+    answer = client.get(f"{run.get_absolute_url()}explore/{question}")
+    assert answer.status_code == 400
+    assert answer.json()["error"]

@@ -1,0 +1,146 @@
+import math
+
+import numpy as np
+import pytest
+
+from optserver import InputError, Optimizer, Problem, minimize
+from optserver.core.prediction.optimum import find_best_design
+from optserver.core.prediction.slices import Slicer, Window
+
+X, Y = ({"name": name, "lower": 1, "upper": 3} for name in "xy")
+
+
+def plan(solve, budget=24, **keys):
+    return minimize(solve, Problem.from_dict({"variables": [X, Y]} | keys), algorithm="lhs", budget=budget, seed=1)
+
+
+def test_a_plan_without_an_objective_predicts_every_numeric_output_within_its_range():
+    def solve(d):
+        return {"wave": math.sin(3 * d["x"]) + d["y"] ** 2, "same": 7, "mesh": "fine"}
+
+    result = plan(solve)
+    designs = [dict(zip("xy", pair, strict=True)) for pair in np.random.default_rng(0).uniform(1, 3, (100, 2))]
+    guesses, truths = [result.predict(d)["wave"] for d in designs], [solve(d)["wave"] for d in designs]
+    errors = np.array([guess.mean - truth for guess, truth in zip(guesses, truths, strict=True)])
+    stds = np.array([guess.std for guess in guesses])
+    assert errors.std() < 0.03 * np.std(truths)
+    assert (abs(errors) < 2 * stds).mean() >= 0.9
+    assert np.median(stds) < 0.1 * np.std(truths)
+    assert list(result.predict(designs[0])) == ["same", "wave"]
+    assert result.predict(designs[0])["same"].mean == 7
+    assert "mesh" not in result.predict(designs[0])
+    with pytest.raises(InputError, match="did you mean 'wave'"):
+        result.predict(designs[0])["wav"]
+    assert len(result.results()) == 24
+
+
+def test_formulas_over_cases_agree_with_the_predictions_that_they_use():
+    result = plan(
+        lambda d: {"drag": d["x"] ** 2 * d["speed"] + d["y"] / d["speed"]},
+        budget=14,
+        cases=[{"name": "slow", "values": {"speed": 1}}, {"name": "fast", "values": {"speed": 2}}],
+        objectives=[{"name": "cost", "formula": "mean(drag) * x"}, {"name": "area", "formula": "x * y"}],
+        constraints=[{"name": "drag", "max": 9}],
+    )
+    guess = result.predict({"x": 1.5, "y": 2})
+    assert guess["slow.drag"].mean == pytest.approx(4.25, rel=0.01)
+    assert guess["drag"] == guess["fast.drag"]
+    assert guess["cost"].mean == pytest.approx((guess["slow.drag"].mean + guess["fast.drag"].mean) / 2 * 1.5)
+    assert guess["cost"].std > 0
+    assert (guess["area"].mean, guess["area"].std) == (3, 0)
+    assert guess.chance_feasible > 0.99 > 0.01 > result.predict({"x": 2.8, "y": 2}).chance_feasible
+
+
+def test_a_formula_of_a_long_list_is_not_computed_from_its_worst_element():
+    result = plan(
+        lambda d: {"stress": np.linspace(0, d["x"] + d["y"], 101)},
+        budget=10,
+        objectives=[{"name": "usual", "formula": "mean(stress)"}],
+        constraints=[{"name": "stress", "max": 5}],
+    )
+    assert result.predict({"x": 2, "y": 2})["usual"].mean == pytest.approx(2, rel=0.01)
+
+
+def test_every_kind_of_variable_is_predicted_and_sliced_at_values_that_it_can_take():
+    variables = [
+        {"name": "metal", "type": "choice", "choices": ["steel", "brass"]},
+        {"name": "ribs", "type": "integer", "lower": 1, "upper": 4, "active_if": "metal == 'brass'"},
+        {"name": "rate", "lower": 1e-4, "upper": 1, "log": True},
+    ]
+    result = plan(lambda d: {"f": math.log10(d["rate"]) + (d["metal"] == "brass") * d["ribs"]}, variables=variables)
+    assert result.predict({"metal": "steel", "rate": 0.01})["f"].mean == pytest.approx(-2, abs=0.1)
+    assert result.predict({"metal": "brass", "ribs": 4, "rate": 0.01})["f"].mean == pytest.approx(2, abs=0.1)
+    with pytest.raises(InputError, match="rate is -1, outside its bounds"):
+        result.predict({"metal": "steel", "rate": -1})
+    predictor = result.explore().predictor
+    space, point = predictor.space, np.array([1, 2, 0.01])
+    along, section = Slicer(predictor).slice(point, ["f"], space.free, Window.around(space, point, 1))
+    assert [values.tolist() for values in along[:2]] == [[0, 1], [1, 2, 3, 4]]
+    assert along[2][[0, 20, -1]] == pytest.approx([1e-4, 0.01, 1])
+    assert section.outputs["f"][0, :7] == pytest.approx([0, -2, 0, -1, 0, 1, 2], abs=0.1)
+
+
+def test_moving_one_share_moves_the_others_so_that_they_sum_to_one():
+    shares = [{"name": name, "lower": 0, "upper": 1, "scatter": 0.01} for name in "abc"]
+    total = {"name": "total", "formula": "a + b + c", "min": 1, "max": 1}
+    explorer = plan(lambda d: {"f": d["a"] - d["b"]}, 10, variables=shares, constraints=[total]).explore()
+    moved = Slicer(explorer.predictor).complete(np.array([[0.6, 0.3, 0.3]]), [0])
+    assert moved[0] == pytest.approx([0.6, 0.2, 0.2], abs=1e-6)
+    parts = np.array([[*part.values()] for part in explorer.draw_parts(16, {"a": 0.2, "b": 0.3, "c": 0.5})])
+    assert parts.sum(axis=1) == pytest.approx(1)
+    assert parts.std(axis=0).min() > 0.004
+
+
+def test_failures_and_numbers_that_stand_for_them_mark_a_region_and_spoil_no_model():
+    def solve(d):
+        return None if d["x"] > 2.6 else 1e10 if d["x"] > 2.3 else d["x"] + d["y"]
+
+    result = plan(solve, 40, objectives=[{"name": "f"}])
+    assert result.predict({"x": 1.5, "y": 2})["f"].mean == pytest.approx(3.5, abs=0.01)
+    assert result.predict({"x": 1.3, "y": 2}).chance_of_failure < 0.1
+    assert result.predict({"x": 2.55, "y": 2}).chance_of_failure > 0.8
+
+
+def test_importance_is_the_share_of_variance_and_is_withheld_where_nothing_can_be_predicted():
+    rng = np.random.default_rng(0)
+    explorer = plan(lambda d: {"sum": 2 * d["x"] + d["y"], "dice": rng.random()}).explore()
+    assert explorer.summarize("sum").importance == pytest.approx({"x": 0.8, "y": 0.2}, abs=0.05)
+    assert explorer.summarize("sum").quality.r_squared > 0.999
+    assert explorer.summarize("dice").importance is None
+
+
+def test_a_heap_of_near_copies_does_not_flatter_the_fit():
+    optimizer, rng = Optimizer(Problem.from_dict({"variables": [X, Y]}), "lhs"), np.random.default_rng(0)
+    for centre in rng.uniform(1, 3, (15, 2)):
+        level = rng.random()
+        for x, y in centre + 1e-4 * rng.standard_normal((4, 2)):
+            optimizer.tell({"x": x, "y": y}, {"f": level})
+    assert optimizer.explore().summarize("f").quality.r_squared < 0.3
+
+
+def test_the_gain_from_a_limit_stops_at_the_next_one():
+    limits = [{"name": "product", "min": 4}, {"name": "close", "min": 3.98}, {"name": "far", "max": 9}]
+
+    def solve(d):
+        return {"product": d["x"] * d["y"], "close": d["x"] * d["y"], "far": d["x"]}
+
+    result = plan(solve, 16, objectives=[{"name": "f", "formula": "x + y"}], constraints=limits)
+    result.tell({"x": 2, "y": 2}, solve({"x": 2, "y": 2}))
+    product, close = result.explore().active_constraints()
+    assert (product.name, product.relaxed_limit, close.name) == ("product", 3.96, "close")
+    assert product.gain == pytest.approx(4 - 2 * math.sqrt(3.98), rel=0.02)
+    assert close.gain == pytest.approx(0, abs=1e-5)
+    assert find_best_design(result.explore().predictor, np.array([2.5, 3]), ["x"]) == pytest.approx([2.5, 1.6], 1e-3)
+
+
+def test_predictions_wait_for_results_and_follow_new_ones():
+    optimizer = Optimizer(Problem.from_dict({"variables": [X], "objectives": [{"name": "f"}]}))
+    with pytest.raises(InputError, match="at least 2 results"):
+        optimizer.predict({"x": 2})
+    optimizer.tell({"x": 1}, 1)
+    optimizer.tell({"x": 3}, 9)
+    before = optimizer.predict({"x": 2})["f"]
+    for x in (1.5, 2, 2.5):
+        optimizer.tell({"x": x}, x**2)
+    assert optimizer.predict({"x": 2})["f"].mean == pytest.approx(4, abs=0.02)
+    assert optimizer.predict({"x": 2})["f"].std < before.std / 5
