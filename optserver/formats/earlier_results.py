@@ -60,7 +60,8 @@ def read_results(columns: Columns, problem: Problem) -> EarlierResults:
     points = _read_points(columns, problem, reasons, left_out)
     values = _read_outputs(columns, problem, points, reasons, left_out.kept)
     notes = _fail_stand_ins(columns, problem, points, values, reasons, left_out.kept)
-    _drop_repeats(_identify_rows(columns, space.canonical(points)), reasons, left_out)
+    identities = _identify_rows(columns, space.canonical(points))
+    _drop_repeats(np.hstack([identities, values]) if problem.run.noisy else identities, reasons, left_out)
     kept = np.flatnonzero(left_out.kept)
     notes += [*left_out.notes(), *table.notes]
     if not len(kept):
