@@ -92,7 +92,9 @@ class SlurmChaos(Chaos):
 
     def _end_job(self, verb):
         def list_running():
-            return self.slurm.call("squeue", "-h", "-t", "running", "-p", "normal", "-o", "%i %N").splitlines()
+            lines = self.slurm.call("squeue", "-h", "-t", "running", "-p", "normal", "-o", "%i %N").splitlines()
+            done = {row[3].rpartition("-")[2] for run in self.runs for row in self._ledger(run) if row[0] == "finished"}
+            return [line for line in lines if line.split()[0] not in done]
 
         job, node = self.random.choice(wait_for(lambda: self._keep_runs_going() and list_running())).split()
         began = time.time()

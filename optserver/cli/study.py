@@ -17,6 +17,7 @@ from optserver.cli.run import (
 )
 from optserver.cli.startup import Data, open_data, show_links_left_out
 from optserver.cli.transfer import save
+from optserver_worker.cli import SbatchOptions
 
 
 def study(
@@ -27,6 +28,7 @@ def study(
     seeds: Annotated[int | None, typer.Option(help="Runs of each variant; more add to a study. [default: 5]")] = None,
     workers: Slots = None,
     backend: BackendName = "local",
+    sbatch: SbatchOptions = None,
     licence: Licences = None,
     budget: Annotated[int | None, typer.Option(help="Solver calls of each run; a larger one extends them.")] = None,
     algorithm: Annotated[str | None, typer.Option(help="auto, ipe or ga.")] = None,
@@ -55,11 +57,12 @@ def study(
     workers = workers or choose_slots(problem_file.problem, backend)
     source = StudyFile(problem_file, plan)
     earlier = None if new else source.last_study()
+    hosting.check_backend(backend, sbatch or [], problem_file.problem, earlier)
     current = earlier or source.new_study()
     with ownership.owning(current):
         source.go_on(current)
         study_summary.show_start(current, resumed=earlier is not None)
-        finished = hosting.run_to_the_end(current, backend, workers)
+        finished = hosting.run_to_the_end(current, backend, workers, sbatch or [])
     found = study_findings.findings(current)
     if export is not None:
         save(export, [study_findings.as_csv(found).encode()])

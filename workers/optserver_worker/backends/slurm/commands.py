@@ -46,7 +46,7 @@ class QueueEntry:
     id: str
     state: str
     folder: Path
-    is_preempted: bool = False  # from the start of its time of grace
+    preempted_at: float = math.inf  # when its time of grace began
     reason: str = ""  # for which it waits
 
     @property
@@ -85,7 +85,7 @@ def read_queue() -> list[QueueEntry]:
     printed = _call("squeue", "--me", "--all", "--states=all", "--noheader", f"--Format={columns}")
     rows = (row for line in printed.split("\n") if len(row := line.split(SEPARATOR)) > len(COLUMNS))
     return [
-        QueueEntry(job_id, state, Path(folder), preempted_at[:1].isdecimal(), reason)
+        QueueEntry(job_id, state, Path(folder), int(preempted_at) if preempted_at.isdecimal() else math.inf, reason)
         for job_id, state, preempted_at, reason, folder, *_ in rows
     ]
 
@@ -121,7 +121,7 @@ def _call(*command: str) -> str:
     try:
         done = subprocess.run(
             command,
-            env=environment | {"SLURM_TIME_FORMAT": "standard"},
+            env=environment | {"SLURM_TIME_FORMAT": "%s"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=ANSWER_SECONDS,

@@ -1,10 +1,11 @@
 """Who is to blame when a job ends without a result: the design, or the cluster."""
 
+import math
 import re
 
 from optserver_worker.backends import Outcome, Unfinished
 from optserver_worker.backends.slurm.commands import QueueEntry
-from optserver_worker.backends.slurm.job_folder import STARTED, TROUBLE, JobFolder
+from optserver_worker.backends.slurm.job_folder import REPORT, STARTED, TROUBLE, JobFolder
 from optserver_worker.job import Report
 
 REASON_LENGTH = 300
@@ -25,7 +26,7 @@ def judge_end(folder: JobFolder, entry: QueueEntry | None) -> tuple[Outcome, str
     """The outcome of a job that is over, and a few words on why it was given back."""
     report, names, output = folder.read_report(), folder.list_names(), folder.read_last_output()
     state = _find_state(entry, output)
-    if report and report.outputs is not None:
+    if report and is_success(folder, entry):
         return report, ""
     if state in FREE_ENDS:
         return Unfinished(folder.lease), FREE_ENDS[state]
@@ -46,12 +47,20 @@ def judge_end(folder: JobFolder, entry: QueueEntry | None) -> tuple[Outcome, str
     return defer(folder, f"its Slurm job ended before the solver started: {cause}", output), ""
 
 
+def is_success(folder: JobFolder, entry: QueueEntry | None) -> bool:
+    """A time of grace begins with SIGTERM to the solver's ranks alone, which may answer it with half a result."""
+    report = folder.read_report()
+    if report is None or report.outputs is None:
+        return False
+    return entry is None or (folder.path / REPORT).stat().st_mtime < entry.preempted_at
+
+
 def defer(folder: JobFolder, reason: str, log: str = "") -> Report:
     return Report(lease=folder.lease, reason=reason[:REASON_LENGTH], try_later=True, log=log)
 
 
 def _find_state(entry: QueueEntry | None, output: str) -> str:
-    if entry and entry.is_preempted:
+    if entry and entry.preempted_at < math.inf:
         return "PREEMPTED"
     if entry and entry.state in ("PREEMPTED", "NODE_FAIL", *FAILURES):
         return entry.state

@@ -11,11 +11,8 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID
-
-from filelock import FileLock, Timeout
 
 from optserver_worker.backends import Outcome, Owner, Unfinished
 from optserver_worker.backends.slurm import commands, endings
@@ -27,12 +24,10 @@ from optserver_worker.backends.slurm.job_folder import (
     REPORT,
     STARTED,
     JobFolder,
-    LiveStatus,
     Order,
-    list_job_folders,
 )
-from optserver_worker.errors import Interrupted, LaunchError, Trouble
-from optserver_worker.folders import remove
+from optserver_worker.backends.slurm.watched_job import WatchedJob, find_earlier_jobs, lock_folder
+from optserver_worker.errors import Interrupted, Trouble
 from optserver_worker.job import BatchNote, Job, Report
 from optserver_worker.progress import SolverProgress
 from optserver_worker.workspace import Workspace
@@ -44,23 +39,6 @@ LOOK_SECONDS_A_JOB = 0.01
 SHORTEST_PAUSE, LONGEST_PAUSE = 2.0, 30.0  # between queries: it doubles while nothing happens
 MISSING_SECONDS = 5.0  # after a submission, in which the job may yet appear in the queue
 UNSEEN_SECONDS = 90.0  # for which a network file system may hide a report that was written
-HANDOVER_SECONDS = 15.0  # for the worker before this one to leave
-
-
-@dataclass
-class WatchedJob:
-    folder: JobFolder
-    number: int
-    slot: int
-    submitted_at: float = math.inf  # when sbatch returned, whatever it said
-    id: str = ""
-    wait: str = "being submitted"
-    refusal: str = ""
-    is_cancelled: bool = False
-    is_over: bool = False
-    completed_at: float = math.inf
-    names: set[str] = field(default_factory=set)  # in its folder
-    status: LiveStatus = field(default_factory=LiveStatus)
 
 
 class SlurmSlots:
@@ -69,8 +47,8 @@ class SlurmSlots:
         self._workspace, self._site_options = Workspace(folder), site_options
         self._root = self._workspace.root / JOBS
         self._root.mkdir(mode=0o700, exist_ok=True)
-        self._folder_lock = _lock_folder(self._root)
-        self._jobs = {job.folder.lease: job for job in _find_earlier_jobs(self._root)}
+        self._folder_lock = lock_folder(self._root)
+        self._jobs = {job.folder.lease: job for job in find_earlier_jobs(self._root)}
         self._sent_logs: dict[UUID, str] = {}
         self._sent_progress: dict[UUID, SolverProgress] = {}
         self._submitting = ThreadPoolExecutor(1, thread_name_prefix="sbatch")
@@ -116,7 +94,7 @@ class SlurmSlots:
         while not self._closing.wait(max(LOOK_SECONDS, LOOK_SECONDS_A_JOB * len(self._jobs))):
             with self._watching, self._warning_of_errors():
                 if not self._closing.is_set():
-                    self._read_folders(owner)
+                    self._read_folders()
                     if time.monotonic() > self._asked_at + self._pause:
                         self._follow_queue(owner)
 
@@ -132,9 +110,10 @@ class SlurmSlots:
             job.is_cancelled = True
         with self._warning_of_errors():
             if self._list_open():
+                self._read_folders()
                 self._follow_queue(owner)
             for job in self._list_open():
-                self._finish(job, job.folder.read_report() if _has_succeeded(job) else None, owner)
+                self._finish(job, None, owner)
 
     def close(self) -> None:
         """The jobs go on."""
@@ -173,8 +152,7 @@ class SlurmSlots:
                 watched.folder.mark(JOB_ID, watched.id)
         watched.submitted_at, self._pause = time.monotonic(), SHORTEST_PAUSE
 
-    def _read_folders(self, owner: Owner) -> None:
-        """A success needs no word from Slurm. A failure waits for it, since the cluster may be to blame."""
+    def _read_folders(self) -> None:
         for job in self._list_open():
             if job.submitted_at == math.inf:
                 continue
@@ -183,9 +161,7 @@ class SlurmSlots:
                 job.wait = ""
             if ENDED in job.names - before:
                 self._pause = SHORTEST_PAUSE
-            if ENDED in job.names and job.id and _has_succeeded(job):
-                self._finish(job, job.folder.read_report(), owner)
-            elif STARTED in job.names:
+            if STARTED in job.names:
                 job.status = job.folder.read_status()
 
     def _follow_queue(self, owner: Owner) -> None:
@@ -215,10 +191,14 @@ class SlurmSlots:
             return
         if entry:
             job.id, job.refusal = entry.id, ""
+        # A failure waits for the job's end, since the cluster may be to blame.
+        if ENDED in job.names and endings.is_success(job.folder, entry):
+            self._finish(job, job.folder.read_report(), owner)
+            return
         if entry and not entry.has_ended:
             job.wait = {"PENDING": entry.reason, "SUSPENDED": "suspended"}.get(entry.state, "")
             job.wait = "not yet scheduled" if job.wait == "None" else job.wait
-            if job.is_cancelled or entry.state == "COMPLETING":
+            if job.is_cancelled or entry.state == "COMPLETING" or ENDED in names:
                 self._pause = min(self._pause, 2 * SHORTEST_PAUSE)
             return
         if entry and entry.state == "COMPLETED" and REPORT not in names:
@@ -227,7 +207,7 @@ class SlurmSlots:
                 return
         if job.refusal and STARTED not in names:
             self._finish(job, endings.defer(job.folder, job.refusal), owner)
-        elif job.is_cancelled and not _has_succeeded(job):
+        elif job.is_cancelled and not endings.is_success(job.folder, entry):
             self._finish(job, None, owner)
         else:
             outcome, words = endings.judge_end(job.folder, entry)
@@ -258,30 +238,3 @@ class SlurmSlots:
         if complaint != self._complaint:
             log.warning("%s", complaint)
         self._complaint = complaint
-
-
-def _has_succeeded(job: WatchedJob) -> bool:
-    report = job.folder.read_report()
-    return report is not None and report.outputs is not None
-
-
-def _lock_folder(root: Path) -> FileLock:
-    """It is held until the process ends."""
-    lock = FileLock(root.with_suffix(".lock"), thread_local=False)
-    try:
-        lock.acquire(timeout=HANDOVER_SECONDS)
-    except Timeout:
-        raise LaunchError(f"another worker submits jobs from {root.parent}: give each its own --dir") from None
-    except (NotImplementedError, OSError):
-        log.warning("%s has no file locks, so see to it that no other slurm worker uses it.", root.parent)
-    return lock
-
-
-def _find_earlier_jobs(root: Path) -> list[WatchedJob]:
-    jobs = []
-    for folder in list_job_folders(root.parent):
-        order, job_id = folder.read_order(), folder.read_text(JOB_ID)
-        jobs.append(WatchedJob(folder, order.job.number, order.slot, time.monotonic(), job_id, "being looked for"))
-    for leftover in set(root.iterdir()) - {job.folder.path for job in jobs}:
-        remove(leftover)
-    return jobs
