@@ -49,12 +49,13 @@ def import_results(
     column: list[str] = Query(
         [], description="NAME=HEADING, for a column that the table names otherwise; also status=HEADING"
     ),
+    fidelity: str = Query("", description="The level of every row or, with a column `fidelity`, of the rows to take"),
     preview: bool = False,
 ) -> dict[str, Any]:
     """Adds results at no cost in budget: our CSV or JSON, a spreadsheet's CSV or xlsx, or another tool's table."""
     run = member_run(request, run_id, Role.EDITOR)
     columns = find_columns(gather(body_chunks(request)), run.problem, parse_choices(column))
-    found = read_results(columns, run.problem)
+    found = read_results(columns, run.problem, fidelity)
     return {
         "source": columns.source,
         "columns": {name: columns.headings[index] for name, index in columns.found.items()},

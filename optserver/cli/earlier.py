@@ -7,6 +7,7 @@ import typer
 
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError, naming
+from optserver.core.fidelities import FIDELITY
 from optserver.core.problem import Problem
 from optserver.formats.design_table import read_designs
 from optserver.formats.earlier_results import EarlierResults, read_results
@@ -55,17 +56,18 @@ def read_design_table(path: Path, columns: list[str], problem: Problem) -> Desig
         return DesignFile(path, read_designs(read_file(path), problem, chosen))
 
 
-def read_tables(paths: list[Path], columns: list[str], problem: Problem) -> list[EarlierFile]:
+def read_tables(paths: list[Path], columns: list[str], problem: Problem, fidelity: str) -> list[EarlierFile]:
     """`columns` read NAME=HEADING."""
     chosen = parse_choices(columns)
-    return [_read(path, chosen, problem) for path in paths]
+    return [_read(path, chosen, problem, fidelity) for path in paths]
 
 
-def _read(path: Path, chosen: dict[str, str], problem: Problem) -> EarlierFile:
+def _read(path: Path, chosen: dict[str, str], problem: Problem, fidelity: str) -> EarlierFile:
     hint = ""
     try:
         columns = find_columns(read_file(path), problem, chosen)
         hint = ". Choose one with --column NAME=HEADING" if columns.doubts.keys() - columns.found else ""
-        return EarlierFile(path, read_results(columns, problem))
+        return EarlierFile(path, read_results(columns, problem, fidelity))
     except InputError as error:
+        hint = ". Name it with --fidelity" if error.mistakes[0].place == (FIDELITY,) and not fidelity else hint
         raise InputError(f"{path}: {error}{hint}") from None

@@ -1,5 +1,6 @@
 """The progress of a run or a study: a bar in a terminal, a line now and then in a batch log."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from typing import Self
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from optserver.coordinator import studies
+from optserver.core.history import COST_ROUNDING
 from optserver.dispatch import eligibility
 from optserver.findings.stall import find_stall
 from optserver.runs import events, results
@@ -75,7 +77,7 @@ class StudyDisplay(_Display):
         finished = Evaluation.objects.filter(
             run__in=self._runs, status__in=(Evaluation.Status.OK, Evaluation.Status.FAILED)
         )
-        return finished.count(), sum(self._budgets), f"{ended} of {len(self._budgets)} runs finished"
+        return round(finished.sum_costs()), sum(self._budgets), f"{ended} of {len(self._budgets)} runs finished"
 
 
 class RunDisplay(_Display):
@@ -83,6 +85,7 @@ class RunDisplay(_Display):
         self._run, self._cursor = run, events.cursor(run.pk)
         run.refresh_from_db(fields=["definition"])
         self._failed: dict[int, bool] = {}  # for each finished evaluation that cost budget
+        self._costs: dict[int, float] = {}
         self._best: list[int] = []
         self._allowance, self._is_ranked, self._standing = Allowance(), False, ""
         self._take(results.load(run))
@@ -108,7 +111,8 @@ class RunDisplay(_Display):
             self._say_stall()
         if time.monotonic() > self._wait_due:
             self._say_wait()
-        return len(self._failed), self._run.problem.run.budget, f"{self._standing}, {sum(self._failed.values())} failed"
+        spent = math.ceil(sum(self._costs.values()) - COST_ROUNDING)
+        return spent, self._run.problem.run.budget, f"{self._standing}, {sum(self._failed.values())} failed"
 
     def _say_notices(self, first: int) -> None:
         noted = self._run.generations.filter(number__gte=first).exclude(notice="").order_by("number")
@@ -135,6 +139,7 @@ class RunDisplay(_Display):
     def _take(self, found: results.Results) -> None:
         counted = np.flatnonzero(found.calls)
         self._failed.update(zip(found.numbers[counted].tolist(), found.failed[counted].tolist(), strict=True))
+        self._costs.update(zip(found.numbers[counted].tolist(), found.costs[counted].tolist(), strict=True))
         self._is_ranked = False
         if found.is_whole or not found.problem.run.allows_for_noise:  # a noisy result changes every estimate
             self._rank(found)

@@ -47,6 +47,7 @@ def run(
     column: Annotated[
         list[str] | None, typer.Option(metavar="NAME=HEADING", help="A column that a table names otherwise.")
     ] = None,
+    fidelity: Annotated[str, typer.Option(metavar="LEVEL", help="The level at which --from was solved.")] = "",
     sheet: Annotated[
         Path | None, typer.Option(metavar="OUT.xlsx", help="Manual runs: write the designs to try here; .csv too.")
     ] = None,
@@ -73,13 +74,15 @@ def run(
         settings["algorithm"] = "table"
     if column and not tables and not designs:
         raise InputError("--column goes with --from or --designs")
+    if fidelity and not tables:
+        raise InputError("--fidelity goes with --from")
     source = ProblemFile(
         file, settings, leave_out=[*own_output_files(), *(tables or []), *filter(None, [export, designs])]
     )
     show_links_left_out(file, source.problem)
     source.set_licences(licence or [])
     workers = workers or choose_slots(source.problem, backend)
-    earlier_files = read_tables(tables or [], column or [], source.problem)
+    earlier_files = read_tables(tables or [], column or [], source.problem, fidelity)
     planned = read_design_table(designs, column or [], source.problem) if designs else None
     earlier = None if new else source.last_run()
     sheet_options = manual.SheetOptions(sheet, results, correct)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optserver.core import gate
+from optserver.core import gate, limits
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.front import RunningFront
 from optserver.core.problem import Problem
@@ -211,8 +211,9 @@ class History:
             self.spent = float(self.costs.sum())
 
     def count_affordable(self, budget: float) -> int:
-        """How many whole solves at full fidelity this budget has left."""
-        return max(int(budget - self.spent + COST_ROUNDING), 0)
+        """How many whole solves at full fidelity this budget has left. Cheap ones also end at the limit of a run."""
+        room = limits.EVALUATIONS - int(np.count_nonzero(self.costs))
+        return max(min(int(budget - self.spent + COST_ROUNDING), room), 0)
 
     def note_suggestion(self, row: int, point: Floats) -> None:
         """The row's design was made in place of this one, which is therefore not proposed again."""

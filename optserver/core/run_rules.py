@@ -119,7 +119,7 @@ def _close_levels(state: RunState) -> Confirm | Wait | None:
         return None
     is_late = any(rule.find_reason(settings, state) for rule in RULES if not rule.READS_RESULTS)
     is_late = is_late and bool((history.succeeded & is_cheap).any())
-    is_short = settings.budget - history.spent + COST_ROUNDING < 1 + expect_costs(history).min()
+    is_short = state.is_spent or settings.budget - history.spent + COST_ROUNDING < 1 + expect_costs(history).min()
     if (is_late or (is_short and not find_stop_reason(state))) and needs_confirming(history):
         return Wait() if len(state.pending) or not state.batch else Confirm()
     return Wait() if is_late and not is_cheap[state.pending].all() else None

@@ -85,7 +85,7 @@ def failures(run: Run, with_logs: bool = True) -> Failures:
         )
         for (cause, rows), sample in zip(groups, samples, strict=True)
     ]
-    succeeded, excluded = int((found.ok & ~found.excluded).sum()), int((found.failed & found.excluded).sum())
+    succeeded, excluded = int((found.succeeded & ~found.excluded).sum()), int((found.failed & found.excluded).sum())
     return Failures(len(failed), succeeded, excluded, described)
 
 
@@ -98,7 +98,7 @@ def _read_logs(attempts: QuerySet[Attempt]) -> dict[int, str]:
 def _describe_regions(found: results.Results, rows: Ints) -> list[FailureRegion]:
     """Judged against successes only: a design that failed for another cause may never have got as far as this one."""
     variables = found.problem.variables
-    compared = np.union1d(rows, np.flatnonzero(found.ok & ~found.excluded))
+    compared = np.union1d(rows, np.flatnonzero(found.succeeded & ~found.excluded))
     points, failed = found.points[compared], found.failed[compared]
     is_choice = np.array([v.type == "choice" for v in variables])
 

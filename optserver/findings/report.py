@@ -11,6 +11,7 @@ from django.utils import timezone
 from optserver.core.analysis.thinning import thinned
 from optserver.core.curves import Curve
 from optserver.findings import analysis, comparison, details, failure_causes, pictures, value_sheet
+from optserver.findings.agreement import compare_levels
 from optserver.formats import report_figures as draw
 from optserver.runs import notes, results
 from optserver.runs.models import Evaluation, Run
@@ -50,11 +51,13 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "problem": run.problem,
         "written": timezone.now(),
         "calls": int(found.calls.sum()),
+        "used": found.used,
+        "levels": compare_levels(run),
         "failed": int((found.failed & found.own).sum()),
         "pruned": int(found.pruned.sum()),
         "pictures": list(drawn.items()),
         "pictures_left_out": too_large,
-        "succeeded": int(found.ok.sum()),
+        "succeeded": int(found.succeeded.sum()),
         "earlier": int((~found.own).sum()),
         "excluded": int(found.excluded.sum()),
         "front_size": int(found.front.sum()),

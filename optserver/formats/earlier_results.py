@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optserver.core import gate
-from optserver.core.arrays import Bools, Floats
+from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.schema import SHOWN_ERRORS
@@ -16,6 +16,7 @@ from optserver.formats.cells import is_missing, is_number
 from optserver.formats.data_table import DataTable
 from optserver.formats.design_cells import read_design_cells
 from optserver.formats.kept_columns import read_other_outputs
+from optserver.formats.level_cells import LEFT_OUT, read_levels
 from optserver.formats.result_columns import Columns, TableSource
 from optserver.formats.result_table import EXCLUDED
 from optserver.formats.stand_ins import find_stand_ins
@@ -40,6 +41,8 @@ class EarlierResults:
     """What the user should know before saving: rows left out, and why."""
     other_outputs: dict[str, Floats]
     """(n,) for each further column of numbers; NaN for a gap."""
+    fidelities: Ints
+    """(n,); 0 is the last level."""
 
     def __len__(self) -> int:
         return len(self.reasons)
@@ -49,7 +52,8 @@ class EarlierResults:
         return sum(map(bool, self.reasons))
 
 
-def read_results(columns: Columns, problem: Problem) -> EarlierResults:
+def read_results(columns: Columns, problem: Problem, fidelity: str = "") -> EarlierResults:
+    """`fidelity` names the level of every row or, if the table has a column for that, of the rows to take."""
     if columns.doubts:
         causes = list(columns.doubts.values())[:SHOWN_ERRORS]
         spare = _list_headings([name for k, name in enumerate(columns.headings) if k not in columns.found.values()])
@@ -57,10 +61,13 @@ def read_results(columns: Columns, problem: Problem) -> EarlierResults:
     table, space = columns.table, Space(problem)
     left_out = _Omissions(table)
     reasons = _read_statuses(columns, problem, left_out)
+    levels = read_levels(columns, problem, fidelity, left_out.kept)
+    for row in np.flatnonzero(levels == LEFT_OUT).tolist():
+        left_out.drop(row, "of another fidelity")
     points = _read_points(columns, problem, reasons, left_out)
     values = _read_outputs(columns, problem, points, reasons, left_out.kept)
     notes = _fail_stand_ins(columns, problem, points, values, reasons, left_out.kept)
-    identities = _identify_rows(columns, space.canonical(points))
+    identities = _identify_rows(columns, np.column_stack([space.canonical(points), levels]))
     _drop_repeats(np.hstack([identities, values]) if problem.run.noisy else identities, reasons, left_out)
     kept = np.flatnonzero(left_out.kept)
     notes += [*left_out.notes(), *table.notes]
@@ -76,7 +83,14 @@ def read_results(columns: Columns, problem: Problem) -> EarlierResults:
         notes += [f"{title}: {_list_headings(headings)}."] if headings else []
     others = {name: column[kept] for name, column in others.items()}
     return EarlierResults(
-        points[kept], columns.outputs, values[kept], [reasons[row] for row in kept], seconds[kept], notes, others
+        points[kept],
+        columns.outputs,
+        values[kept],
+        [reasons[row] for row in kept],
+        seconds[kept],
+        notes,
+        others,
+        levels[kept],
     )
 
 

@@ -15,6 +15,7 @@ from django.db.models import Max, QuerySet
 from optserver.core import limits
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
+from optserver.core.history import FULL_FIDELITY
 from optserver.core.space import Space
 from optserver.formats.snapshot import is_for_solver
 from optserver.runs import events, lifecycle, pruning, solves
@@ -37,6 +38,7 @@ class EarlierResult:
     reason: str = ""
     seconds: float | None = None
     excluded: bool = False
+    fidelity: int = FULL_FIDELITY
 
 
 def try_design(project: Project, design: Mapping[str, Any], user: User | None) -> Evaluation:
@@ -47,12 +49,12 @@ def try_design(project: Project, design: Mapping[str, Any], user: User | None) -
 
 
 def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) -> Evaluation:
-    """Queues a design of the user's own, which costs one evaluation. A budget that is used up grows by one."""
+    """Queues a design of the user's own, which costs one evaluation at the last fidelity. A spent budget grows."""
     with events.locked(run.pk) as run:
         problem = run.problem
         space = Space(problem)
         point = space.allowed_point(design)
-        if twin := run.evaluations.filter(point=pack(point)).order_by("number").first():
+        if twin := run.evaluations.filter(point=pack(point), fidelity=FULL_FIDELITY).order_by("number").first():
             if twin.status not in (Status.CANCELLED, Status.PRUNED):
                 raise InputError(f"this design is already evaluation {twin.number}")
             retry_failures(run, [twin.number], user)
@@ -66,7 +68,9 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
 def add_table(run: Run, points: Floats) -> int:
     """Queues a table's allowed designs in their order, as the plan of a run. Says how many were new to the run."""
     with events.locked(run.pk) as run:
-        known = {bytes(point) for point in run.evaluations.values_list("point", flat=True)}
+        known = {
+            bytes(point) for point in run.evaluations.filter(fidelity=FULL_FIDELITY).values_list("point", flat=True)
+        }
         new = [point for point in dict.fromkeys(map(pack, points)) if point not in known]
         lifecycle.redefine(run, run.problem.with_settings({"budget": max(lifecycle.spent(run) + len(new), 1)}))
         if new:
@@ -96,15 +100,17 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
     offered: list[Evaluation] = []
     for result in results:
         point = space.point(result.design)
-        evaluation = Evaluation(origin=Evaluation.Origin.EARLIER, point=pack(point), excluded=result.excluded)
+        evaluation = Evaluation(
+            origin=Evaluation.Origin.EARLIER, point=pack(point), excluded=result.excluded, fidelity=result.fidelity
+        )
         verdict = judge(problem, result.outputs, result.reason, point, is_earlier=True)
         settle(evaluation, verdict, result.outputs, result.seconds)
         offered.append(evaluation)
         _require_room(len(offered))
     with events.locked(run.pk) as run:
-        known = {bytes(point) for point in run.evaluations.values_list("point", flat=True)}
-        if new := [evaluation for evaluation in offered if evaluation.point not in known]:
-            _require_room(run.evaluations.count() - lifecycle.spent(run) + len(new))
+        known = {(bytes(point), fidelity) for point, fidelity in run.evaluations.values_list("point", "fidelity")}
+        if new := [each for each in offered if (each.point, each.fidelity) not in known]:
+            _require_room(run.evaluations.count() - run.evaluations.own().count() + len(new))
             _append(run, new)
             audit_log.add(user, f"imported {len(new):,} earlier results", run)
     return len(new)

@@ -40,4 +40,5 @@ def _each(results: EarlierResults, problem: Problem) -> Iterator[steering.Earlie
             name: float(column[row]) for name, column in results.other_outputs.items() if not math.isnan(column[row])
         }
         outputs = None if reason else others | dict(zip(results.names, values, strict=True))
-        yield steering.EarlierResult(problem.design(point), outputs, reason, None if math.isnan(seconds) else seconds)
+        timed, fidelity = None if math.isnan(seconds) else seconds, int(results.fidelities[row])
+        yield steering.EarlierResult(problem.design(point), outputs, reason, timed, fidelity=fidelity)

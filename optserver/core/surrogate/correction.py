@@ -21,6 +21,7 @@ AXIS_STD = 0.5  # of the logarithm of each variable's stretch
 SIZES = np.exp(np.arange(-12, 4, 0.4))  # of δ, in units of the cheap level's spread
 USUAL_SIZE = 0.2
 INDEPENDENT_POINTS = 3  # the points of a curve move together, so they count as no more than this many
+LEAST_LOG_SPREAD = 0.15  # below it, a logarithm is as good as linear
 GROWTHS = 3  # δ is as large everywhere, or proportional to the cheap value, or grows from where that is least
 
 
@@ -55,6 +56,8 @@ class Scale:
     least: float
     zero: float
     """The value at which the quantity itself vanishes."""
+    log_spread: float
+    """Of their logarithms; 0 unless all have one sign."""
 
 
 @dataclass(frozen=True)
@@ -170,8 +173,11 @@ class Correction:
         rng = np.random.default_rng(0)
         normals = rng.standard_normal((DRAWN, len(MEANS) + sample.points.shape[1]))
         drawn = _Posterior.of(_Kernels(normals, np.arange(DRAWN) % (GROWTHS + 1) % GROWTHS, scale), sample, dear)
-        self.log_odds = float(logsumexp(drawn.related) - logsumexp(drawn.unrelated))
-        """That the cheap level says something of the dear one."""
+        freedom = max(len(dear) - 1, 1) * min(dear.shape[1], INDEPENDENT_POINTS)
+        self.error, self.error_alone = (
+            scale.spread * float(np.exp(-logsumexp(each) / freedom)) for each in (drawn.related, drawn.unrelated)
+        )
+        """The typical error in predicting each pair from those before it, with the cheap values and without."""
         kernels, evidence = drawn.kernels, drawn.evidence
         for _ in range(ROUNDS * (len(dear) > 3)):
             moved = kernels.select(np.argsort(-evidence, kind="stable")[np.arange(MOVED) % (KEPT // 2)])
@@ -206,3 +212,33 @@ class Correction:
             squares += share * (variance + (change**2).sum(axis=1))
             mean += share * change
         return asked.cheap + mean, np.sqrt((squares - (mean**2).sum(axis=1)).clip(0))
+
+
+class LogCorrection(Correction):
+    """Of the logarithms, for an output that keeps its sign. Errors that grow with the output are simple there."""
+
+    def __init__(self, sample: Sample, dear: Floats, scale: Scale) -> None:
+        self._zero, self._sign = scale.zero, np.sign(dear[0, 0] - scale.zero)
+        logged = Scale(scale.log_spread, float(self._take_logs(sample.cheap).min()), 0.0, 0.0)
+        super().__init__(Sample(sample.points, self._take_logs(sample.cheap)), self._take_logs(dear), logged)
+        size = float(np.exp(self._take_logs(dear).mean()))
+        self.error, self.error_alone = size * self.error, size * self.error_alone
+
+    def predict(self, asked: Sample) -> tuple[Floats, Floats]:
+        means, stds = super().predict(Sample(asked.points, self._take_logs(asked.cheap)))
+        sizes = np.exp(means.clip(max=200))
+        return self._zero + self._sign * sizes, sizes[:, 0] * np.minimum(stds, 1)
+
+    def _take_logs(self, values: Floats) -> Floats:
+        return np.log(np.maximum(self._sign * (values - self._zero), 1e-100))
+
+
+def fit_correction(sample: Sample, dear: Floats, scale: Scale) -> Correction:
+    """Of the values or of their logarithms, whichever explains the pairs better."""
+    tried = [Correction(sample, dear, scale)]
+    signs = np.sign(np.vstack([sample.cheap, dear]) - scale.zero)
+    if scale.log_spread > LEAST_LOG_SPREAD and len(dear) > 2 and abs(signs.sum()) == signs.size:
+        tried.append(LogCorrection(sample, dear, scale))
+    best = min(tried, key=lambda each: min(each.error, each.error_alone))
+    best.error, best.error_alone = min(each.error for each in tried), min(each.error_alone for each in tried)
+    return best

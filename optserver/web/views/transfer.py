@@ -13,6 +13,7 @@ from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.formats.earlier_results import EarlierResults, read_results
+from optserver.formats.level_cells import find_level_column, list_level_names
 from optserver.formats.result_columns import STATUS, Columns, find_columns, list_result_names
 from optserver.runs.models import Project, Run
 from optserver.teams.models import Role
@@ -86,9 +87,12 @@ def _read(request: HttpRequest, problem: Problem, context: dict[str, Any]) -> No
         "matches": _matches(columns, problem, chosen),
         "status": "" if is_new else request.POST.get("status", ""),
         "success": "" if is_new else request.POST.get("success", ""),
+        "levels": list_level_names(columns, problem),
+        "has_level_column": find_level_column(columns, problem) is not None,
+        "fidelity": "" if is_new else request.POST.get("fidelity", ""),
         "headings": sorted(set(columns.headings) - {""}),
     }
-    context["results"] = results = read_results(columns, problem)
+    context["results"] = results = read_results(columns, problem, context["fidelity"])
     context["shown_names"] = [*(variable.name for variable in problem.variables), *results.names]
     context["rows"] = _first_rows(results, problem)
 
@@ -137,6 +141,9 @@ def _first_rows(results: EarlierResults, problem: Problem) -> list[dict[str, Any
             ],
             "values": [f"{value:.6g}" for value in values],
             "reason": reason,
+            "fidelity": problem.name_fidelity(fidelity),
         }
-        for point, values, reason in zip(results.points[:PREVIEW_ROWS], results.values, results.reasons, strict=False)
+        for point, values, reason, fidelity in zip(
+            results.points[:PREVIEW_ROWS], results.values, results.reasons, results.fidelities, strict=False
+        )
     ]

@@ -9,7 +9,7 @@ from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import FULL_FIDELITY, History
 from optserver.core.search.auto.observations import sort_best_first
 from optserver.core.search.multifidelity import tuning
-from optserver.core.surrogate.correction import Correction, Sample, Scale
+from optserver.core.surrogate.correction import Correction, Sample, Scale, fit_correction
 from optserver.core.surrogate.distances import blocks
 from optserver.core.surrogate.warps import HUGE, choose_scales, typical_size
 
@@ -103,19 +103,21 @@ class Link:
     def measure_worth(self, cost: float) -> float:
         """The logarithm of the odds that the cheap level tells enough for its `cost`, a share of the dear level's.
 
-        The objectives have half of the say, and the constraints that were ever broken the other half.
+        It compares the errors with the cheap level and without, summed over the objectives and the bounds that are at
+        risk. So an output that is easy to predict either way has little say.
         """
         levels = self._levels
-        if len(self.pairs) < 2:
-            return 1.0 if cost < tuning.DEAREST else -np.inf
-        broken = (levels.history.excesses > 0).sum(axis=0)
+        if cost >= tuning.DEAREST or len(self.pairs) < 2:
+            return -np.inf if cost >= tuning.DEAREST else np.inf
+        broken = (levels.history.excesses[levels.rows[self._trained][:, [self.dear, self.cheap]]] > 0).sum(axis=(0, 1))
         bounds = np.argsort(-broken, kind="stable")[: min(np.count_nonzero(broken), JUDGED_BOUNDS)]
-        price = (len(self._trained) - 1) * (tuning.LEAST_GAIN + tuning.PRICE * cost)
-        says = []
-        for outputs in (range(levels.width), (levels.width + bounds).tolist()):
-            if odds := [each.log_odds - price for each in map(self._correct, outputs) if each]:
-                says.append(np.mean(np.clip(odds, -tuning.MOST_ODDS, tuning.MOST_ODDS)))
-        return -np.inf if cost >= tuning.DEAREST else float(np.mean(says or [tuning.MOST_ODDS]))
+        errors = np.zeros(2)
+        for output in [*range(levels.width), *(levels.width + bounds).tolist()]:
+            if correction := self._correct(output):
+                spread = _measure_spread(levels.read(output, self._trained, self.dear))
+                errors += np.array([correction.error, correction.error_alone]) / spread
+        gain = np.log(errors[1] / errors[0]) if errors.all() else np.inf
+        return float((len(self._trained) - 1) * (gain - tuning.LEAST_GAIN - tuning.PRICE * cost))
 
     def _correct(self, output: int) -> Correction | None:
         if output not in self._corrections:
@@ -123,17 +125,26 @@ class Link:
             cheap, dear = (levels.read(output, self._trained, fidelity) for fidelity in (self.cheap, self.dear))
             sample = Sample(levels.features[self._trained] - self._centre, cheap)
             is_same = abs(dear - cheap).max() <= SAME * scale.spread
-            self._corrections[output] = None if is_same else Correction(sample, dear, scale)
+            self._corrections[output] = None if is_same else fit_correction(sample, dear, scale)
         return self._corrections[output]
 
     def _measure(self, output: int) -> Scale:
         levels = self._levels
         first = levels.read(output, self._solved[:SPREAD_RESULTS], self.cheap)
-        spread = 1.5 * typical_size(np.linalg.norm(first - np.median(first, axis=0), axis=1))
         if output in levels.curves:
-            return Scale(spread, 0.0, 0.0)
-        zeros = np.r_[np.zeros(levels.width), levels.history.excesses_of_zero] / levels.scales
-        return Scale(spread, float(levels.read(output, self._solved, self.cheap).min()), float(zeros[output]))
+            return Scale(_measure_spread(first), 0.0, 0.0, 0.0)
+        zero = float((np.r_[np.zeros(levels.width), levels.history.excesses_of_zero] / levels.scales)[output])
+        if output >= levels.width and not zero:  # a limit of 0 mostly stands for a ratio less 1
+            zero = -1 / levels.scales[output]
+        values = levels.read(output, self._solved, self.cheap)
+        has_one_sign = values.min() > zero or values.max() < zero
+        log_spread = _measure_spread(np.log(abs(first - zero))) if has_one_sign else 0.0
+        return Scale(_measure_spread(first), float(values.min()), zero, log_spread)
+
+
+def _measure_spread(values: Floats) -> float:
+    """Of (n, p) values: like their standard deviation, but not swayed by a few."""
+    return 1.5 * typical_size(np.linalg.norm(values - np.median(values, axis=0), axis=1))
 
 
 @dataclass(frozen=True)

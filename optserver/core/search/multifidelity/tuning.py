@@ -15,9 +15,8 @@ UNLIKELY, HOPELESS_CHANCE = 3.0, 12.0  # minus the logarithms of chances of bein
 
 # Whether a level is worth its cost.
 LEAST_GAIN, PRICE = 0.1, 1.0  # in the logarithm of the evidence, for each pair: at any cost, and for each unit of it
-MOST_ODDS = 4.0  # the most that one output has to say, as a logarithm
 DEAREST = 0.7  # of the level above: no level pays at this cost
-COMPARED, COMPARED_A_VARIABLE, GIVEN_UP = 8, 1, 2.0  # pairs after which odds below e⁻² end the comparing
+COMPARED, COMPARED_A_VARIABLE = 8, 1  # pairs that are solved before a level is given up for good
 HOPELESS, FEWEST_BROKEN = 24, 3  # failures of a level that never succeeded; of designs that a dearer level solved
 
 # The search of the last level alone, which finds what the cheap levels hide.

@@ -10,6 +10,7 @@ const MARKS = {
   best: { label: "best", shape: "diamond", colour: "orange" },
   front: { label: "front", shape: "diamond", colour: "orange" },
   ok: { label: "ok", shape: "dot", colour: "blue" },
+  cheap: { label: "cheaper level", shape: "dot", colour: "green" },
   infeasible: { label: "infeasible", shape: "dot", colour: "purple" },
   "not allowed": { label: "not allowed", shape: "dot", colour: "purple" },
   failed: { label: "failed", shape: "cross", colour: "red" },

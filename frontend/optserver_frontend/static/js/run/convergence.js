@@ -6,12 +6,13 @@ import { axisOf, evaluationSeries, seriesSuitLog, storeChart, whyEmpty } from ".
 function bestSoFar(store) {
   const [objective] = store.objectives;
   const { withheld, isEstimated } = store.noise;
-  const { feasible, excluded } = store.rows;
+  const { feasible, excluded, fidelity } = store.rows;
   const [x, y] = [[], []];
   const sign = objective.goal === "maximize" ? -1 : 1;
   for (let row = 0; row < store.count; row++) {
     const value = isEstimated ? store.rankValue(objective, row + 1) : objective.values[row];
-    if (!feasible[row] || excluded[row] || sign * value >= sign * y.at(-1) || withheld.has(row + 1)) continue;
+    if (!feasible[row] || fidelity[row] || excluded[row] || sign * value >= sign * y.at(-1) || withheld.has(row + 1))
+      continue;
     x.push(row + 1);
     y.push(value);
   }

@@ -98,6 +98,12 @@ function values(store, number, isSelected) {
   const closest = !isSelected && isClosest(store);
   return [
     closest && h("p", { class: "notice warning" }, "None feasible yet. This design comes closest."),
+    store.rows.fidelity[number - 1] > 0 &&
+      h(
+        "p",
+        { class: "notice" },
+        `These values are of ${store.level(number)}. Only ${store.run.fidelities[0]} counts.`,
+      ),
     outputsTable(store, number),
     noiseCaption(store, number),
   ];

@@ -19,11 +19,11 @@ export function featured(store) {
     });
     return leastBy(rows, (row) => Math.max(...shares.map((share) => share(row))));
   }
-  const { status, excluded, violation } = store.rows;
+  const { status, excluded, violation, fidelity } = store.rows;
   if (!store.objectives.length) return status.subarray(0, store.count).indexOf(OK) + 1;
   const infeasible = [];
   for (let row = 0; row < store.count; row++)
-    if (status[row] === OK && !excluded[row] && violation[row] > 0) infeasible.push(row);
+    if (status[row] === OK && !excluded[row] && !fidelity[row] && violation[row] > 0) infeasible.push(row);
   return leastBy(infeasible, (row) => violation[row]);
 }
 
@@ -38,6 +38,7 @@ export function changeOf(store, column, number) {
   const [value, before] = [store.rankValue(column, number), store.rankValue(column, store.baseline)];
   const rise = value - before;
   if (Number.isNaN(rise) || number === store.baseline || column.choices) return null;
+  if (store.rows.fidelity[number - 1] && column.kind !== "variable") return null; // the baseline is of the last level
   const size = before ? formatShare(Math.abs(rise / before)) : formatNumber(Math.abs(rise), 3);
   const tone = !column.goal || !rise ? "muted" : rise > 0 === (column.goal === "maximize") ? "good" : "bad";
   return { text: rise ? `${rise > 0 ? "+" : "−"}${size}` : "same", tone };
@@ -72,7 +73,7 @@ export function standingBadge(store, number) {
   const tone =
     { front: "warning", best: "warning", infeasible: "bad", outlier: "bad", "not allowed": "bad" }[standing] ??
     standing;
-  return h("span", { class: `badge ${tone}` }, standing);
+  return h("span", { class: `badge ${tone}` }, store.standingText(number));
 }
 
 /** A button that puts a design on the shortlist or takes it off; nothing for those who may not. */

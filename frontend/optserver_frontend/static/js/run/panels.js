@@ -5,6 +5,7 @@ import { mountAccuracy } from "./accuracy.js";
 import { mountDesign } from "./design.js";
 import { mountDialogs } from "./dialogs.js";
 import { mountFailures } from "./failures.js";
+import { mountFidelities } from "./fidelities.js";
 import { mountFilters } from "./filters.js";
 import { mountFront } from "./front.js";
 import { mountGenerations } from "./generations.js";
@@ -14,6 +15,7 @@ import { mountNotes, mountShortlist } from "./notes.js";
 import { mountOutliers } from "./outliers.js";
 import { mountParallel } from "./parallel.js";
 import { mountPredictions } from "./predictions.js";
+import { mountProgress } from "./run_progress.js";
 import { mountSideBySide } from "./side_by_side.js";
 import { mountStall } from "./stall.js";
 import { mountStatus } from "./status.js";
@@ -30,9 +32,11 @@ export function mountPanels(store) {
   if (store.objectives.length > 1) mountHypervolume(byId("hypervolume"), store);
   if (store.objectives.length === 1) mountFront(byId("front"), store);
   if (byId("generations")) mountGenerations(byId("generations"), store);
+  if (store.runsCode) mountProgress(byId("progress"), store);
   mountParallel(byId("parallel"), store);
   mountSideBySide(byId("side-by-side"), store);
   mountTable(byId("evaluations"), store);
+  if (byId("fidelities")) mountFidelities(byId("fidelities"), byId("agreement"), store);
   mountFailures(byId("failures"), store);
   if (store.objectives.length) mountImportance(byId("importance"), store);
   if (byId("predictions")) {

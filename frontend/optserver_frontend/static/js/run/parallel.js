@@ -16,6 +16,7 @@ const SIDE = 52;
 /** @type {Record<string, Partial<import("../charts/marks.js").Series>>} */
 const LAYERS = {
   hidden: { colour: "faint", alpha: 0.2 },
+  cheap: { label: "Cheaper level", colour: "green", alpha: 0.15 },
   failed: { label: "Failed", colour: "red", alpha: 0.5, dashed: true },
   infeasible: { label: "Infeasible", colour: "muted", alpha: 0.3 },
   feasible: { label: "Feasible", colour: "blue", alpha: 0.4 },
@@ -26,7 +27,7 @@ const LAYERS = {
 
 /** The rows of each layer. */
 function layered(store) {
-  const { status, feasible, excluded } = store.rows;
+  const { status, feasible, excluded, fidelity } = store.rows;
   const { passing } = store;
   const rows = Object.fromEntries(Object.keys(LAYERS).map((layer) => [layer, []]));
   for (let row = 0; row < store.count; row++) {
@@ -36,9 +37,11 @@ function layered(store) {
         ? "failed"
         : store.front.has(row + 1)
           ? "front"
-          : feasible[row]
-            ? "feasible"
-            : "infeasible";
+          : fidelity[row]
+            ? "cheap"
+            : feasible[row]
+              ? "feasible"
+              : "infeasible";
     rows[passing[row] ? standing : "hidden"].push(row);
   }
   if (store.baseline) rows.baseline.push(store.baseline - 1);

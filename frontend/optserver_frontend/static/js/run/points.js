@@ -40,6 +40,7 @@ export function valueText({ choices, lower, upper }, value) {
 const LOOKS = {
   hidden: { colour: "faint", size: 2, alpha: 0.5, guide: true },
   excluded: { label: "Excluded", colour: "muted", shape: "cross", guide: true },
+  cheap: { label: "Cheaper level", colour: "green", size: 2.2, alpha: 0.5 },
   failed: { label: "Failed", colour: "red", shape: "cross", alpha: 0.8 },
   infeasible: { label: "Infeasible", colour: "muted", shape: "ring", size: 2.6, alpha: 0.7 },
   pruned: { label: "Pruned", colour: "muted", shape: "cross" },
@@ -59,7 +60,7 @@ const LOOKS = {
  * @returns {Record<string, import("../charts/marks.js").Series>}
  */
 export function evaluationSeries(store, x, y, { pinFailures = false } = {}) {
-  const { status, excluded, feasible } = store.rows;
+  const { status, excluded, feasible, fidelity } = store.rows;
   const { passing, front } = store;
   const { outliers } = store.noise;
   /** @type {Record<string, any>} */
@@ -75,6 +76,7 @@ export function evaluationSeries(store, x, y, { pinFailures = false } = {}) {
     one.y.push(up);
     one.ids.push(row + 1);
   };
+  if (store.run.fidelities.length === 2) series.cheap.label = store.run.fidelities[1];
   if (pinFailures) series.failed.pinned = series.pruned.pinned = "bottom";
   if (store.objectives.length === 1) series.front.label = "Best";
   if (store.objectives.length > 1) series.feasible.label = "Dominated";
@@ -83,6 +85,7 @@ export function evaluationSeries(store, x, y, { pinFailures = false } = {}) {
     if (!passing[row]) add(series.hidden, row);
     else if (excluded[row]) add(series.excluded, row);
     else if (status[row] === FAILED) add(series.failed, row);
+    else if (fidelity[row]) add(series.cheap, row);
     else if (outliers.has(row + 1) && !front.has(row + 1)) add(series.outlier, row);
     else if (status[row] === PRUNED) add(series.pruned, row);
     else if (!feasible[row]) add(series.infeasible, row);

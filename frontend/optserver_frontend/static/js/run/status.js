@@ -8,22 +8,26 @@ import { dismissButton, notify } from "./notices.js";
 import { CANCELLED, EARLIER, FAILED, OK, PRUNED, QUEUED, RUNNING, STATUSES } from "./store.js";
 
 const SHOWN_NOTICES = 3;
+const COST_ROUNDING = 1e-6;
 const KEEPS_ITS_FILES =
   "A run keeps the solver and files that it started with. If you mend those, start a new run from the project.";
+/** A cheap or pruned solve costs a fraction. */
+const formatCost = (cost) => (cost < 1000 ? String(Number(cost.toFixed(1))) : formatCount(Math.round(cost)));
 const plural = (count, word) => `${formatCount(count)} ${word}${count === 1 ? "" : "s"}`;
 
 /** How many of the run's own evaluations have each status, and how many earlier results it has. */
 function tally(store) {
   const counts = Object.assign(
     STATUSES.map(() => 0),
-    { earlier: 0, stopped: 0, open: 0 },
+    { earlier: 0, stopped: 0, spent: 0, promised: 0 },
   );
-  const { status, origin, reason } = store.rows;
+  const { status, origin, reason, cost } = store.rows;
   for (let row = 0; row < store.count; row++) {
     const isOpen = status[row] === QUEUED || status[row] === RUNNING;
     if (origin[row] === EARLIER) counts.earlier++;
     if (origin[row] !== EARLIER || isOpen) counts[status[row]]++;
-    if (origin[row] !== EARLIER && isOpen) counts.open++;
+    if (isOpen) counts.promised += cost[row];
+    else if (status[row] !== CANCELLED || reason[row]) counts.spent += cost[row];
     if (status[row] === CANCELLED && reason[row]) counts.stopped++; // by hand, which uses up its place in the budget
   }
   return Object.assign(counts, { done: counts[OK] + counts[FAILED] + counts[PRUNED] + counts.stopped });
@@ -35,11 +39,11 @@ function showFigure(name, value, remark) {
   if (remark !== undefined) refill(below, remark);
 }
 
-function showTime({ run }, { done }) {
+function showTime({ run }, { spent }) {
   const running = run.state === "running";
   const seconds = run.seconds + (running ? (performance.now() - run.receivedAt) / 1000 : 0);
   const { budget, stop_after: limit, stop_at_value: target, stop_when_stalled: stall } = run.settings;
-  const left = Math.min(run.pace === null ? Infinity : run.pace * (budget - done), (limit ?? Infinity) - seconds);
+  const left = Math.min(run.pace === null ? Infinity : run.pace * (budget - spent), (limit ?? Infinity) - seconds);
   const atMost = target !== null || stall !== null || run.pace === null;
   const roughly = formatDuration(left > 90 ? 60 * Math.round(left / 60) : Math.max(Math.round(left), 1));
   const estimate = left < Infinity ? `${atMost ? "at most" : "about"} ${roughly} left` : "time left not known yet";
@@ -70,8 +74,8 @@ function showCounts(store, counts) {
   const earlier = counts.earlier ? ` + ${formatCount(counts.earlier)} earlier` : "";
   const pruned = counts[PRUNED] ? ` · ${formatCount(counts[PRUNED])} pruned` : "";
   const whole = h("small", {}, ` of ${formatCount(settings.budget)}${earlier}${pruned}`);
-  showFigure("budget", [formatCount(counts.done), whole]);
-  byId("figures").querySelector("progress").value = counts.done / settings.budget;
+  showFigure("budget", [formatCost(counts.spent), whole]);
+  byId("figures").querySelector("progress").value = counts.spent / settings.budget;
   const waiting = `${formatCount(counts[QUEUED])} queued${state === "running" ? ` · ${plural(slots, "slot")}` : ""}`;
   if (store.run.manual) showFigure("running", formatCount(counts[QUEUED]), "waiting for results");
   else showFigure("running", formatCount(counts[RUNNING]), waiting);
@@ -112,7 +116,9 @@ function showState(store) {
   );
   const offered = {
     pause: state === "running",
-    resume: state === "paused" || (state !== "running" && counts.done + counts.open < settings.budget),
+    resume:
+      state === "paused" ||
+      (state !== "running" && counts.spent + counts.promised + 1 <= settings.budget + COST_ROUNDING),
     cancel: state === "running" || state === "paused" || counts[RUNNING] + counts[QUEUED] > 0,
   };
   const hadFocus = document.activeElement.matches('[data-steer="pause"], [data-steer="resume"]');

@@ -47,6 +47,8 @@ const ROW_TYPES = {
   origin: Uint8Array,
   excluded: Uint8Array,
   feasible: Uint8Array,
+  fidelity: Uint8Array, // 0 is the last level
+  cost: Float64Array,
   violation: Float64Array,
   seconds: Float32Array,
 };
@@ -224,12 +226,12 @@ export class Store {
   /** @returns {Uint8Array} By row: 1 where the filters let an evaluation through. */
   get passing() {
     if (this.#passing) return this.#passing;
-    const { status, feasible } = this.rows;
+    const { status, feasible, fidelity } = this.rows;
     const admits = {
       "": () => true,
       front: (row) => this.front.has(row + 1),
-      feasible: (row) => feasible[row],
-      infeasible: (row) => status[row] === OK && !feasible[row],
+      feasible: (row) => feasible[row] && !fidelity[row],
+      infeasible: (row) => status[row] === OK && !feasible[row] && !fidelity[row],
       failed: (row) => status[row] === FAILED,
       pruned: (row) => status[row] === PRUNED,
       shortlist: (row) => this.shortlist.has(row + 1),
@@ -265,14 +267,25 @@ export class Store {
     if (excluded[number - 1]) return "excluded";
     if (this.front.has(number)) return this.objectives.length > 1 ? "front" : "best";
     if (this.noise.outliers.has(number)) return "outlier";
+    if (status[number - 1] === OK && this.rows.fidelity[number - 1]) return "cheap";
     if (status[number - 1] !== OK || feasible[number - 1]) return STATUSES[status[number - 1]];
     return violation[number - 1] > 0 ? "infeasible" : "not allowed";
+  }
+
+  /** The name of an evaluation's fidelity; empty if the problem has none. */
+  level(number) {
+    return this.run.fidelities[this.rows.fidelity[number - 1]] ?? "";
+  }
+
+  /** Its standing as a user reads it: a cheap result goes by its level. */
+  standingText(number) {
+    return this.standing(number) === "cheap" ? this.level(number) : this.standing(number);
   }
 
   /** @returns {string[]} Lines for a tooltip. */
   describe(number) {
     const row = number - 1;
-    const title = `Evaluation ${number} · ${this.standing(number)}${number === this.baseline ? " · baseline" : ""}`;
+    const title = `Evaluation ${number} · ${this.standingText(number)}${number === this.baseline ? " · baseline" : ""}`;
     if (this.rows.status[row] !== OK) return [title, this.rows.reason[row]].filter(Boolean);
     const lines = this.objectives.map((o) => {
       const [measured, estimate] = [`${formatNumber(o.values[row])} ${o.unit}`.trim(), this.estimate(o, number)];

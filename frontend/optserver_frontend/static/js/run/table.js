@@ -51,6 +51,12 @@ function headings(store) {
     (store.noise.repeats.has(row + 1) && `repeats ${store.noise.repeats.get(row + 1)}`) ||
     (store.rows.origin[row] === SEARCH ? "" : ORIGINS[store.rows.origin[row]]);
   const shown = store.columns.slice(0, MOST_COLUMNS);
+  const level = {
+    name: "_fidelity",
+    title: "Fidelity",
+    key: (row) => store.rows.fidelity[row],
+    cell: (row) => h("td", {}, store.level(row + 1)),
+  };
   const link = (row) => h("a", { href: store.evaluationUrl(row + 1) }, `${row + 1}`);
   return [
     {
@@ -62,9 +68,15 @@ function headings(store) {
     {
       name: "_status",
       title: "Status",
-      key: (row) => (store.front.has(row + 1) ? -2 : store.rows.feasible[row] ? -1 : store.rows.status[row]),
+      key: (row) =>
+        store.front.has(row + 1)
+          ? -2
+          : store.rows.feasible[row] && !store.rows.fidelity[row]
+            ? -1
+            : store.rows.status[row],
       cell: (row) => h("td", { class: "reason", title: remark(row) }, standingBadge(store, row + 1), ` ${remark(row)}`),
     },
+    ...(store.run.fidelities.length ? [level] : []),
     ...shown.flatMap((column) => [...(noisy.includes(column) ? [ofEstimate(column)] : []), ofColumn(column)]),
     {
       name: "_generation",
