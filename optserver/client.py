@@ -153,7 +153,11 @@ class RemoteRun:
         while True:
             changes = self._changes(cursor, deadline)
             for evaluation in changes["evaluations"]:
-                if told.get(evaluation["id"]) != evaluation["status"] and evaluation["status"] in ("ok", "failed"):
+                if told.get(evaluation["id"]) != evaluation["status"] and evaluation["status"] in (
+                    "ok",
+                    "failed",
+                    "pruned",
+                ):
                     yield evaluation
                 told[evaluation["id"]] = evaluation["status"]
             pause = PAUSES[0] if changes["cursor"] > cursor else min(2 * pause, PAUSES[1])
