@@ -202,6 +202,10 @@ class RemoteRun:
         body = make_plain(question | {"share": share})
         return self.client.run(self.client.request("POST", f"runs/{self.id}/keep-share", json=body).json()["id"])
 
+    def fit(self) -> Json:
+        """Where one objective fits curves: each parameter's interval, and those that the data cannot tell apart."""
+        return dict(self.client.request("GET", f"runs/{self.id}/fit").json())
+
     def export(self, file: str | Path) -> None:
         """Saves every evaluation, as JSON if the name ends in .json, and otherwise as CSV."""
         suffix = "json" if Path(file).suffix.lower() == ".json" else "csv"

@@ -8,7 +8,9 @@ from ninja import Query, Router
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import gives_file
 from optserver.core import limits
+from optserver.core.analysis.fit import Fit
 from optserver.findings import agreement, analysis, comparison, details, failure_causes, report
+from optserver.findings.fit import describe_fit
 from optserver.transfer.downloads import Download, file_name
 
 router = Router(tags=["analysis"])
@@ -24,6 +26,12 @@ def explain_failures(request: UserRequest, run_id: UUID) -> failure_causes.Failu
 def read_importance(request: UserRequest, run_id: UUID) -> analysis.Importance:
     """Each variable's learned importance, beside the declared one."""
     return analysis.importance(member_run(request, run_id))
+
+
+@router.get("runs/{uuid:run_id}/fit", response=Fit)
+def read_fit(request: UserRequest, run_id: UUID) -> Fit:
+    """Where one objective fits curves: each parameter's interval, and those that the data cannot tell apart."""
+    return describe_fit(member_run(request, run_id))
 
 
 @router.get("runs/{uuid:run_id}/accuracy", response=list[analysis.Accuracy])

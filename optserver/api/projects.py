@@ -98,7 +98,7 @@ def put_file(request: UserRequest, project_id: UUID, path: str, executable: bool
     """Adds or replaces a file: a solver's script, a template, a target, or a large file named in `read_only`."""
     project, name = lookups.project(request, project_id, Role.EDITOR), inner_path(path)
     projects.require_permission(request.user, project.problem, project.problem, files_changed=True)  # before storing
-    if name not in (*project.files, *(objective.target for objective in project.problem.objectives)):
+    if name not in (*project.files, *(fitted.target for fitted in project.problem.fitted_curves)):
         left_out.refuse(name)
     if (length := request.headers.get("Content-Length", "")).isdecimal():
         sizes = {path: stored["size"] for path, stored in project.files.items()}

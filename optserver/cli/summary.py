@@ -8,6 +8,7 @@ import typer
 
 from optserver.dispatch import eligibility
 from optserver.findings.agreement import compare_levels
+from optserver.findings.fit import describe_shown_fit
 from optserver.findings.stall import find_stall
 from optserver.runs import results
 from optserver.runs.models import Attempt, Evaluation, Run
@@ -64,6 +65,20 @@ def show_end(run: Run) -> None:
         title = "Best" if found.front.any() else "None feasible yet. The closest, which is infeasible"
         typer.echo(f"\n{title}: evaluation {found.numbers[rows[0]]}")
         show_table([[name, str(value)] for name, value in designs[0].items()])
+        _show_fit(run)
+
+
+def _show_fit(run: Run) -> None:
+    if (fit := describe_shown_fit(run)) is None:
+        return
+    if fit.parameters:
+        typer.echo("\n95% intervals:")
+        show_table([[name, each.low, "to", each.high, each.remark] for name, each in fit.parameters.items()])
+    if fit.curves:
+        typer.echo("\nEach curve's RMS difference from its target:")
+        show_table([[c.curve, f"{c.difference:.3g}", f"sigma {c.sigma:g}" if c.sigma else ""] for c in fit.curves])
+    for remark in fit.remarks:
+        typer.echo(remark)
 
 
 def _describe_values(found: results.Results, row: int) -> dict[str, object]:

@@ -74,8 +74,7 @@ def list_case_constants(cases: Sequence[Case]) -> dict[str, Any]:
 
 def list_returned_names(problem: "Problem", case: Case) -> list[str]:
     """What the solver must return in a case, by the names that it knows."""
-    curves = {objective.name: objective.curve for objective in problem.objectives if objective.curve}
-    split = [split_name(curves.get(name, name), problem.case_names) for name in problem.solver_outputs]
+    split = [split_name(name, problem.case_names) for name in problem.name_curves(problem.solver_outputs)]
     return list(dict.fromkeys(name for owner, name in split if owner in ("", case.name)))
 
 
@@ -145,15 +144,20 @@ def find_misused_cases(problem: "Problem") -> Iterator[Mistake]:
             return
     lists = _find_lists(problem)
     for index, objective in enumerate(problem.objectives):
-        name = objective.curve or objective.name
-        one = f"there is one {name} for each case; name one, as {problem.cases[0].name}.{name}"
-        if objective.curve and not split_name(name, problem.case_names)[0]:
-            yield Mistake(one, ("objectives", index, "curve"))
-        elif objective.formula and name in lists:
+        name = objective.name
+        for k, curve in enumerate(objective.curve_names):
+            if not split_name(curve, problem.case_names)[0]:
+                yield Mistake(_ask_for_one_case(problem, curve), ("objectives", index, *objective.locate_curve(k)))
+        if objective.formula and name in lists:
             cause = f"gives one {name} for each case; combine them with mean, sum, min or max"
             yield Mistake(cause, ("objectives", index, "formula"))
-        elif not objective.curve and name in lists:
-            yield Mistake(f"{one}, or give a formula such as mean({name})", ("objectives", index))
+        elif not objective.curve_names and name in lists:
+            cause = f"{_ask_for_one_case(problem, name)}, or give a formula such as mean({name})"
+            yield Mistake(cause, ("objectives", index))
+
+
+def _ask_for_one_case(problem: "Problem", name: str) -> str:
+    return f"there is one {name} for each case; name one, as {problem.cases[0].name}.{name}"
 
 
 def _find_lists(problem: "Problem") -> set[str]:
@@ -162,7 +166,7 @@ def _find_lists(problem: "Problem") -> set[str]:
         variable.name: variable.choices[0] if variable.choices else 1.0 for variable in problem.variables
     }
     found |= problem.constants
-    numbers = {objective.name for objective in problem.objectives if objective.curve}
+    numbers = {objective.name for objective in problem.objectives if objective.curve_names}
     for name in problem.solver_outputs:
         is_one = name in numbers or split_name(name, problem.case_names)[0]
         found[name] = 1.0 if is_one else np.ones((1, len(problem.cases)))

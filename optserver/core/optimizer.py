@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from optserver.core import gate, result_display
+from optserver.core.analysis.fit import Fit, assess_history
 from optserver.core.arrays import Floats
 from optserver.core.bare_numbers import name_bare_number
 from optserver.core.case_results import CaseCollector, list_items, split_fidelity
@@ -205,6 +206,10 @@ class Optimizer:
             history, results = self._search.history, self._results
             self._explorer = Explorer(history, lambda rows: (results[row].outputs for row in rows))
         return self._explorer
+
+    def fit(self) -> Fit:
+        """Where one objective fits curves: each parameter's interval, and those that the data cannot tell apart."""
+        return assess_history(self._search.history, self._assess().front)
 
     def to_dataframe(self) -> "DataFrame":
         """`results()` as a pandas table, with the columns of an export."""

@@ -26,7 +26,7 @@ MOST_CURVES = 400  # likewise; each has to be read and compared with its target
 class LearnedImportance:
     objective: str
     curve: str | None
-    """The objective's curve, if the shares are of how far that moves."""
+    """The objective's curves, between commas, if the shares are of how far those move."""
     shares: list[float] | None
     """For each variable, summing to 1. None if the results cannot tell, and then `doubt` says why."""
     fit: float | None
@@ -62,7 +62,9 @@ def importance(run: Run) -> Importance:
             told = learn_importance(*space.features(space.to_unit(found.points[rows])), values)
         shares = None if told.shares is None else told.shares.tolist()
         learned.append(
-            LearnedImportance(objective.name, objective.curve if by_curve else None, shares, told.fit, told.doubt)
+            LearnedImportance(
+                objective.name, ", ".join(objective.curve_names) if by_curve else None, shares, told.fit, told.doubt
+            )
         )
     declared = (space.importance / space.importance.sum()).tolist()
     return Importance([v.name for v in space.variables], [v.importance for v in space.variables], declared, learned)
@@ -71,7 +73,7 @@ def importance(run: Run) -> Importance:
 def _residuals(run: Run, usable: Ints) -> dict[int, dict[int, Floats]]:
     """For each curve objective, by its index: some of the rows, each with its curve minus the target."""
     found: dict[int, dict[int, Floats]] = defaultdict(dict)
-    if any(objective.curve for objective in run.problem.objectives):
+    if run.problem.fitted_curves:
         stored = run.evaluations.filter(number__in=(thinned(usable, MOST_CURVES) + 1).tolist())
         for number, outputs, point in stored.order_by("number").values_list("number", "outputs", "point"):
             verdict = gate.judge(run.problem, outputs, unpack(point), is_earlier=True)

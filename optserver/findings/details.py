@@ -57,7 +57,7 @@ def returned(
     left_out = {*(problem.output_names if shown_elsewhere is None else shown_elsewhere), "error"}
     first = ["shape", *targets(problem)]
     for name, value in sorted((outputs or {}).items(), key=lambda item: (item[0] != "shape", item[0] not in first)):
-        if len(curves) < MOST_CURVES and (curve := as_curve(value)):
+        if (len(curves) < MOST_CURVES or name in first) and (curve := as_curve(value)):
             curves[name] = curve
         elif name not in left_out and len(others) < MOST_OUTPUTS:
             others[name] = value if isinstance(value, float) else _as_text(value)
@@ -76,7 +76,7 @@ def baseline_of(run: Run) -> Evaluation | None:
 
 def targets(problem: Problem) -> dict[str, Curve]:
     """By the name of the curve that each is for."""
-    return {o.curve: o.target for o in problem.objectives if o.curve and isinstance(o.target, Curve)}
+    return {fitted.curve: fitted.target for fitted in problem.fitted_curves if isinstance(fitted.target, Curve)}
 
 
 def as_curve(value: Any) -> Curve | None:

@@ -23,7 +23,7 @@ def read_other_outputs(columns: Columns, problem: Problem, wanted: Bools) -> tup
     A name keeps its unit, as in 'mass (g)', so that it cannot later pass for an output in another.
     """
     table, is_ours = columns.table, columns.source is TableSource.OURS
-    taken = {*problem.output_names, *columns.outputs, *(objective.curve for objective in problem.objectives)}
+    taken = {*problem.output_names, *columns.outputs, *(fitted.curve for fitted in problem.fitted_curves)}
     kept: dict[str, Floats] = {}
     unused, read = [], (columns.extra("seconds"), find_level_column(columns, problem))
     for column in columns.unused:

@@ -70,12 +70,22 @@ def curves(name: str, lines: Mapping[str, Curve], target: Curve | None) -> Pictu
         colour = {"Baseline": GREY, "Target": ORANGE}.get(label) or next(colours)
         points = np.clip([stations, line.y], -LARGEST, LARGEST)
         axes.plot(*points, "--" if line is target else "-", color=colour, label=label, linewidth=1.3)
+    if shared and _is_logarithmic(shared):
+        axes.set_xscale("log")
     bare = name.rpartition(".")[2]  # without its case
     if bare == "shape":
         axes.set_aspect("equal", adjustable="datalim")
     if bare == "cp" or bare.startswith("cp_"):
         axes.invert_yaxis()
     return _picture(axes, f"The curve {name}")
+
+
+def _is_logarithmic(stations: Sequence[float]) -> bool:
+    """Whether they are spread evenly over two decades or more, as the frequencies of a sweep are."""
+    if min(stations) <= 0:
+        return False
+    first, middle, last = np.log10([stations[0], stations[len(stations) // 2], stations[-1]])
+    return bool(last - first >= 2 and abs(middle - (first + last) / 2) < (last - first) / 8)
 
 
 def shares(objective: str, by_variable: Mapping[str, float]) -> Picture:

@@ -50,7 +50,7 @@ def check_sizes(sizes: Mapping[str, int], problem: Problem) -> None:
 def select_files(folder: Path, problem: Problem, leave_out: Collection[Path] = ()) -> dict[str, Path]:
     """The targets, and what the solver needs, by their path inside the folder."""
     folder = folder.resolve()
-    chosen = {o.target: folder / o.target for o in problem.objectives if isinstance(o.target, str)}
+    chosen = {f.target: folder / f.target for f in problem.fitted_curves if isinstance(f.target, str)}
     if problem.solver is None or not problem.solver.runs_code:
         return chosen
     tally, roots = SizeTally(problem, f"{SHARE}; otherwise {NARROW}"), _find_roots(folder, problem)

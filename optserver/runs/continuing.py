@@ -80,9 +80,9 @@ def _what_solves(problem: Problem) -> object:
 def _sort_results(run: Run, problem: Problem) -> Inheritance:
     before, space, inherited = run.problem, Space(problem), Inheritance()
     # An imported result has a curve objective's number without the curve, and that holds for its own target only.
-    targets = {objective.name: (objective.curve, objective.target) for objective in before.objectives}
-    stale = {o.name for o in problem.objectives if o.curve and targets.get(o.name) != (o.curve, o.target)}
-    stale -= {objective.curve for objective in problem.objectives}
+    targets = {objective.name: objective.fitted_curves for objective in before.objectives}
+    stale = {o.name for o in problem.objectives if o.curve_names and targets.get(o.name) != o.fitted_curves}
+    stale -= {fitted.curve for fitted in problem.fitted_curves}
     computed = {*before.formulas.by_name, *problem.formulas.by_name}
     stale |= {name for name in computed if before.formulas.spell_out(name) != problem.formulas.spell_out(name)}
     read_as_before = before.reading_rules

@@ -171,12 +171,12 @@ def _find_misfits_of_builtin(problem: Problem) -> Iterator[Mistake]:
             yield Mistake(str(error), place)
             return
     builtin = solvers.BUILTINS[name]
-    formulas, numbers = problem.formulas, [*builtin.outputs, *(o.name for o in problem.objectives if o.curve)]
+    formulas, numbers = problem.formulas, [*builtin.outputs, *(o.name for o in problem.objectives if o.curve_names)]
     for section in ("objectives", "constraints"):
         for index, entry in enumerate(getattr(problem, section)):
             key, known, needed = "name", numbers, formulas.list_solver_outputs([entry.name])
-            if getattr(entry, "curve", None):
-                key, known, needed = "curve", [*builtin.curves], [entry.curve]
+            if curves := getattr(entry, "curve_names", None):
+                key, known, needed = "curve", [*builtin.curves], curves
             elif entry.name in formulas.by_name:
                 key, known = "formula", [*numbers, *builtin.curves, *formulas.given]
             for wanted in needed:

@@ -67,6 +67,23 @@ def test_saving_outputs_keeps_what_no_card_shows_and_marks_a_bad_rule(coder, mak
     assert saved["outputs"] == [{"name": "g", "after": "g:"}, {"name": "h", "column": 2}]
 
 
+def test_curves_that_have_a_sigma_are_fitted_together(coder, make_project):
+    project = make_project(solver=SOLVER)
+    projects.change_files(project, {"a.csv": files.store([b"x,y\n1,2.5\n2,3.5\n"])}, None)
+    cards = [{"name": name, "rule": "x = 1, y = 2", "target": "a.csv", "sigma": "0.5"} for name in "uvw"]
+    cards[1]["sigma"], cards[2]["sigma"] = "", "-1"
+    version = problem_showing.version(project.problem)
+    (fault,) = post(coder, "project-outputs", project.pk, "outputs", cards, version=version)["faults"]
+    assert (fault["field"], fault["row"]) == ("outputs.sigma", 2)
+
+    cards[2]["sigma"] = "0.5"
+    assert post(coder, "project-outputs", project.pk, "outputs", cards, version=version).get("faults") is None
+    assert Project.objects.get(pk=project.pk).problem.to_dict()["objectives"][1:] == [
+        {"name": "misfit", "curves": [{"curve": name, "target": "a.csv", "sigma": 0.5} for name in "uw"]},
+        {"name": "v_error", "curve": "v", "target": "a.csv"},
+    ]
+
+
 def test_without_the_permission_one_may_write_formulas_but_not_rules(client, owner, make_project):
     outputs = [RULE, {"name": "g", "pattern": r"g = (\S+)"}, {"name": "twice", "formula": "2 * f"}]
     project = make_project(solver=SOLVER, outputs=outputs)

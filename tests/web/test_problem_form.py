@@ -3,7 +3,8 @@ from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from optserver.core.problem import Constraint, Objective, Problem
+from optserver.core.objectives import FittedCurve, Objective
+from optserver.core.problem import Constraint, Problem
 from optserver.core.settings import RunSettings
 from optserver.core.solver import Solver
 from optserver.core.variables import Variable
@@ -27,7 +28,16 @@ AWKWARD = {
         {"name": "mesh", "type": "choice", "choices": ["coarse", "fine"], "baseline": "fine"},
         {"name": "fixed", "lower": 1.234, "upper": 1.234},
     ],
-    "objectives": [{"name": "lift", "goal": "maximize"}, {"name": "error", "curve": "cp", "target": [1, 2, 3]}],
+    "objectives": [
+        {"name": "lift", "goal": "maximize"},
+        {"name": "error", "curve": "cp", "target": [1, 2, 3]},
+        {
+            "name": "misfit",
+            "unit": "n",
+            "curves": [{"curve": "a", "target": [1], "sigma": 0.1}, {"curve": "b", "target": [2]}],
+        },
+        {"name": "lone", "curves": [{"curve": "c", "target": [3]}]},
+    ],
     "constraints": [{"name": "stress", "min": 0, "max": 1e9, "unit": "Pa"}],
     "solver": {
         "command": "./mesh\n./solve \n",
@@ -64,10 +74,9 @@ def test_the_form_has_a_field_for_every_key_of_a_problem():
         RunSettings: fields.START + fields.MORE_RUN,
     }
     for table, listed in sections.items():
-        assert {field.key for field in listed} - {"kind"} == set(table.model_fields) - {
-            "options",
-            "manual",
-        }  # manual is a kind
+        keys = {*table.model_fields, *(FittedCurve.model_fields if table is Objective else ())}
+        # manual is a kind, and curves are rows
+        assert {field.key for field in listed} - {"kind"} == keys - {"options", "manual", "curves"}
     assert set(Problem.model_fields) == {*(field.key for field in fields.ABOUT), *fields.TABLES, "solver", "run"}
 
 

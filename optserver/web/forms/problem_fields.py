@@ -91,6 +91,7 @@ TABLES = {
         FORMULA,
         Field("curve", "Curve", placeholder="Optional"),
         Field("target", "Target file", placeholder="Optional"),
+        Field("sigma", "Sigma", NUMBER),
     ),
     "constraints": (
         NAME,

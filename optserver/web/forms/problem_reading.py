@@ -8,6 +8,7 @@ from django.http import QueryDict
 
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError, Mistake
+from optserver.core.objectives import FittedCurve
 from optserver.core.problem import Problem
 from optserver.formats import variable_table
 from optserver.runs import projects
@@ -52,6 +53,7 @@ class _Reader:
         self._post = post
         self._faults: list[Fault] = []
         self._rows: dict[str, list[int]] = {}  # a table's rows in the form, without the blank ones
+        self._curve_rows: list[list[int]] = []  # those of each objective
         self._hidden: set[tuple[str, str]] = set()
 
     def section(self, section: str, listed: Iterable[Field], required: Iterable[str] = ()) -> dict[str, Any]:
@@ -93,10 +95,17 @@ class _Reader:
         return factors
 
     def objectives(self, base: Problem | None) -> list[dict[str, Any]]:
-        before = base.objectives if base else ()
-        stored = {problem_showing.stored_target_label(o): o.target for o in before if isinstance(o.target, Curve)}
-        entries = self.table("objectives")
-        return [entry | {"target": stored.get(entry.get("target", ""), entry.get("target"))} for entry in entries]
+        """Rows that share a name, and each give a curve, are one objective."""
+        before = [(o, fitted) for o in (base.objectives if base else ()) for fitted in o.fitted_curves]
+        stored = {problem_showing.stored_target_label(o, f): f.target for o, f in before if isinstance(f.target, Curve)}
+        groups: dict[Any, dict[int, dict[str, Any]]] = {}
+        for entry, row in zip(self.table("objectives"), self._rows["objectives"], strict=True):
+            entry["target"] = stored.get(entry.get("target", ""), entry.get("target"))
+            groups.setdefault(entry.get("name", row) if entry.keys() & {"curve", "sigma"} else row, {})[row] = entry
+        self._curve_rows = [list(group) for group in groups.values()]
+        self._rows["objectives"] = [rows[0] for rows in self._curve_rows]
+        listed = {o.name for o, _ in before if o.curves}
+        return [_join_curves(list(group.values()), name in listed) for name, group in groups.items()]
 
     def outputs(self) -> list[dict[str, Any]]:
         """One field holds all the keys that say where an output stands."""
@@ -174,6 +183,10 @@ class _Reader:
                 return Fault(message, "importance.name" if rest else "importance.factor", row)
             case ("outputs", int(index), *rest) if not {"name", "unit", "formula"}.intersection(rest[:1]):
                 return Fault(": ".join(map(str, [*rest[:1], message])), "outputs.rule", self._rows["outputs"][index])
+            case ("objectives", int(index), "curves", int(curve), *rest):
+                return Fault(message, f"objectives.{rest[0] if rest else 'curve'}", self._curve_rows[index][curve])
+            case ("objectives", int(index), "curves"):
+                return Fault(message, "objectives.curve", self._curve_rows[index][-1])
             case (str(section), int(index), *rest) if section in self._rows:
                 return Fault(message, f"{section}.{rest[0] if rest else 'name'}", self._rows[section][index])
             case ("solver",) if "solver.kind" in self._post:
@@ -181,6 +194,14 @@ class _Reader:
             case ("name" | "description" as key,):
                 return Fault(message, f"problem.{key}")
         return Fault(message, ".".join(map(str, place[:2])))
+
+
+def _join_curves(entries: list[dict[str, Any]], was_list: bool) -> dict[str, Any]:
+    if len(entries) == 1 and not was_list and "sigma" not in entries[0]:
+        return entries[0]
+    keys = FittedCurve.model_fields
+    shared = {key: value for entry in reversed(entries) for key, value in entry.items() if key not in keys}
+    return shared | {"curves": [{key: entry[key] for key in keys if key in entry} for entry in entries]}
 
 
 def _listed(choices: Any) -> list[Any]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from optserver.core.curves import Curve
-from optserver.core.problem import Objective, Problem
+from optserver.core.objectives import FittedCurve, Objective
+from optserver.core.problem import Problem
 from optserver.core.settings import RunSettings
 from optserver.core.solver import Solver
 from optserver.web.forms import problem_fields as fields
@@ -35,7 +36,7 @@ class Rows:
         """The button that shows the columns which most problems leave empty."""
         return {
             "variables": "Conditions and scatter",
-            "objectives": "Formulas",
+            "objectives": "Formulas and sigmas",
             "constraints": "Formulas and tolerances",
         }.get(self.key, "")
 
@@ -71,7 +72,7 @@ def sections(problem: Problem | None, may_set_up_code: bool) -> dict[str, Any]:
         "variables": rows("variables", map(dict, problem.variables) if problem else [{}, {}]),
         "importance": class_rows(problem.importance if problem else {}),
         "objectives": rows(
-            "objectives", map(_objective, problem.objectives) if problem and problem.objectives else [{}]
+            "objectives", [row for o in (problem.objectives if problem else ()) for row in _list_rows(o)] or [{}]
         ),
         "constraints": rows("constraints", map(dict, problem.constraints) if problem else []),
         "outputs": rows("outputs", (dict(o) | {"rule": o.rule_keys} for o in problem.outputs) if problem else []),
@@ -90,10 +91,15 @@ def version(problem: Problem) -> str:
     return hashlib.sha256(json.dumps(problem.to_dict(), sort_keys=True).encode()).hexdigest()
 
 
-def stored_target_label(objective: Objective) -> str:
+def stored_target_label(objective: Objective, fitted: FittedCurve) -> str:
     """Stands for a target that the problem holds as numbers, which would not fit a field."""
-    return f"(stored for {objective.name})"
+    return f"(stored for {objective.name}, {fitted.curve})" if objective.curves else f"(stored for {objective.name})"
 
 
-def _objective(objective: Objective) -> dict[str, Any]:
-    return dict(objective) | ({"target": stored_target_label(objective)} if isinstance(objective.target, Curve) else {})
+def _list_rows(objective: Objective) -> list[dict[str, Any]]:
+    """An objective with several curves has a row for each."""
+    listed = []
+    for fitted in objective.fitted_curves:
+        target = stored_target_label(objective, fitted) if isinstance(fitted.target, Curve) else fitted.target
+        listed.append(dict(objective) | dict(fitted) | {"target": target})
+    return listed or [dict(objective)]

@@ -11,6 +11,7 @@ from uuid import UUID
 from pydantic_core import to_json
 
 from optserver.findings import agreement, analysis, failure_causes, stall
+from optserver.findings.fit import describe_fit
 from optserver.runs import events
 from optserver.runs.models import Run
 
@@ -19,6 +20,7 @@ Analysis = Callable[[Run], Any]
 FOR_MEMBERS: dict[str, Analysis] = {
     "failures": failure_causes.failures,
     "importance": analysis.importance,
+    "fit": describe_fit,
     "stall": stall.describe_stall,
     "accuracy": analysis.accuracy,
     "fidelities": agreement.compare_levels,

@@ -105,10 +105,9 @@ def missing_script(project: Project) -> str:
 
 def _starter_script(project: Project) -> str:
     problem = project.problem
-    curves = {objective.name: objective.curve for objective in problem.objectives}
     context = {
         "variables": [repr(variable.name) for variable in problem.variables[:10]],
-        "outputs": [repr(name) for name in dict.fromkeys(curves.get(name) or name for name in problem.solver_outputs)],
+        "outputs": [repr(name) for name in problem.name_curves(problem.solver_outputs)],
         "function": problem.solver and problem.solver.python and problem.solver.python.partition(":")[2],
     }
     return render_to_string("projects/starter_script.txt", context)

@@ -13,6 +13,7 @@ from django.views.decorators.gzip import gzip_page
 
 from optserver.access import lookups
 from optserver.core import limits
+from optserver.core.analysis import fit
 from optserver.core.plans import as_optimization
 from optserver.core.stopping import StoppingRules
 from optserver.findings import details, report
@@ -46,6 +47,7 @@ def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
             and (key != "stop_after" or not problem.is_manual)
         ],
         "optimization": as_optimization(problem) if problem.run.is_plan else None,
+        "shows_fit": fit.is_shown(problem),
         "solver_changes": steering.describe_solver_changes(run) if granted.can_edit else "",
         "page": script_data(request, granted),
     }

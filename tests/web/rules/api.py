@@ -10,7 +10,7 @@ CODE = problem_dict(solver={"command": "python other.py"})
 NAMED, DESIGN = {"name": "Crash"}, {"design": {"x1": 0.5, "x2": 0.5}}
 OF_A_RUN = (
     *("evaluations", "front", "changes", "generations", "notes", "shortlist", "export.csv", "export.json"),
-    *("failures", "importance", "accuracy", "fidelities", "progress", "report"),
+    *("failures", "importance", "fit", "accuracy", "fidelities", "progress", "report"),
 )
 
 RULES = {

@@ -10,6 +10,12 @@ import { h } from "../dom.js";
 /** Also that of one case, such as `cruise.shape`. */
 const isShape = (name) => /(^|\.)shape$/.test(name);
 
+/** Whether stations are spread evenly over two decades or more, as the frequencies of a sweep are. */
+function isLogarithmic(stations) {
+  const [first, middle, last] = [0, stations.length >> 1, -1].map((k) => Math.log10(stations.at(k)));
+  return last - first >= 2 && Math.abs(middle - (first + last) / 2) < (last - first) / 8;
+}
+
 /** A shape is drawn at equal scale, and a pressure coefficient upside down, as aerodynamicists read it. */
 function plotOf(name, designs, target) {
   const lines = designs.flatMap(({ label, colour, curves }) =>
@@ -26,7 +32,7 @@ function plotOf(name, designs, target) {
     filled: isShape(name) && look.colour !== "faint" && designs.length <= 2,
   }));
   const y = { title: name, reversed: /(^|\.)cp(_|$)/.test(name) };
-  return { x: { title: stations ? "x" : "Point" }, y, series, equal: isShape(name) && Boolean(stations) };
+  return { x: { title: stations ? "x" : "Point", log: Boolean(stations) && isLogarithmic(stations) }, y, series, equal: isShape(name) && Boolean(stations) };
 }
 
 export class Curves {

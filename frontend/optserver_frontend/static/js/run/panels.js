@@ -7,6 +7,7 @@ import { mountDialogs } from "./dialogs.js";
 import { mountFailures } from "./failures.js";
 import { mountFidelities } from "./fidelities.js";
 import { mountFilters } from "./filters.js";
+import { mountFit } from "./fit.js";
 import { mountFront } from "./front.js";
 import { mountGenerations } from "./generations.js";
 import { mountHypervolume } from "./hypervolume.js";
@@ -33,6 +34,7 @@ export function mountPanels(store) {
   if (store.objectives.length === 1) mountFront(byId("front"), store);
   if (byId("generations")) mountGenerations(byId("generations"), store);
   if (store.runsCode) mountProgress(byId("progress"), store);
+  if (byId("fit")) mountFit(byId("fit"), store);
   mountParallel(byId("parallel"), store);
   mountSideBySide(byId("side-by-side"), store);
   mountTable(byId("evaluations"), store);
