@@ -49,12 +49,16 @@ def try_design(project: Project, design: Mapping[str, Any], user: User | None) -
 
 
 def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) -> Evaluation:
-    """Queues a design of the user's own, which costs one evaluation at the last fidelity. A spent budget grows."""
+    """Queues a design of the user's own, which costs one evaluation at the last fidelity. A spent budget grows.
+
+    A run that is declared to be noisy also takes a design that has a result, as a repeat.
+    """
     with events.locked(run.pk) as run:
         problem = run.problem
         space = Space(problem)
         point = space.allowed_point(design)
-        if twin := run.evaluations.filter(point=pack(point), fidelity=FULL_FIDELITY).order_by("number").first():
+        twins = run.evaluations.filter(point=pack(point), fidelity=FULL_FIDELITY).order_by("number")
+        if twin := (twins.exclude(status=Status.OK) if problem.run.noisy else twins).first():
             if twin.status not in (Status.CANCELLED, Status.PRUNED):
                 raise InputError(f"this design is already evaluation {twin.number}")
             retry_failures(run, [twin.number], user)

@@ -111,6 +111,8 @@ SENDS = {
     **dict.fromkeys(("share-revoke", "worker-token-revoke", "study-steer", "example-add"), Send()),
     **dict.fromkeys(("project-start", "project-try", "project-edit", "run-continue", "run-rename"), Send()),
     **dict.fromkeys(("file", "file-upload", "file-change", "run-import", "import-results"), Send()),
+    **dict.fromkeys(("destinations", "destination-remove", "destination-test"), Send()),
+    **dict.fromkeys(("project-notifications", "run-notifications"), Send()),
     "run-optimize": Send(),
     "bin-erase": Send(as_shown=True),
     "project-create": Send(page="/projects/{project_id}/edit/"),

@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("optserver.web.urls.run_page")),
     path("", include("optserver.web.urls.explore")),
     path("", include("optserver.web.urls.teams")),
+    path("", include("optserver.web.urls.notifications")),
     path("", include("optserver.web.urls.studies")),
     path("", include("optserver.web.urls.workers")),
     path("", include("optserver.web.urls.maps")),

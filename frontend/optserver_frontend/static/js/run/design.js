@@ -14,12 +14,12 @@ const MOST_VARIABLES = 60;
 
 function outputsTable(store, number) {
   const compared = store.rows.status[store.baseline - 1] === OK && number !== store.baseline;
-  const isEstimated = store.objectives.some((objective) => store.estimate(objective, number));
-  const estimate = (column) => store.estimate(column, number) && estimateText(store.estimate(column, number));
-  const headings = [
-    ...(isEstimated ? ["Estimate", "Measured"] : ["Value"]),
-    ...(compared ? ["Baseline", "Change"] : []),
-  ];
+  const value = (column) => {
+    const [measured, estimate] = [formatNumber(column.values[number - 1], 5), store.estimate(column, number)];
+    if (!estimate) return `${measured} ${column.unit}`;
+    return [`${estimateText(estimate)} ${column.unit}`, h("div", { class: "muted small" }, `measured ${measured}`)];
+  };
+  const headings = ["Value", ...(compared ? ["Baseline", "Change"] : [])];
   const kinds = store.objectives.length ? ["objective", "constraint"] : ["constraint", "output"];
   const row = (column) =>
     h(
@@ -32,9 +32,8 @@ function outputsTable(store, number) {
         h("span", { class: "muted small" }, ` ${limitsText(column)}`),
         violates(store, column, number) && [" ", h("span", { class: "badge bad" }, "violated")],
       ),
-      isEstimated && h("td", { class: "num" }, estimate(column)),
-      h("td", { class: "num" }, `${formatNumber(column.values[number - 1], 5)} ${column.unit}`),
-      compared && h("td", { class: "num muted" }, formatNumber(column.values[store.baseline - 1], 5)),
+      h("td", { class: "num" }, value(column)),
+      compared && h("td", { class: "num muted" }, formatNumber(store.rankValue(column, store.baseline), 5)),
       compared && h("td", { class: "num" }, changeElement(store, column, number, "span")),
     );
   return h(
@@ -119,7 +118,7 @@ function noiseCaption(store, number) {
       "The solver is noisy, so designs are ranked by a model's estimate, ± one standard deviation.",
     others.length > 0 && `The same design is also evaluation${others.length > 1 ? "s" : ""} ${others.join(", ")}.`,
   ].filter(Boolean);
-  return sentences.length > 0 && h("p", { class: "caption" }, sentences.join(" "));
+  return sentences.length > 0 && h("p", { class: "card-body muted small" }, sentences.join(" "));
 }
 
 export function mountDesign(card, store) {

@@ -45,7 +45,7 @@ const LOOKS = {
   infeasible: { label: "Infeasible", colour: "muted", shape: "ring", size: 2.6, alpha: 0.7 },
   pruned: { label: "Pruned", colour: "muted", shape: "cross" },
   feasible: { label: "Evaluated", colour: "blue", alpha: 0.55 },
-  outlier: { label: "Outlier", colour: "red", shape: "ring", size: 4.5 },
+  outlier: { label: "Outlier", colour: "red", shape: "diamond", size: 4.5 },
   front: { label: "Front", colour: "orange", size: 4 },
   baseline: { label: "Baseline", colour: "text", shape: "diamond", size: 5.5 },
   selected: { colour: "text", shape: "ring", size: 7.5, guide: true },

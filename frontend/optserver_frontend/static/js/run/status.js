@@ -60,7 +60,7 @@ function showBest(store, counts) {
     showFigure("best", plural(store.front.size, "design"), remark);
   } else if (store.estimate(objective, number)) {
     const [mean, std] = estimateText(store.estimate(objective, number)).split(" ± ");
-    const measured = `estimate · measured ${formatNumber(objective.values[number - 1])}`;
+    const measured = `measured ${formatNumber(objective.values[number - 1])}`;
     showFigure("best", [mean, h("small", {}, ` ± ${std} ${objective.unit}`)], measured);
   } else {
     const change = changeElement(store, objective, number, "span");
