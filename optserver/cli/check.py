@@ -89,7 +89,7 @@ def _evaluate(problem: "Problem", entries: "Manifest", point: "Floats", fidelity
             case=case,
             fidelity=fidelity,
         )
-        report = evaluate_once(job, lambda digest: files.path_of(digest).read_bytes(), scratch / "work")
+        report = evaluate_once(job, files.read_part, scratch / "work")
         outputs, reason, seconds = report.outputs, report.reason, seconds + report.seconds
         if report.log.strip():
             typer.echo(f"\nThe solver's output{case and f' in case {case}'}:\n{report.log.rstrip()}")

@@ -21,7 +21,7 @@ def solve(name, design, folder):
     collector = CaseCollector(problem)
     for case in problem.case_names or [""]:
         job = jobs.job_for(problem, entries, point, lease=uuid.uuid4(), run=uuid.uuid4(), number=1, case=case)
-        report = evaluate_once(job, lambda digest: files.path_of(digest).read_bytes(), folder)
+        report = evaluate_once(job, files.read_part, folder)
         assert report.outputs, report.reason
         outputs = collector.add(b"", problem.find_case(case), report.outputs) if case else report.outputs
     return outputs | dict(zip(problem.output_names, gate.judge(problem, outputs, point).values, strict=True))

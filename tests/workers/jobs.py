@@ -34,7 +34,7 @@ def job(solver, files=(), **fields):
     fields.setdefault("kinds", dict.fromkeys(fields["design"], "real"))
     made = Job(lease=uuid.uuid4(), run=uuid.uuid4(), number=1, solver=SolverSpec(**solver), files=entries, **fields)
     by_digest = {entries[name].digest: content for name, content in contents.items()}
-    return made, lambda digest, offset=0: by_digest[digest][offset:]
+    return made, lambda digest, offset: by_digest[digest][offset:]
 
 
 def evaluate(folder, solver, files=(), **fields):

@@ -277,12 +277,12 @@ class Slot:
             task.output.note(f"the working folder is kept for a while on {socket.gethostname()}, in {kept}")
 
 
-def evaluate_once(job: Job, read: Callable[[str], bytes], folder: Path) -> Report:
+def evaluate_once(job: Job, fetch: Fetch, folder: Path) -> Report:
     """Runs one job without a server. `folder` takes the place of a worker's `--dir`."""
     workspace = Workspace(folder)
     slot = Slot(workspace)
     try:
-        return slot.evaluate(Task(job, lambda digest, offset: read(digest)[offset:]))
+        return slot.evaluate(Task(job, fetch))
     except Trouble as trouble:
         return Report(lease=job.lease, reason=str(trouble))
     finally:
