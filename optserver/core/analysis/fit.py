@@ -149,12 +149,10 @@ def _find_intervals(space: Space, axes: Ints, point: Floats, unit: Floats, resid
     count, centre = len(axes), unit[0]
     nearness = _rank_by_distance(unit) + _rank_by_distance(residuals)
     rows = nearness.argsort(kind="stable")[: RESULTS_A_PARAMETER * (count + 1)]
-    slopes = learn_slopes(unit[rows], residuals[rows])
-    # The identity says that a parameter lies within about its range, which counts only where the data say nothing.
-    information = slopes.jacobian.T @ slopes.jacobian + np.eye(count)
-    slope_error = np.sqrt(np.abs(eigh(slopes.errors, information, eigvals_only=True)).max())
+    slopes, slope_error = _drop_flat_directions(learn_slopes(unit[rows], residuals[rows]))
     if not slope_error <= WORST_SLOPES or not np.ptp(unit[rows], axis=0).all():
         return Fit(remarks=[TOO_FEW])
+    information = _measure_information(slopes)
     covariance, step = np.linalg.inv(information), _step_to_least(slopes, centre)
     stds = np.sqrt(covariance.diagonal())
     reach = stdtrit(residuals.shape[1] - count, (1 + CONFIDENCE) / 2) * stds
@@ -176,6 +174,25 @@ def _find_intervals(space: Space, axes: Ints, point: Floats, unit: Floats, resid
     if slope_error > WORST_SLOPES / 4:
         remarks.append(f"Few results lie near the best, so the intervals' widths may be {slope_error:.0%} off.")
     return Fit([], parameters, inseparable, correlations.tolist(), remarks)
+
+
+def _measure_information(slopes: CurveSlopes) -> Floats:
+    """(d, d). The identity says that a parameter lies within about its range, which counts where data say nothing."""
+    return slopes.jacobian.T @ slopes.jacobian + np.eye(len(slopes.errors))
+
+
+def _drop_flat_directions(slopes: CurveSlopes) -> tuple[CurveSlopes, float]:
+    """Gives the slopes, and their worst relative error.
+
+    A slope that may be mere error, and is too small for a useful interval either way, is taken to be none.
+    """
+    information = _measure_information(slopes)
+    squares, directions = eigh(slopes.errors, information)  # each direction is one standard deviation long
+    errors = np.sqrt(np.abs(squares))
+    is_flat = (errors > WORST_SLOPES / 2) & (4 * np.linalg.norm(directions, axis=0) / (1 + errors) > WIDE)
+    flat = directions[:, is_flat]
+    jacobian = slopes.jacobian - slopes.jacobian @ flat @ flat.T @ information
+    return slopes._replace(jacobian=jacobian), float(errors[~is_flat].max(initial=0))
 
 
 def _step_to_least(slopes: CurveSlopes, centre: Floats) -> Floats:

@@ -122,7 +122,7 @@ function noiseCaption(store, number) {
 }
 
 export function mountDesign(card, store) {
-  const showCurves = designCurves(part(card, "curves"), store);
+  const showCurves = designCurves(part(document.getElementById("fit") ?? card, "curves"), store);
   const showPictures = designPictures(part(card, "pictures"), store);
   const usual = ["First result", "Best design"][store.objectives.length] ?? "Balanced design";
   const ask = paced(card, () => {
