@@ -211,6 +211,13 @@ MORE_RUN = (
         for key, rule in StoppingRules.model_fields.items()
     ),
     Field(
+        "noisy",
+        "Noisy solver",
+        FLAG,
+        "Whether the same design can give another result.",
+        options=(("", "Let auto find out"), ("true", "Yes"), ("false", "No")),
+    ),
+    Field(
         "steady",
         "Refill a free slot",
         FLAG,
