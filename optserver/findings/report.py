@@ -13,6 +13,7 @@ from optserver.core.curves import Curve
 from optserver.findings import analysis, comparison, details, failure_causes, pictures, value_sheet
 from optserver.findings.agreement import compare_levels
 from optserver.findings.fit import describe_shown_fit
+from optserver.findings.review import review_best
 from optserver.formats import report_figures as draw
 from optserver.runs import notes, results
 from optserver.runs.models import Evaluation, Run
@@ -71,6 +72,7 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "shortlist_size": len(listed),
         "failures": failure_causes.failures(run, with_logs=for_member),
         "importance": importance,
+        "review": review_best(run, for_member),
         "fit": (fit := describe_shown_fit(run)),
         "fit_parameters": list(fit.parameters.items()) if fit else [],
         "notes": run.notes.all() if for_member else [],

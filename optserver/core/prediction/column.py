@@ -1,6 +1,7 @@
 """The Gaussian process of one column of results, with a standard deviation that held-out results have borne out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,49 +50,51 @@ class _Fit:
 class ColumnModel:
     def __init__(self, training: TrainingResults, column: Floats) -> None:
         """`column` is (n,), with NaN where a result lacks it."""
-        rows = np.flatnonzero(~np.isnan(column))
-        self._training, self._scale = training, choose_scales(column[rows, None])[0]
-        self._values = (column / self._scale).clip(-HUGE, HUGE)
-        self._constant, self._fit, self._factor = column[rows[0]], None, UNTESTED_FACTOR
-        self.held_out: Floats = np.full((2, len(column)), np.nan)
-        """Each result's mean and standard deviation, by a model that has seen nothing of its group."""
-        if (column[rows] == self._constant).all():
-            self.held_out[:, rows] = [[self._constant], [0]]
-        elif training.space.dim:
-            with np.errstate(all="ignore"):
-                self._fit_and_test(rows)
-        else:  # every variable is fixed, so that the results differ by noise alone
-            self._constant = column[rows].mean()
+        self._training, self._rows = training, np.flatnonzero(~np.isnan(column))
+        known = column[self._rows]
+        self._scale, self._is_constant = choose_scales(known[:, None])[0], (known == known[0]).all()
+        self._values, self._usual = (column / self._scale).clip(-HUGE, HUGE), np.median(known)
+        self._fitter = Fitter(list_transforms(training.space), STEPS) if training.space.dim else None
+        self._fit = self._fit_rows(self._fitter, self._rows) if self._fitter and not self._is_constant else None
 
     def predict(self, features: Floats, with_std: bool) -> Floats:
         """(2, n): means and standard deviations. The latter take most of the time, and are 0 unless asked for."""
         found = np.zeros((2, len(features)))
         if self._fit is None:
-            return found + np.array([[self._constant], [0]])
+            return found + np.array([[self._usual], [0]])
         # Without noise, what the process takes for noise is detail that it cannot follow, and so part of its error.
         with_noise = not self._training.is_noisy
         for block in blocks(len(features), 16 * len(self._values)):
             if with_std:
-                found[:, block] = self._fit.predict(features[block], with_noise)
+                found[:, block] = self._fit.predict(features[block], with_noise) * np.array([[1], [self._tested[1]]])
             else:
                 found[0, block] = self._fit.predict_mean(features[block])
-        return found * [[self._scale], [self._scale * self._factor]]
+        return found * self._scale
 
-    def _fit_and_test(self, rows: Ints) -> None:
-        training, transforms = self._training, list_transforms(self._training.space)
-        fitter = Fitter(transforms, STEPS)
-        self._fit = self._fit_rows(fitter, rows)
+    @property
+    def held_out(self) -> Floats:
+        """(2, n): each result's mean and standard deviation, by a model that has seen nothing of its group."""
+        held_out, factor = self._tested
+        return held_out * np.array([[1], [factor]]) * self._scale
+
+    @cached_property
+    def _tested(self) -> tuple[Floats, float]:
+        """The held-out predictions, and the factor that their standard deviations need."""
+        training, rows, held_out = self._training, self._rows, np.full((2, len(self._values)), np.nan)
         groups = np.unique(training.groups[rows], return_inverse=True)[1]
-        if groups.max() + 1 < FEWEST_GROUPS:
-            return
+        if self._is_constant:
+            return np.array([self._values, 0 * self._values]), 1.0
+        if not self._fitter or groups.max() + 1 < FEWEST_GROUPS:
+            return held_out, UNTESTED_FACTOR
         for fold in range(FOLDS):
             tested, trained = rows[groups % FOLDS == fold], rows[groups % FOLDS != fold]
             # Hyperparameters that have seen a few tested results flatter the fit; of many, they remember nothing.
-            own = fitter if len(rows) > MOST_FOR_HYPERPARAMETERS else Fitter(transforms, FIRST_STEPS)
-            self.held_out[:, tested] = self._fit_rows(own, trained).predict(training.features[tested], True)
-        self._factor = calibrate(self._values, self.held_out, training.weights)
-        self.held_out *= [[self._scale], [self._scale * self._factor]]
+            is_many = len(rows) > MOST_FOR_HYPERPARAMETERS
+            fitter = self._fitter if is_many else Fitter(list_transforms(training.space), FIRST_STEPS)
+            held_out[:, tested] = self._fit_rows(fitter, trained).predict(training.features[tested], True)
+        return held_out, calibrate(self._values, held_out, training.weights)
 
+    @np.errstate(all="ignore")
     def _fit_rows(self, fitter: Fitter, rows: Ints) -> _Fit:
         """A fitter that has been used keeps its hyperparameters."""
         features, values = self._training.features, self._values

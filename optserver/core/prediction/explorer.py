@@ -54,6 +54,20 @@ class Explorer:
             raise InputError("There is no best design, so give one.", ("design",))
         return self._best
 
+    def list_notable_outputs(self) -> list[str]:
+        """The objectives, the constraints from the one that the best design comes nearest to breaking, and the rest."""
+        predictor, objectives = self.predictor, [objective.name for objective in self.predictor.problem.objectives]
+        rows = np.flatnonzero(predictor.training.rows == self.best_row)
+
+        def measure_slack(name: str) -> float:
+            if name not in predictor.constraints or not len(rows):
+                return np.inf
+            constraint = predictor.constraints[name]
+            size = max(abs(limit or 0) for limit in constraint.limits) or predictor.measure_spread(name)
+            return float(-constraint.measure_excesses(predictor.training.values[name][rows]).max() / size)
+
+        return objectives + sorted(predictor.names[len(objectives) :], key=measure_slack)
+
     def predict(self, design: Values) -> Predictions:
         return Predictions(self.predictor, self.predictor.space.point(design))
 

@@ -16,6 +16,7 @@ RELAXATION = 0.01  # of a limit. A constraint is active if the design lies withi
 NEAR = 0.05  # of each range: how far a design may move to use a relaxed limit
 STEP = 1e-5  # of a finite difference, in the cube
 ITERATIONS = 40
+PRECISION = 1e-6  # of the objective's spread: a smaller gain is none
 MOST_PRICED = 12  # constraints
 INSIDE = 1e-5  # of a constraint's spread: what a suggested design keeps in hand, against its rounding
 
@@ -45,7 +46,7 @@ def list_active_constraints(predictor: Predictor, point: Floats) -> list[ActiveC
     """
     query, space, found = predictor.query(point[None], with_std=False), predictor.space, []
     axes = np.flatnonzero(space.levels == 0)
-    present = _optimize(predictor, point, axes, NEAR) if predictor.problem.objectives else None
+    present: _Optimum | None = None
     for name, constraint in predictor.constraints.items():
         value = float(predictor.select_worst(name, predictor.predict_near(name, point, query))[0, 0])
         excesses = constraint.measure_excesses(np.array(value))
@@ -55,9 +56,15 @@ def list_active_constraints(predictor: Predictor, point: Floats) -> list[ActiveC
         if not excesses.max() >= -room:
             continue
         gain = None
+        if predictor.problem.objectives:
+            present = present or _optimize(predictor, point, axes, NEAR)
         if present and present.is_feasible and len(found) < MOST_PRICED:
             relaxed = _optimize(predictor, point, axes, NEAR, {name: room})
-            gain = max(present.objective - relaxed.objective, 0) if relaxed.is_feasible else None
+            if relaxed.is_feasible:
+                gain = present.objective - relaxed.objective
+                gain = (
+                    gain if gain > PRECISION * predictor.measure_spread(predictor.problem.objectives[0].name) else 0.0
+                )
         found.append(ActiveConstraint(name, value, limit, limit + sign * room, gain))
     return sorted(found, key=lambda active: -(active.gain or 0))
 

@@ -47,10 +47,11 @@ class Section:
 
 
 class Slicer:
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: Predictor, with_constraints: bool = True) -> None:
+        """Without constraints, only the outputs that are asked for have to be fitted."""
         self._predictor, self._space, problem = predictor, predictor.space, predictor.problem
         self._equalities = [c for c in problem.constraints if is_kept_by_construction(problem, c)]
-        self._limited = [c for c in problem.constraints if c not in self._equalities]
+        self._limited = [c for c in problem.constraints if with_constraints and c not in self._equalities]
 
     def complete(self, points: Floats, moved: Sequence[int]) -> Floats:
         """Designs in which some variables were `moved`: the others make up for it where a known equality asks."""

@@ -21,6 +21,11 @@ def exact(value: Value | None) -> str:
 
 
 @register.filter
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+@register.filter
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return NONE

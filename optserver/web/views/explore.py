@@ -17,7 +17,7 @@ from optserver.core.analysis.thinning import thinned
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
 from optserver.core.prediction.optimum import find_best_design
-from optserver.core.prediction.slices import Window
+from optserver.core.prediction.slices import Slicer, Window
 from optserver.core.space import Space
 from optserver.findings import details, solved_parts
 from optserver.findings.exploring import RunModels, describe_version, models_of
@@ -79,6 +79,7 @@ def _overview(run: Run, query: QueryDict) -> dict[str, Any]:
         "version": models.version,
         "results": len(predictor.training.points),
         "outputs": predictor.names,
+        "notable": models.explorer.list_notable_outputs(),
         "starts": [*starts, {"number": 0, "label": "Middle of the ranges", "point": predictor.space.midpoint()}],
     }
 
@@ -90,7 +91,9 @@ def _slices(run: Run, query: QueryDict) -> dict[str, Any]:
     if len(moved := read_columns(query, "moved", predictor.space)):
         point = models.slicer.complete(point[None], moved.tolist())[0]
     names = query.getlist("output")
-    along, section = models.slicer.slice(point, names, columns, _read_window(models, query))
+    is_brief = "brief" in query  # until every constraint's model has been fitted
+    slicer = Slicer(predictor, with_constraints=False) if is_brief else models.slicer
+    along, section = slicer.slice(point, names, columns, _read_window(models, query))
     here, training = predictor.query(point[None]), predictor.training
     twins = np.flatnonzero((training.points == point).all(axis=1))[:1]
     solved = {name: training.values[name][row] for row in twins for name in names if name in training.values}
@@ -100,7 +103,7 @@ def _slices(run: Run, query: QueryDict) -> dict[str, Any]:
         "inactive": predictor.space.find_inactive(point[None])[0],
         "variables": columns,
         "along": along,
-        "chanceFeasible": predictor.predict_feasibility(here)[0],
+        "chanceFeasible": None if is_brief else predictor.predict_feasibility(here)[0],
         "chanceOfFailure": predictor.predict_failure(here)[0],
         "mistakes": [mistake.cause for mistake in predictor.space.list_mistakes(point)],
         "solved": {"number": training.rows[twins[0]] + 1, "values": solved} if len(twins) else None,

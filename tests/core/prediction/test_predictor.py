@@ -144,3 +144,12 @@ def test_predictions_wait_for_results_and_follow_new_ones():
         optimizer.tell({"x": x}, x**2)
     assert optimizer.predict({"x": 2})["f"].mean == pytest.approx(4, abs=0.02)
     assert optimizer.predict({"x": 2})["f"].std < before.std / 5
+
+
+def test_a_power_law_of_any_size_is_found_and_an_output_may_be_missing_from_some_results():
+    def solve(d):
+        return {"law": 1e150 * d["x"] / d["y"] ** 3} | ({"wave": math.sin(2 * d["x"])} if d["y"] < 2.7 else {})
+
+    guess = plan(solve, 20).predict({"x": 2, "y": 1.5})
+    assert guess["law"].mean == pytest.approx(2e150 / 1.5**3, rel=0.01)
+    assert guess["wave"].mean == pytest.approx(math.sin(4), abs=0.02)

@@ -2,16 +2,13 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from optserver.core.space import Space
 from optserver.core.surrogate import likelihood, priors
 from optserver.core.surrogate.additive import USUAL, AdditiveProcess
 from optserver.core.surrogate.classifier import fit_classifier
 from optserver.core.surrogate.gaussian_process import GaussianProcess
 from optserver.core.surrogate.kernel import Hyperparameters
-from optserver.core.surrogate.regression import fit_surrogate
 from optserver.core.surrogate.scaling import InputTransform, Scaling
 from optserver.core.surrogate.warps import list_warps
-from tests.core.small_problems import problem_of, reals
 
 
 def sample(outputs, rotated):
@@ -72,19 +69,6 @@ def test_a_result_left_out_has_the_error_of_a_process_that_never_saw_it():
     error = values[0] - GaussianProcess(points[1:], values[1:], scaling, hyperparameters).mean(points[:1])[0]
     whole = GaussianProcess(points, values, scaling, hyperparameters)
     assert whole.leave_one_out()[0][0] == pytest.approx(error, abs=1e-3)
-
-
-def test_any_output_is_predicted_in_its_own_unit_within_its_stated_error():
-    space, rng = Space(problem_of(reals(3, lower=1, upper=10))), np.random.default_rng(0)
-    unit = rng.random((130, 3))
-    x, y, z = space.to_points(unit).T
-    values = np.column_stack([1e150 * x / y**3, np.sin(x / 2) + z / 5])
-    known = values[:30].copy()
-    known[:3, 1] = np.nan
-    means, stds = fit_surrogate(space, unit[:30], known).predict(unit[30:])
-    assert means[:, 0] == pytest.approx(values[30:, 0], rel=0.01)
-    assert (abs(means - values[30:]) < 3 * stds)[:, 1].mean() > 0.9
-    assert np.median(stds[:, 1]) < 0.05
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -25,9 +25,11 @@ function showVerdict(state) {
     solved && h("a", { href: `${state.page.urls.run}evaluations/${solved.number}/` }, `evaluation ${solved.number}`);
   const say = (text) => h("span", { class: "predicted" }, text);
   const isOpen = !solved && !mistakes.length;
+  const isFitting = state.page.hasConstraints && chanceFeasible === null;
   fill(
     byId("verdict"),
     solved ? h("span", { class: "solved" }, "● This design is ", link, ".") : say("≈ This design has no result."),
+    isFitting && h("span", { class: "muted" }, "Fitting the constraints…"),
     mistakes.map((cause) => h("span", { class: "bad" }, `Not allowed: ${cause}.`)),
     isOpen && Object.keys(excesses).length > 0 && say(`Chance that it is feasible: ${chanceText(chanceFeasible)}.`),
     isOpen &&
@@ -71,11 +73,13 @@ export function mountSlices(card, state) {
   }
 
   let isAxisStale = false;
+  let fitted = ""; // the version of which every constraint has its model
   const predict = oneAtATime(async () => {
     const [asked, resetsAxis] = [state.point, isAxisStale];
     isAxisStale = false;
     state.sliced = await state.ask("slices", {
       ...state.place,
+      ...(fitted !== state.overview.version && { brief: 1 }),
       moved: state.moved,
       variables: listInView(),
       output: state.outputs,
@@ -98,6 +102,15 @@ export function mountSlices(card, state) {
     state.emit("summaries");
   });
 
+  /** With many constraints this takes a while, in which the sliders already work. */
+  const fitConstraints = oneAtATime(async () => {
+    const { version } = state.overview;
+    if (fitted === version || !state.page.hasConstraints) return;
+    await state.ask("slices", { at: state.point });
+    fitted = version;
+    predict();
+  });
+
   state.on("models outputs", () => {
     for (const [name, row] of rows) {
       if (!state.outputs.includes(name) && rows.delete(name)) row.remove();
@@ -106,7 +119,7 @@ export function mountSlices(card, state) {
       if (!rows.has(name)) rows.set(name, new OutputRow(state, name));
       grid.append(...rows.get(name).elements);
     }
-    predict().then(summarize);
+    predict().then(summarize).then(fitConstraints);
   });
   state.on("view", () => {
     isAxisStale = true;

@@ -6,7 +6,7 @@ import { isChoice, scaleOf, snap, spacingOf, valueText } from "./values.js";
 const POSITIONS = 200;
 const RED = "var(--series-6)";
 const GREY = "var(--muted)";
-const CLEAR = "var(--good-soft)";
+const CLEAR = "var(--line)";
 
 /** Where along a slice something is above 0, as stops of a gradient. Borders lie between its designs. */
 function listStops(places, excesses, colour, otherwise) {

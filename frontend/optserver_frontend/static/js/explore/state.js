@@ -91,7 +91,7 @@ export class ExploreState {
     const query = new URLSearchParams(location.search);
     const number = this.start?.number ?? query.get("evaluation");
     this.overview = await this.ask("overview", { evaluation: number ?? "" });
-    const { starts, outputs } = this.overview;
+    const { starts, outputs, notable } = this.overview;
     this.start = starts.find((start) => `${start.number}` === `${number}`) ?? starts[0];
     this.summaries = {};
     if (!this.point.length) {
@@ -100,8 +100,9 @@ export class ExploreState {
       this.outputs = query.getAll("output");
       this.isNear = query.get("range") === "near";
     }
-    this.outputs = outputs.filter((name) => this.outputs.includes(name)).slice(0, MOST_OUTPUTS);
-    if (!this.outputs.length) this.outputs = outputs.slice(0, USUAL_OUTPUTS);
+    const wanted = this.outputs.filter((name) => outputs.includes(name)).slice(0, MOST_OUTPUTS);
+    const chosen = wanted.length ? wanted : notable.slice(0, USUAL_OUTPUTS);
+    this.outputs = outputs.filter((name) => chosen.includes(name));
     this.emit("models");
   }
 
