@@ -91,7 +91,7 @@ def check_backend(
     if backend == "slurm" and problem.solver:
         resources = ResourceSpec.model_validate(problem.solver.resources, from_attributes=True)
         try:
-            check_slurm(earlier and ownership.work_folder(earlier.pk), sbatch_options, resources)
+            check_slurm(ownership.work_folder(earlier.pk) if earlier else None, sbatch_options, resources)
         except LaunchError as error:
             raise InputError(str(error)) from None
 
