@@ -42,6 +42,11 @@ def test_ngspice_gives_the_coils_impedance_as_by_hand(tmp_path):
     assert outputs["impedance_error"] < 0.005**2  # the target has two decimals
 
 
+def test_ngspice_leaves_only_the_noise_of_the_filters_measurements_at_scipys_least_squares(tmp_path):
+    outputs = solve("filter", {"R1": 47.8, "L1": 0.02167, "C1": 1.026e-6, "R2": 740, "C2": 3.05e-7}, tmp_path)
+    assert outputs["misfit"] == pytest.approx(1, abs=0.1)
+
+
 def test_xfoil_solves_a_naca_2412_at_three_lifts(tmp_path):
     outputs = solve("xfoil", {"thickness": 0.12}, tmp_path)
     drags = [outputs[f"{case}.CD"] for case in ("dash", "cruise", "climb")]
