@@ -97,7 +97,7 @@ def is_read_only(name: str, problem: Problem) -> bool:
     solver = problem.solver
     if solver is None or not any(_matches(name, pattern) for pattern in solver.read_only):
         return False
-    is_target = any(objective.target == name for objective in problem.objectives if isinstance(objective.target, str))
+    is_target = any(curve.target == name for curve in problem.fitted_curves if isinstance(curve.target, str))
     return not is_target and not any(_matches(name, pattern) for pattern in solver.templates)
 
 
