@@ -2,7 +2,6 @@
 
 import argparse
 import subprocess
-import sys
 from pathlib import Path
 
 from benchmarks.predictions import peers
@@ -15,13 +14,14 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("figure", choices=["accuracy", "truss", "redraw"])
 parser.add_argument("--seeds", type=int, nargs="+", default=[1])
 parser.add_argument("--folder", type=Path, default=Path(".tools/predictions"), help="keeps results and peers' answers")
-parser.add_argument("--peers", default=sys.executable, help="a Python that has scikit-learn and SMT")
+parser.add_argument("--peers", help="a Python that has scikit-learn and SMT; without one, ours is measured alone")
 options = parser.parse_args()
 
 if options.figure == "accuracy":
     paths = store_studies(options.folder, options.seeds)
-    subprocess.run([options.peers, peers.__file__, *paths], check=True)
-    report_accuracy(paths)
+    if options.peers:
+        subprocess.run([options.peers, peers.__file__, *paths], check=True)
+    report_accuracy(paths, list(peers.PEERS) if options.peers else [])
 elif options.figure == "truss":
     report_truss(options.seeds)
 else:

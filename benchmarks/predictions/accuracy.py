@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.predictions.peers import PEERS
 from optserver.core.optimizer import Optimizer
 from optserver.core.problem import Problem
 
@@ -28,10 +27,10 @@ def predict_study(study: dict) -> dict:
     }
 
 
-def score_study(path: Path) -> dict[str, list]:
+def score_study(path: Path, peers: list[str]) -> dict[str, list]:
     """For each setting and output: each model's error over the output's spread, and its share within two std."""
     study, scores = json.loads(path.read_text()), defaultdict(list)
-    predicted = [predict_study(study), *(json.loads(path.with_suffix(f".{peer}").read_text()) for peer in PEERS)]
+    predicted = [predict_study(study), *(json.loads(path.with_suffix(f".{peer}").read_text()) for peer in peers)]
     places = np.array([place for place, tests in study["tests"].items() for _ in tests])
     for name in predicted[0]:
         truths = np.array([test["outputs"][name] for tests in study["tests"].values() for test in tests])
@@ -44,15 +43,15 @@ def score_study(path: Path) -> dict[str, list]:
     return scores
 
 
-def report_accuracy(paths: list[Path]) -> None:
+def report_accuracy(paths: list[Path], peers: list[str]) -> None:
     scores = defaultdict(list)
     for path in paths:
-        for setting, found in score_study(path).items():
+        for setting, found in score_study(path, peers).items():
             scores[setting] += found
     print("| Results | Model | Median error | Error against ours | Ours is better, worse | Within two std |")
     for setting in SETTINGS.values():
         errors, coverages = np.transpose(scores[setting], (1, 2, 0))
-        for model, error, coverage in zip(["optserver", *PEERS], errors, coverages, strict=True):
+        for model, error, coverage in zip(["optserver", *peers], errors, coverages, strict=True):
             ratios = np.maximum(error, 1e-3) / np.maximum(errors[0], 1e-3)  # below a thousandth, all are exact
             counts = f"{(ratios > 1.1).sum()}, {(ratios < 1 / 1.1).sum()} of {len(ratios)}"
             cells = f"{np.median(error):.3f} | {np.exp(np.log(ratios).mean()):.2f} | {counts} | {coverage.mean():.1%}"

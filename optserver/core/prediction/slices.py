@@ -81,6 +81,8 @@ class Slicer:
         """Two variables' evenly spaced values, (2, m), and the predictions for all pairs. The first changes fastest."""
         count = int(np.clip(np.sqrt(PLANE_WORK / self._count_work([name])), FEWEST_ACROSS, MOST_ALONG))
         even, allowed = self._lay_out(point, columns, window, count)
+        is_real = [self._predictor.problem.variables[column].type == "real" for column in columns]
+        allowed = np.where(is_real, even, allowed)  # steps would turn every contour into stairs
         designs = np.tile(point, (count**2, 1))
         designs[:, columns] = np.column_stack([grid.ravel() for grid in np.meshgrid(*allowed.T)])
         return even.T, self._predict(self.complete(designs, columns.tolist()), [name])

@@ -4,10 +4,7 @@ import { Scale, extent } from "../charts/scales.js";
 import { fill, h } from "../dom.js";
 import { limitsText } from "../run/designs.js";
 import { PADDING, SliceChart } from "./slice_chart.js";
-import { confidence, predictionTexts } from "./values.js";
-
-const GOOD = 0.9; // R² on held-out results
-const ROUGH = 0.5;
+import { GOOD, ROUGH, confidence, predictionTexts } from "./values.js";
 
 function qualityBadge({ is_exact, r_squared, error }) {
   if (is_exact) return h("span", { class: "badge", title: "It follows from the variables." }, "Exact");

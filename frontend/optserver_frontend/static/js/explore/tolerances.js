@@ -99,7 +99,7 @@ export function mountTolerances(card, state) {
   );
   card.hidden = !fields.length;
   form.append(
-    ...fields.map((field, k) => h("label", { class: "field" }, h("span", {}, withUnit(scattered[k])), field)),
+    ...fields.map((field, k) => h("label", { class: "field" }, h("span", { title: withUnit(scattered[k]) }, withUnit(scattered[k])), field)),
   );
   const readDesign = () => ({
     at: state.point,

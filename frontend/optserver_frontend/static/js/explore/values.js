@@ -2,6 +2,8 @@
 import { formatNumber } from "../charts/numbers.js";
 import { Scale } from "../charts/scales.js";
 
+export const GOOD = 0.9; // R² on held-out results
+export const ROUGH = 0.5;
 const SURE = 0.15; // of an output's spread: a standard deviation below this is drawn in full
 const GUESS = 0.6; // and one above this is a guess
 
@@ -35,7 +37,8 @@ export function predictionTexts(mean, std) {
 /** From 1 where the model is sure to 0 where it is guessing. `quality` may not have come yet. */
 export function confidence(std, quality) {
   if (!std || !quality?.spread) return 1;
-  return Math.min(Math.max((GUESS - std / quality.spread) / (GUESS - SURE), 0), 1);
+  const most = (quality.r_squared ?? 0) < ROUGH ? 0.3 : 1;
+  return Math.min(Math.max((GUESS - std / quality.spread) / (GUESS - SURE), 0), most);
 }
 
 /** A predicted chance is never given as a certainty. */
