@@ -211,9 +211,12 @@ class RemoteRun:
         suffix = "json" if Path(file).suffix.lower() == ".json" else "csv"
         Path(file).write_bytes(self.client.request("GET", f"runs/{self.id}/export.{suffix}").content)
 
-    def add_earlier(self, file: str | Path, columns: Mapping[str, str] | None = None) -> Json:
-        """Adds a table of results. `columns` gives the heading for names that the table spells otherwise."""
-        query = {"column": [f"{name}={heading}" for name, heading in (columns or {}).items()]}
+    def add_earlier(self, file: str | Path, columns: Mapping[str, str] | None = None, fidelity: str = "") -> Json:
+        """Adds a table of results. `columns` gives the heading for names that the table spells otherwise.
+
+        `fidelity` names the level at which they were solved, unless the table has a column for that.
+        """
+        query = {"column": [f"{name}={heading}" for name, heading in (columns or {}).items()], "fidelity": fidelity}
         path = f"runs/{self.id}/earlier-results"
         return self.client.request("POST", path, params=query, content=read_file(Path(file))).json()
 

@@ -1,4 +1,4 @@
-"""The problems on which the method was tuned. Each cheap model is a published one, or a coarser discretization."""
+"""The problems on which the method was tuned."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ HARTMANN_CENTRES = 1e-4 * np.array(
 
 
 def hartmann() -> Pair:
-    """Hartmann 6, with the cheapest level of Kandasamy and others, 2016."""
+    """Hartmann 6. The cheap model gives its four wells other depths."""
 
     def model(x, is_coarse):
         heights = np.array([1, 1.2, 3, 3.2]) + 3 * is_coarse * np.array([0.01, -0.01, -0.1, 0.1])
@@ -30,7 +30,7 @@ def hartmann() -> Pair:
 
 
 def rosenbrock() -> Pair:
-    """With the middle level of Mainini and others, 2022, whose valley lies elsewhere."""
+    """The cheap model has the same curved valley, with its lowest point elsewhere."""
 
     def model(x, is_coarse):
         if is_coarse:
@@ -109,7 +109,7 @@ def suspension() -> Pair:
 
 
 def hartmann_misled() -> Pair:
-    """The cheap model is Rosenbrock's function, as in Mikkola and others, 2023."""
+    """The cheap model is Rosenbrock's function."""
     other = rosenbrock().fine
     return replace(hartmann(), coarse=lambda x: [other(4 * x - 2)[0] / 3000 - 1], misleads=True)
 

@@ -118,7 +118,7 @@ def _close_levels(state: RunState) -> Confirm | Wait | None:
     if state.is_exhausted or _is_hopeless(state):
         return None
     is_late = any(rule.find_reason(settings, state) for rule in RULES if not rule.READS_RESULTS)
-    is_late = is_late and bool((history.succeeded & is_cheap).any())
+    is_late = is_late and bool(state.batch or (history.succeeded & is_cheap).any())
     is_short = state.is_spent or settings.budget - history.spent + COST_ROUNDING < 1 + expect_costs(history).min()
     if (is_late or (is_short and not find_stop_reason(state))) and needs_confirming(history):
         return Wait() if len(state.pending) or not state.batch else Confirm()

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from django.contrib.auth.models import User
 from django.db import transaction
 
 from optserver.core.cases import split_name
 from optserver.core.errors import InputError
+from optserver.core.fidelities import match_levels
 from optserver.core.problem import Problem
 from optserver.core.solver import Solver
 from optserver.core.space import Space
@@ -24,6 +25,7 @@ from optserver.storage import files
 Status = Evaluation.Status
 NAMED_CAUSES = 3
 OTHER_FAILURE = "a failure with other cases, or other rules for its outputs"
+OTHER_FIDELITY = "solved with values that no fidelity has now"
 CHUNK_ROWS = 200  # attempts, each with up to 128 KB of log
 
 
@@ -32,8 +34,8 @@ class Inheritance:
     """What a changed problem can take over from a run."""
 
     results: list[EarlierResult] = field(default_factory=list)
-    failures: dict[bytes, int] = field(default_factory=dict)
-    """For the packed point of each failure among them: the key of the evaluation that it comes from."""
+    failures: dict[tuple[bytes, int], int] = field(default_factory=dict)
+    """For the packed point and the fidelity of each failure: the key of the evaluation that it comes from."""
     losses: Counter[str] = field(default_factory=Counter)
     """How many results are left behind, by cause."""
 
@@ -57,7 +59,8 @@ def continue_as_new(
     if {v.name for v in problem.variables} != {v.name for v in before.variables}:
         raise InputError("a continued run needs the same variables; bounds, objectives and constraints may change")
     projects.require_permission(user, before, problem, files_changed=False)
-    if _what_solves(problem) != _what_solves(before):
+    varied = {name for level in (*before.fidelities, *problem.fidelities) for name in level.values}
+    if _what_solves(problem, varied) != _what_solves(before, varied):
         raise InputError("solver: a continued run keeps it, or the old results would be wrong; start a new run instead")
     current = files.manifest(run.files) | files.manifest(run.project.files)  # a target is no part of the solver
     problem = with_targets(problem, lambda name: files.read(current, name))
@@ -73,8 +76,10 @@ def continue_as_new(
     return continued
 
 
-def _what_solves(problem: Problem) -> object:
-    return problem.solver and problem.solver.model_dump(exclude=set(Solver.FREE_KEYS))
+def _what_solves(problem: Problem, varied: set[str]) -> object:
+    """Without the values that fidelities set, which may move there from the solver's table, or back."""
+    left_out: dict[str, Any] = dict.fromkeys(Solver.FREE_KEYS, True) | {"values": varied, "options": varied}
+    return problem.solver and problem.solver.model_dump(exclude=left_out)
 
 
 def _sort_results(run: Run, problem: Problem) -> Inheritance:
@@ -95,6 +100,7 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
         case, bare = split_name(name, same_cases)
         return stale.isdisjoint({name, bare}) and (bool(case) or not has_other_cases)
 
+    levels = match_levels(before, problem)
     finished = run.evaluations.filter(status__in=(Status.OK, Status.FAILED)).defer(None).order_by("number")
     for evaluation in finished.iterator():
         design = before.design(unpack(evaluation.point))
@@ -103,17 +109,22 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
         except InputError as error:  # a choice that is gone, or a fraction where there is now an integer
             inherited.losses[str(error)] += 1
             continue
+        if (fidelity := levels[evaluation.fidelity]) is None:
+            inherited.losses[OTHER_FIDELITY] += 1
+            continue
         outputs = {name: value for name, value in (evaluation.outputs or {}).items() if is_current(name)}
         # A failure may pass now, as after a misspelt objective. A result that lacks a newly needed output is no
         # failure of its design, which may be solved again.
         returned = outputs if _has_returned(evaluation, problem) else None
         verdict = judge(problem, returned, OTHER_FAILURE, point, is_earlier=True)
         if verdict.values is not None:
-            inherited.results.append(EarlierResult(design, outputs, "", evaluation.seconds, evaluation.excluded))
+            inherited.results.append(
+                EarlierResult(design, outputs, "", evaluation.seconds, evaluation.excluded, fidelity)
+            )
         elif evaluation.status == Status.FAILED and not may_fail_otherwise:
-            failure = EarlierResult(design, None, evaluation.reason, evaluation.seconds, evaluation.excluded)
+            failure = EarlierResult(design, None, evaluation.reason, evaluation.seconds, evaluation.excluded, fidelity)
             inherited.results.append(failure)
-            inherited.failures[pack(point)] = evaluation.pk
+            inherited.failures[pack(point), fidelity] = evaluation.pk
         else:
             inherited.losses[verdict.reason] += 1
     return inherited
@@ -127,10 +138,10 @@ def _has_returned(evaluation: Evaluation, problem: Problem) -> bool:
     return all(case.select(evaluation.outputs) for case in failed)
 
 
-def _copy_failed_attempts(run: Run, sources: dict[bytes, int]) -> None:
+def _copy_failed_attempts(run: Run, sources: dict[tuple[bytes, int], int]) -> None:
     """So that a failure keeps its log, also once the run that it came from is deleted."""
-    failed = run.evaluations.filter(status=Status.FAILED).values_list("point", "pk")
-    pairs = [(sources[bytes(point)], key) for point, key in failed if bytes(point) in sources]
+    failed = run.evaluations.filter(status=Status.FAILED).values_list("point", "fidelity", "pk")
+    pairs = [(sources[solve], key) for point, level, key in failed if (solve := (bytes(point), level)) in sources]
     for start in range(0, len(pairs), CHUNK_ROWS):
         copies = dict(pairs[start : start + CHUNK_ROWS])
         attempts = list(Attempt.objects.filter(evaluation__in=copies, state=Attempt.State.FAILED))

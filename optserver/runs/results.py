@@ -87,7 +87,7 @@ class Results:
     def calls(self) -> Bools:
         """Has finished or was stopped by hand, and cost budget."""
         is_stopped = (self.statuses == Evaluation.Status.CANCELLED.value) & np.fromiter(map(bool, self.reasons), bool)
-        return self.own & (self.ok | self.failed | self.pruned | is_stopped)
+        return self.own & (self.succeeded | self.failed | self.pruned | is_stopped)
 
     @cached_property
     def spent(self) -> Ints:

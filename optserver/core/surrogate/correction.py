@@ -17,6 +17,8 @@ from optserver.core.arrays import Floats
 DRAWN, MOVED, ROUNDS, KEPT = 48, 24, 2, 8  # sets of hyperparameters: drawn, tried in each round of moves, and used
 # Of the logarithms of δ's hyperparameters: the length scale, and the weights of its linear, quadratic and noise terms.
 MEANS, STDS = np.array([-0.7, 0.0, -1.0, -9.0]), np.array([0.7, 2.0, 2.0, 4.5])
+TREND = 8  # brings the product of two designs that lie far from the centre near 1
+WAVES = 48
 AXIS_STD = 0.5  # of the logarithm of each variable's stretch
 SIZES = np.exp(np.arange(-12, 4, 0.4))  # of δ, in units of the cheap level's spread
 USUAL_SIZE = 0.2
@@ -60,6 +62,14 @@ class Scale:
     """Of their logarithms; 0 unless all have one sign."""
 
 
+class Draw(NamedTuple):
+    """Names one of the corrections that the pairs leave possible."""
+
+    seed: int
+    boldness: float
+    """A factor on its departure from the mean."""
+
+
 @dataclass(frozen=True)
 class _Kernels:
     """Many sets of δ's hyperparameters at once."""
@@ -88,12 +98,23 @@ class _Kernels:
         """(s, n)"""
         return np.exp(MEANS[3] + STDS[3] * self.normals[:, 3:4]) * self._grow(a) ** 2 + 1e-10 * self.variance(a) + 1e-14
 
+    def draw(self, a: Sample, seed: int) -> Floats:
+        """(n,): a function from the first set's prior. The Matérn term is a sum of random waves."""
+        rng, points = np.random.default_rng(seed), self._stretch(a)[0]
+        length, linear, quadratic = np.exp(MEANS[:3] + STDS[:3] * self.normals[0, :3])
+        width = points.shape[1]
+        waves = rng.standard_normal((width, WAVES)) / np.sqrt(rng.chisquare(5, WAVES) / 5) / length
+        values = np.sqrt(2 / WAVES) * np.cos(points @ waves + rng.uniform(0, 2 * np.pi, WAVES)).sum(axis=1)
+        values += np.sqrt(TREND * linear) * points @ rng.standard_normal(width)
+        values += TREND * np.sqrt(quadratic) * (points @ rng.standard_normal((width, width)) * points).sum(axis=1)
+        return values / np.sqrt(1 + linear + quadratic) * self._grow(a)[0]
+
     def _stretch(self, a: Sample) -> Floats:
         return a.points * np.exp(AXIS_STD * self.normals[:, None, len(MEANS) :]) / np.sqrt(a.points.shape[1])
 
     def _combine(self, products: Floats, squares: Floats) -> Floats:
         length, linear, quadratic = np.exp(MEANS[:3] + STDS[:3] * self.normals[:, :3]).T[:, :, None, None]
-        radii, products = np.sqrt(5 * abs(squares)) / length, 8 * products
+        radii, products = np.sqrt(5 * abs(squares)) / length, TREND * products
         matern = (1 + radii + radii**2 / 3) * np.exp(-radii)
         return (matern + products * (linear + quadratic * products)) / (1 + linear + quadratic)
 
@@ -194,8 +215,8 @@ class Correction:
         """The mean of ρ."""
         return float(self._shares @ self._posterior.ratios)
 
-    def predict(self, asked: Sample) -> tuple[Floats, Floats]:
-        """The dear level's values, (n, p), and the norm of their standard deviations, (n,)."""
+    def predict(self, asked: Sample, draw: Draw | None = None) -> tuple[Floats, Floats]:
+        """The dear level's (n, p) values, on average or by one draw, and the norm of their standard deviations."""
         posterior, known = self._posterior, self._sample
         between, ones = posterior.kernels.between(asked, known), posterior.inverses.sum(axis=2)[:, None]
         weights, total = between @ posterior.inverses, ones.sum(axis=2, keepdims=True)
@@ -211,7 +232,19 @@ class Correction:
             variance += posterior.ratio_variances[k] * (news**2).sum(axis=1)
             squares += share * (variance + (change**2).sum(axis=1))
             mean += share * change
-        return asked.cheap + mean, np.sqrt((squares - (mean**2).sum(axis=1)).clip(0))
+        stds = np.sqrt((squares - (mean**2).sum(axis=1)).clip(0))
+        if draw:
+            mean += draw.boldness * self._depart(asked, weights, draw.seed)[:, None]
+        return asked.cheap + mean, stds
+
+    def _depart(self, asked: Sample, weights: Floats, seed: int) -> Floats:
+        """(n,): a function from the prior, less what the pairs would predict of it. So it vanishes at the pairs."""
+        posterior, rng = self._posterior, np.random.default_rng([seed, 1])
+        k = rng.choice(len(self._shares), p=self._shares)
+        kernel, size = posterior.kernels.select(np.array([k])), self._scale.spread * np.sqrt(posterior.variances[k])
+        ratio = np.sqrt(posterior.ratio_variances[k]) * rng.standard_normal()
+        here, known = (size * kernel.draw(each, seed) + ratio * each.cheap[:, 0] for each in (asked, self._sample))
+        return here - weights[k] @ known
 
 
 class LogCorrection(Correction):
@@ -224,8 +257,8 @@ class LogCorrection(Correction):
         size = float(np.exp(self._take_logs(dear).mean()))
         self.error, self.error_alone = size * self.error, size * self.error_alone
 
-    def predict(self, asked: Sample) -> tuple[Floats, Floats]:
-        means, stds = super().predict(Sample(asked.points, self._take_logs(asked.cheap)))
+    def predict(self, asked: Sample, draw: Draw | None = None) -> tuple[Floats, Floats]:
+        means, stds = super().predict(Sample(asked.points, self._take_logs(asked.cheap)), draw)
         sizes = np.exp(means.clip(max=200))
         return self._zero + self._sign * sizes, sizes[:, 0] * np.minimum(stds, 1)
 

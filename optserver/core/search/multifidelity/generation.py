@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from optserver.core import limits
-from optserver.core.arrays import Floats, Ints
+from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.costs import expect_costs, list_given_costs
 from optserver.core.history import COST_ROUNDING, FULL_FIDELITY, History
 from optserver.core.noise import assess
@@ -23,7 +23,10 @@ from optserver.core.search.multifidelity.promotion import Promotions
 from optserver.core.settings import RunSettings
 from optserver.core.space import Space
 from optserver.core.stopping.stall import measure_stall
+from optserver.core.surrogate.correction import Draw
+from optserver.core.surrogate.distances import squared_distances
 
+MOST_THINNED = 300
 MEMBERS = 40  # the best results of the last level, which are a generation's population
 SOLVES_A_COST = 4  # about how many designs the cheap search gets for each unit of the budget
 
@@ -96,7 +99,8 @@ class MultiFidelity:
                     self._promote(levels, expected, promotions.take(tuning.HOPE), link.dear, solves)
         is_overdue = self._count_due(levels, links[0], solves) > 3 and not solves.points
         if not is_overdue or levels.history.pending.any():
-            self._search_cheaply(levels, links, expected, cheapest, solves)
+            draw = Draw(int(rng.integers(2**31)), tuning.BOLDNESS * rng.random())
+            self._search_cheaply(levels, links, forecast(levels, links, draw), cheapest, solves)
         if not solves.points:
             self._promote_last(levels, links, expected, solves, rng)
 
@@ -189,7 +193,8 @@ class MultiFidelity:
         ranks = 2 * has_ended + (levels.rows[:, used] >= 0)
         rows = levels.rows[np.arange(len(ranks)), np.array(used)[ranks.argmax(axis=1)]]
         self._cheap.history = seen = history.select(np.where(rows < 0, levels.firsts, rows), self._cheap.problem)
-        seen.revalue(expected.objectives, expected.excesses + _choose_margins(expected), expected.residuals, rows < 0)
+        is_void = (rows < 0) | _find_crowded(levels, expected, 2 * count + int(history.pending.sum()))
+        seen.revalue(expected.objectives, expected.excesses + _choose_margins(expected), expected.residuals, is_void)
         seen.spent = min(SOLVES_A_COST * history.spent, self._cheap.settings.budget - count)
         step = self._cheap.step(count)
         chosen = {point.tobytes() for point in solves.points}
@@ -236,3 +241,25 @@ def _choose_margins(expected: Forecast) -> Floats:
             return margins
         margins = margins / 2
     return 0 * margins
+
+
+def _find_crowded(levels: Levels, expected: Forecast, spared: int) -> Bools:
+    """(designs,): cheap results that lie far closer to a better one than the correction can tell apart.
+
+    They would keep the search's steps short, though each new correction moves the optimum. The latest are spared.
+    """
+    crowded, is_exact = np.zeros(len(levels.rows), dtype=bool), levels.known[:, FULL_FIDELITY]
+    known = np.flatnonzero(~np.isnan(expected.objectives[:, 0]))
+    if levels.width > 1 or not is_exact.any():
+        return crowded
+    best = known[np.lexsort((expected.objectives[known, 0], expected.excesses[known].clip(0).sum(axis=1)))][
+        :MOST_THINNED
+    ]
+    points = levels.features[best]
+    to_exact = np.sort(np.r_[squared_distances(points[:1], levels.features[is_exact])[0], points.shape[1] / 6])
+    is_close = squared_distances(points, points) < tuning.CROWDED**2 * min(to_exact[1], points.shape[1] / 6)
+    may_go = ~is_exact[best] & (best < len(crowded) - spared)
+    for place in range(len(best)):
+        if not crowded[best[place]]:
+            crowded[best[place + 1 :]] |= (is_close[place] & may_go)[place + 1 :]
+    return crowded

@@ -9,12 +9,12 @@ from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import FULL_FIDELITY, History
 from optserver.core.search.auto.observations import sort_best_first
 from optserver.core.search.multifidelity import tuning
-from optserver.core.surrogate.correction import Correction, Sample, Scale, fit_correction
+from optserver.core.surrogate.correction import Correction, Draw, Sample, Scale, fit_correction
 from optserver.core.surrogate.distances import blocks
 from optserver.core.surrogate.warps import HUGE, choose_scales, typical_size
 
 MOST_PAIRS = 48  # the latest and the best: a correction's cost grows with their cube
-SPREAD_RESULTS = 30  # the first ones of a level, which lie all over the space
+SPREAD_RESULTS = 8  # the first ones of a level, which lie all over the space
 JUDGED_BOUNDS = 8  # those that are broken most often have a say in whether a level is worth its cost
 SAME = 1e-9  # of an output's spread: levels that differ by less compute it in the same way
 
@@ -89,34 +89,39 @@ class Link:
             self._trained = np.array(list(dict.fromkeys(chosen))[:MOST_PAIRS])
             self._centre = levels.features[best[0]]
 
-    def predict(self, output: int, designs: Ints, cheap: Floats, cheap_stds: Floats) -> tuple[Floats, Floats]:
+    def predict(
+        self, output: int, designs: Ints, cheap: Floats, cheap_stds: Floats, draw: Draw | None
+    ) -> tuple[Floats, Floats]:
         """The dear level's (n, p) values with their (n,) standard deviations, from the cheap level's."""
         if not len(self.pairs):
-            return cheap, np.hypot(cheap_stds, tuning.FIRST_DOUBT * self._measure(output).spread)
+            return cheap, np.hypot(cheap_stds, tuning.FIRST_DOUBT * _measure_spread(cheap[:SPREAD_RESULTS]))
         if (correction := self._correct(output)) is None or not len(designs):
             return cheap, cheap_stds
         points = self._levels.features[designs] - self._centre
-        parts = [correction.predict(Sample(points[part], cheap[part])) for part in blocks(len(designs), 8 * MOST_PAIRS)]
+        parts = [
+            correction.predict(Sample(points[part], cheap[part]), draw) for part in blocks(len(designs), 8 * MOST_PAIRS)
+        ]
         means, stds = (np.concatenate(each) for each in zip(*parts, strict=True))
         return means, np.hypot(stds, correction.ratio * cheap_stds)
 
     def measure_worth(self, cost: float) -> float:
         """The logarithm of the odds that the cheap level tells enough for its `cost`, a share of the dear level's.
 
-        It compares the errors with the cheap level and without, summed over the objectives and the bounds that are at
-        risk. So an output that is easy to predict either way has little say.
+        It compares the errors with the cheap level and without, for the objectives and the bounds that are at risk.
+        Those that are hardest to predict have the most say.
         """
         levels = self._levels
         if cost >= tuning.DEAREST or len(self.pairs) < 2:
             return -np.inf if cost >= tuning.DEAREST else np.inf
         broken = (levels.history.excesses[levels.rows[self._trained][:, [self.dear, self.cheap]]] > 0).sum(axis=(0, 1))
         bounds = np.argsort(-broken, kind="stable")[: min(np.count_nonzero(broken), JUDGED_BOUNDS)]
-        errors = np.zeros(2)
+        gains, weights = [], []
         for output in [*range(levels.width), *(levels.width + bounds).tolist()]:
             if correction := self._correct(output):
                 spread = _measure_spread(levels.read(output, self._trained, self.dear))
-                errors += np.array([correction.error, correction.error_alone]) / spread
-        gain = np.log(errors[1] / errors[0]) if errors.all() else np.inf
+                gains.append(np.log(correction.error_alone / correction.error))
+                weights.append(correction.error / spread * correction.error_alone / spread + 1e-300)
+        gain = np.average(gains, weights=weights) if gains else np.inf
         return float((len(self._trained) - 1) * (gain - tuning.LEAST_GAIN - tuning.PRICE * cost))
 
     def _correct(self, output: int) -> Correction | None:
@@ -180,8 +185,8 @@ def is_broken(levels: Levels, fidelity: int) -> bool:
     return bool((failed & is_solvable).sum() >= tuning.FEWEST_BROKEN + (known & is_solvable).sum())
 
 
-def forecast(levels: Levels, links: list[Link]) -> Forecast:
-    """Each design's dearest result is carried up the links."""
+def forecast(levels: Levels, links: list[Link], draw: Draw | None = None) -> Forecast:
+    """Each design's dearest result is carried up the links. A draw changes the objectives that are no curves."""
     count, outputs = len(levels.rows), len(levels.scales)
     means, stds, residuals = np.full((count, outputs), np.nan), np.zeros((count, outputs)), {}
     for output in range(outputs):
@@ -189,11 +194,16 @@ def forecast(levels: Levels, links: list[Link]) -> Forecast:
         first = levels.read(output, solved, links[-1].cheap)
         values, doubts = np.full((count, first.shape[1]), np.nan), np.zeros(count)
         values[solved] = first
+        own = (
+            Draw(draw.seed + output, draw.boldness)
+            if draw and output < levels.width and output not in levels.curves
+            else None
+        )
         for link in reversed(links):
             solved = np.flatnonzero(levels.known[:, link.dear])
             rest = np.flatnonzero(~np.isnan(values[:, 0]) & ~levels.known[:, link.dear])
             if len(rest):
-                values[rest], doubts[rest] = link.predict(output, rest, values[rest], doubts[rest])
+                values[rest], doubts[rest] = link.predict(output, rest, values[rest], doubts[rest], own)
             values[solved], doubts[solved] = levels.read(output, solved, link.dear), 0
         if output in levels.curves:
             residuals[output] = values * np.sqrt(values.shape[1] * levels.scales[output])

@@ -47,7 +47,10 @@ class Promotions:
         expected, found = self._expected, self.candidates
         novelty = self._measure_novelty()[:, None]
         means, stds = expected.objectives[found], hope * novelty * expected.objective_stds[found]
-        margins = -expected.excesses[found] / (expected.excess_stds[found] + 1e-300)
+        excesses, doubts = expected.excesses[found], expected.excess_stds[found]
+        # An error that grows with the excess would give the worst designs a fair chance.
+        usual = np.where(excesses <= np.maximum(excesses.min(axis=0), 0), doubts, 0).max(axis=0)
+        margins = -excesses / (np.minimum(doubts, 2 * usual) + 1e-300)
         log_chances = self._log_success + log_ndtr(margins.clip(-1e3, 1e3)).sum(axis=1)
         rivals = np.array([each for each in [*self._solved.tolist(), *self._under_way] if self._is_feasible[each]], int)
         if means.shape[1] == 1:

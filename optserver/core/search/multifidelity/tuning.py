@@ -10,11 +10,13 @@ FEWEST_BETWEEN, MOST_BETWEEN = 1.5, 16  # cheap solves between them: past that, 
 FIRST_DOUBT = 0.05  # of an output's spread: the error that is reckoned with before any pair is known
 HOPE, LAST_HOPE = 1.0, 0.5  # factors on a forecast's standard deviation: more learn the correction, and gain later
 FIRST_CAUTION = 2.0  # the power of the chance of being feasible, while no design is
+BOLDNESS = 1.2  # the most of a drawn correction's departure that the cheap search follows: more finds the slopes
+CROWDED = 0.15  # of the distance between the best design and the pairs: closer cheap results count once
 MARGIN = 0.5  # standard deviations by which the cheap search keeps within the constraints
 UNLIKELY, HOPELESS_CHANCE = 3.0, 12.0  # minus the logarithms of chances of being feasible
 
 # Whether a level is worth its cost.
-LEAST_GAIN, PRICE = 0.1, 1.0  # in the logarithm of the evidence, for each pair: at any cost, and for each unit of it
+LEAST_GAIN, PRICE = 0.25, 1.0  # in the logarithm of the evidence, for each pair: at any cost, and for each unit of it
 DEAREST = 0.7  # of the level above: no level pays at this cost
 COMPARED, COMPARED_A_VARIABLE = 8, 1  # pairs that are solved before a level is given up for good
 HOPELESS, FEWEST_BROKEN = 24, 3  # failures of a level that never succeeded; of designs that a dearer level solved
