@@ -70,6 +70,7 @@ def _evaluate(problem: "Problem", entries: "Manifest", point: "Floats", fidelity
     from optserver.cli.summary import show_table
     from optserver.core import gate
     from optserver.core.case_results import CaseCollector, Outputs
+    from optserver.core.checkpoints import ProgressTable, describe_progress
     from optserver.dispatch import jobs
     from optserver.runs import outcomes
     from optserver.storage import files
@@ -77,6 +78,7 @@ def _evaluate(problem: "Problem", entries: "Manifest", point: "Floats", fidelity
 
     seconds, collector = 0.0, CaseCollector(problem)
     outputs: Outputs = None
+    tables = {}
     for case in problem.case_names or [""]:
         job = jobs.job_for(
             problem,
@@ -91,6 +93,8 @@ def _evaluate(problem: "Problem", entries: "Manifest", point: "Floats", fidelity
         )
         report = evaluate_once(job, files.read_part, scratch / "work")
         outputs, reason, seconds = report.outputs, report.reason, seconds + report.seconds
+        if report.progress:
+            tables[case] = ProgressTable.of(report.progress)
         if report.log.strip():
             typer.echo(f"\nThe solver's output{case and f' in case {case}'}:\n{report.log.rstrip()}")
         if case:
@@ -104,6 +108,8 @@ def _evaluate(problem: "Problem", entries: "Manifest", point: "Floats", fidelity
     values = dict(zip(problem.output_names, verdict.values.tolist(), strict=True))
     others = {name: value for name, value in {**(outputs or {}), **verdict.computed}.items() if name not in values}
     show_table([[name, _brief(value)] for name, value in (values | others).items()])
+    if remark := describe_progress(problem, point, tables):
+        typer.echo(f"\n{remark}")
     return seconds
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from optserver.core.arrays import Floats
 from optserver.core.problem import Problem
 from optserver_worker.formula import FormulaError
-from optserver_worker.progress import SolverProgress
+from optserver_worker.progress import PROGRESS_FILE, SolverProgress
 
 CHECKPOINTS = np.array([0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8])  # shares of a typical solve's steps
 WINDOW = np.linspace(0.6, 1, 9)  # shares of a checkpoint's steps, so that one spike or swing decides nothing
@@ -71,6 +71,23 @@ def sample_outputs(
             found[name] = formula.evaluate_many(found, SAMPLED.size)
     sampled = np.column_stack([_choose_column(problem, name, found.get(name)) for name in problem.output_names])
     return sampled.reshape(*SAMPLED.shape, -1)
+
+
+def describe_progress(problem: Problem, point: Floats, tables: Mapping[str, ProgressTable]) -> str:
+    """What one solve has shown, and whether pruning could use it. Empty if nothing was shown or expected."""
+    expected = problem.solver.progress if problem.solver else None
+    if not tables:
+        is_missed = expected or problem.run.prune
+        return f"Note: the solver showed no progress in {expected or PROGRESS_FILE}." if is_missed else ""
+    table = next(iter(tables.values()))
+    shown = f"Progress, up to step {table.steps[-1]:.10g}: {', '.join(table.columns)}."
+    if not problem.run.prune:
+        return shown
+    sampled = sample_outputs(problem, point, tables, {case: StepRange.of([own]) for case, own in tables.items()})
+    is_seen = np.isfinite(sampled).any(axis=(0, 1))
+    if unseen := [name for name, seen in zip(problem.output_names, is_seen, strict=True) if not seen]:
+        return f"{shown}\nNote: pruning cannot judge by {', '.join(unseen)}, which the progress does not show."
+    return shown
 
 
 def _choose_column(problem: Problem, name: str, values: Floats | None) -> Floats:

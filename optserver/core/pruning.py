@@ -114,7 +114,9 @@ class Pruner:
             return None
         if np.isnan(expected).any():
             expected = np.where(np.isnan(expected), self._interpolate_results(point), expected)
-        return Pruning(float(step), math.ceil(share / COST_UNIT) * COST_UNIT, expected, f"at step {step:.10g}, {cause}")
+        return Pruning(
+            float(step), math.ceil(share / COST_UNIT) * COST_UNIT, expected, f"at step {step:.10g}, since {cause}"
+        )
 
     def _find_cause(self, low: Floats, high: Floats) -> str:
         """A comparison with NaN is false, so an output that shows no progress prunes nothing."""

@@ -29,7 +29,7 @@ def describe(run: Run, column: str, chosen: Collection[int], seen_cursor: int | 
         for case, table in sorted(by_case.items()):
             for name in table.columns:
                 found.setdefault(f"{case}.{name}" if case else name, {})[number] = table, name
-    names = _put_outputs_first(run, list(found))
+    names = _put_outputs_first(run, sorted(found, key=lambda name: _stands_still(*next(iter(found[name].values())))))
     column = column if column in found else next(iter(names), "")
     curves = [
         {"number": number, "status": statuses[number], "x": table.steps.tolist(), "y": _list_values(table, name)}
@@ -37,6 +37,11 @@ def describe(run: Run, column: str, chosen: Collection[int], seen_cursor: int | 
         if statuses[number] in Evaluation.OPEN or cursor != seen_cursor
     ]
     return {"cursor": cursor, "columns": names, "column": column, "curves": curves}
+
+
+def _stands_still(table: ProgressTable, name: str) -> bool:
+    """As do SU2's first columns, which would make a poor first chart."""
+    return bool((table.columns[name] == table.columns[name][0]).all())
 
 
 def _put_outputs_first(run: Run, names: list[str]) -> list[str]:

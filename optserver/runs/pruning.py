@@ -46,10 +46,21 @@ def review_report(run: Run, attempt: Attempt, has_result: bool) -> bool:
     """
     evaluation = attempt.evaluation
     if run.problem.run.seed is None:
+        if has_result and evaluation.status == Status.PRUNED:
+            _charge_late_result(run, evaluation)
         return False
     if pruning := _judge(run, evaluation.pk, attempt.case if has_result else None):
         _prune(evaluation, pruning)
     return evaluation.status == Status.PRUNED
+
+
+def _charge_late_result(run: Run, evaluation: Evaluation) -> None:
+    """It ran to its end after all. What it seemed to save may have been spent since, and the budget still holds."""
+    stored, left = evaluation.pruning or {}, max(run.problem.run.budget - run.evaluations.sum_costs(), 0)
+    whole = evaluation.cost / stored["share"]
+    evaluation.cost = min(whole, evaluation.cost + left)
+    evaluation.pruning = stored | {"share": evaluation.cost / whole}
+    evaluation.save(update_fields=["cost", "pruning"])
 
 
 def _judge(run: Run, key: int, just_solved: str | None = None) -> Pruning | None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from optserver import Problem
-from optserver.core.checkpoints import ProgressTable
+from optserver.core.checkpoints import ProgressTable, describe_progress
 from optserver.core.pruning import FinishedSolve, Pruner
 
 STEPS = np.arange(1.0, 101)
@@ -41,6 +41,13 @@ def test_neither_a_spike_nor_a_gap_nor_one_wrong_result_prunes_a_good_solve():
         odd = np.where((STEPS > 42) & (STEPS < 55), middle, settle(0.9))
         assert build_pruner(curves).judge_repeatably(POINT, as_tables(odd)) is None
     assert build_pruner([*curves, settle(0.01)]).judge_repeatably(POINT, as_tables(settle(0.9))) is None
+
+
+def test_a_check_names_what_pruning_would_miss():
+    keys = {"objectives": [{"name": "twice", "formula": "2 * f"}], "constraints": [{"name": "g", "max": 1}]}
+    problem = Problem.from_dict({"variables": VARIABLES, "run": {"prune": True}} | keys)
+    assert "no progress in progress.jsonl" in describe_progress(problem, POINT, {})
+    assert "step 100: f.\nNote: pruning cannot judge by g," in describe_progress(problem, POINT, as_tables(settle(1)))
 
 
 def test_progress_that_says_nothing_of_the_end_seldom_prunes_a_better_solve():

@@ -128,6 +128,19 @@ def test_auto_goes_on_from_an_output_that_shows_no_progress(start):
     assert found.extrapolated[found.pruned, 1] == pytest.approx(list_truths(found, "g")[found.pruned], abs=0.05)
 
 
+def test_a_result_that_comes_after_its_pruning_counts_in_an_unseeded_run(start):
+    run, slots = start({"algorithm": "lhs", "batch": 8, "budget": 8}), FakeSlots()
+    Coordinator(only={run.pk}).tick()
+    *better, worst = sorted(slots.claim(), key=lambda job: solve(job.design)["f"])
+    for job in better:
+        slots.report(job, solve(job.design), progress=show(job.design, STEPS))
+    beat = Heartbeat(worker=slots.info, leases=[worst.lease], progress={worst.lease: show(worst.design, 30)})
+    assert leases.heartbeat(slots.token, beat) == [worst.lease]
+    slots.report(worst, solve(worst.design), progress=show(worst.design, STEPS))
+    found = results.load(run)
+    assert found.ok.all() and found.costs.sum() == pytest.approx(8)
+
+
 def test_without_prune_progress_is_only_shown(start):
     run = start({"prune": False, "budget": 8})
     assert drive(run, beats=[20]) == 8 * STEPS

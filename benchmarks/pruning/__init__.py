@@ -1,0 +1,1 @@
+"""Pruning, replayed on recorded histories of real solvers."""
