@@ -86,6 +86,9 @@ class ScalarModel:
 class CurveModel(ScalarModel):
     """The process predicts curve minus target, in any orthonormal basis, and the model the norm of that."""
 
+    wariness: float = 0.0
+    """The share of the process's variance that is added to the squared norm; 1 gives its expected value."""
+
     @classmethod
     def of(cls, process: GaussianProcess, unit: float) -> Self:
         """`unit` is the objective's value at which the process's outputs have a norm of 1."""
@@ -94,12 +97,12 @@ class CurveModel(ScalarModel):
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         mean, std = self.process.predict(points)
-        return np.linalg.norm(mean, axis=1), CURVE_HOPE * std
+        return np.sqrt((mean**2).sum(axis=1) + self.wariness * std**2), CURVE_HOPE * std
 
     def differentiate(self, point: Floats) -> tuple[float, Floats, float, Floats]:
         mean, jacobian, std, by_std = self.process.differentiate(point)
-        norm = float(np.sqrt(mean @ mean + 1e-200))
-        return norm, mean @ jacobian / norm, CURVE_HOPE * std, CURVE_HOPE * by_std
+        norm = float(np.sqrt(mean @ mean + self.wariness * std**2 + 1e-200))
+        return norm, (mean @ jacobian + self.wariness * std * by_std) / norm, CURVE_HOPE * std, CURVE_HOPE * by_std
 
     def measure_roughness(self, point: Floats, rng: np.random.Generator) -> float:
         return 0.0

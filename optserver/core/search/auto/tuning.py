@@ -75,9 +75,9 @@ MARGIN_UP, MARGIN_DOWN, MARGINS = (
     (0.3, 10),
 )  # the margins' factor after an infeasible step, and a feasible one
 # A Gauss-Newton step is long and good, so it is held back where the model is unsure. The other designs start from
-# its end, and measure the slopes there.
+# its end, and measure the slopes there. Here a negative beta only marks such a wary step.
 CURVE_PLANS: tuple[Plan, ...] = (
-    Plan(reach=0.75, beta=-0.6, margin=0.5),
+    Plan(reach=0.75, beta=-1, margin=0.5),
     Plan(reach=1.3, beta=-1, margin=0.3, discount=2000),
     Plan(reach=0.2, beta=1.5, margin=1, discount=1300),
     Plan(reach=0.15, beta=0, margin=1, discount=60),
@@ -86,6 +86,11 @@ CURVE_PLANS: tuple[Plan, ...] = (
     Plan(reach=0.2, beta=1.5, margin=0, discount=1300),
     Plan(reach=0.25, beta=2.3, margin=0.5, discount=20),
 )
+WARINESS, WARINESSES = 0.3, (1e-3, 0.03, 0.2, 1)  # of a wary step, and those that the first of a batch chooses from
+KEPT_GAIN = 0.5  # of the boldest step's hoped gain: with less the steps creep along a valley, with more they overshoot
+CLEAR_GAIN = 1e-3  # of the misfit
+GREEDY_RESULTS = 2  # while so many of the latest have a clear gain, one design at a time is always the first step
+GAINING_A_VARIABLE, GAINING_SHARE = 2, 10  # while so many have one, the steps' share is this much larger
 FIRST_SLOPES = 0.4  # of their reach, while there are too few results to know a slope in every direction
 GOOD_A_VARIABLE = 4  # designs whose spread sets the region's size
 LEAST_GAIN = 1e-10  # of the gap to the contenders: a step that is not hoped to gain this much is not taken

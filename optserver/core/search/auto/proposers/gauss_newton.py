@@ -5,22 +5,66 @@ from dataclasses import replace
 
 from optserver.core.arrays import Floats
 from optserver.core.search.auto import tuning
+from optserver.core.search.auto.descent import Region
+from optserver.core.search.auto.models import Models
+from optserver.core.search.auto.observations import Observations
 from optserver.core.search.auto.proposer import Context
 from optserver.core.search.auto.proposers.trust_region import TrustRegion, place_region, search_region
+from optserver.core.search.auto.tuning import Plan
 
 
 class GaussNewton(TrustRegion):
     name = "Gauss-Newton"
 
     def claim_share(self, context: Context) -> float:
-        return context.share_by_roughness(tuning.TRUST_REGION_SHARE) if context.models.curves else 0.0
+        if not context.models.curves:
+            return 0.0
+        is_gaining = _has_gained(context.observations, tuning.GAINING_A_VARIABLE * (context.space.dim + 1))
+        return context.share_by_roughness(tuning.TRUST_REGION_SHARE) * (tuning.GAINING_SHARE if is_gaining else 1)
 
     def propose(self, context: Context) -> Iterator[Floats]:
-        region = place_region(context, self.zoom)
+        has_slopes = len(context.observations.rows) > context.space.dim
+        is_gaining = _has_gained(context.observations, tuning.GAINING_A_VARIABLE * (context.space.dim + 1))
+        region = place_region(context, max(self.zoom, is_gaining))
+        if has_slopes and _has_gained(context.observations, tuning.GREEDY_RESULTS):
+            context = replace(context, first_turn=0)
         for turn, plan, models in self.follow_plans(context, tuning.CURVE_PLANS):
-            if plan.beta >= 0 and len(context.observations.rows) <= context.space.dim:
+            if plan.beta >= 0 and not has_slopes:
                 plan = plan._replace(reach=plan.reach * tuning.FIRST_SLOPES)
-            discounted, before = models.curves[0].discount_errors(plan.discount), len(context.batch)
-            yield search_region(context, region, plan, replace(models, objectives=[discounted]))
+            before = len(context.batch)
+            models = replace(models, objectives=[models.curves[0].discount_errors(plan.discount)])
+            if plan.beta >= 0:
+                yield search_region(context, region, plan, models)
+            elif turn:
+                yield _step_warily(context, region, plan, models, tuning.WARINESS)
+            else:
+                yield _step_as_warily_as_pays(context, region, plan, models)
             if not turn and len(context.batch) > before:
                 region = replace(region, centre=context.batch.designs[before])
+
+
+def _has_gained(observations: Observations, latest: int) -> bool:
+    """Whether the best result is among so many of the latest, and clearly beats all before them."""
+    older = observations.objectives[observations.rows <= observations.rows.max() - latest, 0]
+    return not len(older) or bool(observations.objectives[0, 0] < (1 - tuning.CLEAR_GAIN) * older[0])
+
+
+def _step_warily(context: Context, region: Region, plan: Plan, models: Models, wariness: float) -> Floats:
+    wary = replace(models.curves[0], wariness=wariness)
+    return search_region(context, region, plan._replace(beta=0), replace(models, objectives=[wary]))
+
+
+def _step_as_warily_as_pays(context: Context, region: Region, plan: Plan, models: Models) -> Floats:
+    """The wariest step that is hoped to gain a good share of what the boldest does. A warier one would only creep."""
+
+    def predict(unit: Floats) -> float:
+        return float(models.curves[0].predict(context.space.features(unit[None])[0])[0][0] ** 2)
+
+    steps = (_step_warily(context, region, plan, models, wariness) for wariness in tuning.WARINESSES)
+    chosen, now = next(steps), predict(region.centre)
+    wanted = now - tuning.KEPT_GAIN * (now - predict(chosen[0]))
+    for candidates in steps:
+        if predict(candidates[0]) > wanted:
+            break
+        chosen = candidates
+    return chosen
