@@ -39,7 +39,7 @@ def method(
         warnings.warn(f"optserver's method does not use {', '.join(names)}", OptimizeWarning, stacklevel=3)
     solver = _Solver(fun, args, *_read_bounds(bounds, x0), _list_constraints(constraints))
     settings = {"budget": maxfev, "seed": seed, "noisy": noisy, "stop_at_value": f_target}
-    run = {key: value for key, value in settings.items() if value is not None}
+    run: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
     optimizer = Optimizer(solver.describe_problem(catol), batch=1, **run)
     is_stopped = False
     for _ in solve_in_turn(optimizer, solver.solve, progress=bool(disp)):

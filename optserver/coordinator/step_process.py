@@ -32,7 +32,9 @@ class StepProcess:
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            self._process = subprocess.Popen([sys.executable, "-P", "-c", START], stdin=theirs, process_group=0)
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", START], stdin=theirs.fileno(), process_group=0
+            )
             self._connection = Connection(ours.detach())
 
     def wait_until_ready(self) -> None:

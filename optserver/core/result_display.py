@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from optserver.core.fidelities import FIDELITY
-from optserver.core.other_outputs import gather_columns, name_column, select_other_outputs
+from optserver.core.other_outputs import ESTIMATE_PREFIX, gather_columns, select_other_outputs
 from optserver.core.problem import Problem
 from optserver_worker.plain_values import make_plain
 
@@ -43,8 +43,8 @@ def make_dataframe(
         columns[FIDELITY] = [result.fidelity for result in results]
     for name in dict.fromkeys(name for result in results for name in result.estimates):
         estimates = [result.estimates.get(name) for result in results]
-        columns[name_column(f"{name}.estimate", columns)] = [found.mean if found else np.nan for found in estimates]
-        columns[name_column(f"{name}.std", columns)] = [found.std if found else np.nan for found in estimates]
+        columns[f"{ESTIMATE_PREFIX}{name}.mean"] = [found.mean if found else np.nan for found in estimates]
+        columns[f"{ESTIMATE_PREFIX}{name}.std"] = [found.std if found else np.nan for found in estimates]
     return pandas.DataFrame(columns, index=pandas.RangeIndex(1, len(results) + 1, name="id"))
 
 
