@@ -84,7 +84,7 @@ def describe_progress(problem: Problem, point: Floats, tables: Mapping[str, Prog
     if not problem.run.prune:
         return shown
     sampled = sample_outputs(problem, point, tables, {case: StepRange.of([own]) for case, own in tables.items()})
-    is_seen = np.isfinite(sampled).any(axis=(0, 1))
+    is_seen = [np.isfinite(values).any() for values in sampled.T]
     if unseen := [name for name, seen in zip(problem.output_names, is_seen, strict=True) if not seen]:
         return f"{shown}\nNote: pruning cannot judge by {', '.join(unseen)}, which the progress does not show."
     return shown

@@ -18,6 +18,7 @@ from optserver.core.checkpoints import CHECKPOINTS, ProgressTable, StepRange, sa
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.core.surrogate.distances import squared_distances
+from optserver.core.surrogate.warps import HUGE
 
 FEWEST_FINISHED = 5  # solves with progress, before any is pruned
 NEIGHBOURS = 10  # finished solves in one regression; more make it steadier, and less true to a curved relation
@@ -138,9 +139,10 @@ class Pruner:
         space = Space(self.problem)
         features = space.features(space.to_unit(np.array([point, *(solve.point for solve in self.finished)])))[0]
         kernel = 10 * (1 + features @ features.T) + np.exp(-2 * squared_distances(features, features))
-        mean = self._results.mean(axis=0)
+        results = self._results.clip(-HUGE, HUGE)
+        mean = results.mean(axis=0)
         weights = np.linalg.solve(kernel[1:, 1:] + 1e-6 * np.eye(len(self.finished)), kernel[0, 1:])
-        return mean + weights @ (self._results - mean)
+        return mean + weights @ (results - mean)
 
 
 def _predict_final(now: Floats, others: Floats, finals: Floats) -> Floats:
@@ -173,7 +175,9 @@ class LineFit:
 
 def _find_interval(now: Floats, others: Floats, finals: Floats) -> tuple[Floats, LineFit]:
     """Each end starts from the curve's own extreme, and is moved out by as much as it has gone against its trend."""
-    middle, lowest, highest = (_fit_line(take(now), take(others, axis=1), finals) for take in (np.mean, np.min, np.max))
+    middle = _fit_line(now.mean(), others.mean(axis=1), finals)
+    lowest = _fit_line(now.min(), others.min(axis=1), finals)
+    highest = _fit_line(now.max(), others.max(axis=1), finals)
     changes = np.diff(now)
     swing = (abs(changes).sum() - abs(changes.sum())) / 2
     low = np.minimum(lowest.prediction - lowest.margin - swing, middle.prediction)

@@ -37,14 +37,14 @@ def list_pictures(run: Run, number: int) -> list[SolverPicture]:
     rows = reported.filter(state__in=(Attempt.State.OK, Attempt.State.FAILED)).values_list(
         "state", "case", "pk", "kept"
     )
-    chosen: dict[str, tuple[UUID, dict]] = {}
+    chosen: dict[str, tuple[UUID | None, dict]] = {}
     for _, case, lease, kept in sorted(rows, key=lambda row: row[0] == Attempt.State.OK):
         chosen[case] = lease, kept
     pictures = []
     for case in run.problem.case_names or [""]:
-        lease, kept = chosen.get(case, (None, {}))
+        attempt_id, kept = chosen.get(case, (None, {}))
         for path in sorted(filter(find_media_type, kept))[:MOST_PICTURES]:
-            url = reverse("evaluation-picture", args=[run.pk, number, lease, path])
+            url = reverse("evaluation-picture", args=[run.pk, number, attempt_id, path])
             name = f"{case}: {path}" if case else path
             pictures.append(SolverPicture(number, name, url, kept[path]["digest"], kept[path]["size"]))
     return pictures

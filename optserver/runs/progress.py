@@ -10,7 +10,7 @@ from optserver.runs.models import Attempt
 from optserver_worker.progress import SolverProgress
 
 KEPT_TABLES = 1000  # of up to 160 KB, and mostly a tenth of that
-_FINAL = (Attempt.State.OK, Attempt.State.FAILED)
+_FINAL = (Attempt.State.OK, Attempt.State.FAILED, Attempt.State.PRUNED)
 
 
 def store(lease: UUID, progress: SolverProgress) -> None:
@@ -21,7 +21,7 @@ def load_tables(attempts: QuerySet[Attempt]) -> dict[int, dict[str, ProgressTabl
     """By the evaluation's number, and then by case. Of several attempts: the one that succeeded, or got furthest."""
     rows = attempts.filter(progress__isnull=False).values_list("pk", "evaluation__number", "case", "state")
     loaded = [
-        (state == Attempt.State.OK, _read_final(lease) if state in _FINAL else _read(lease), number, case)
+        (state == Attempt.State.OK, _read_final(lease, state) if state in _FINAL else _read(lease), number, case)
         for lease, number, case, state in rows
     ]
     tables: dict[int, dict[str, ProgressTable]] = {}
@@ -35,4 +35,7 @@ def _read(lease: UUID) -> ProgressTable:
     return ProgressTable.of(SolverProgress.model_validate(stored))
 
 
-_read_final = lru_cache(KEPT_TABLES)(_read)
+@lru_cache(KEPT_TABLES)
+def _read_final(lease: UUID, state: str) -> ProgressTable:
+    """A pruned attempt that reports after all gets another state, and is then read again."""
+    return _read(lease)

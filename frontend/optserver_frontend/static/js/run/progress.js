@@ -34,7 +34,10 @@ function findRange(curves, log) {
   return log ? { min: low / room, max: high * room } : { min: low - room, max: high + room };
 }
 
-/** @param {ProgressCurve[]} curves @param {string} column @param {{best: number, chosen: number[]}} marked */
+/**
+ * @param {ProgressCurve[]} curves @param {string} column @param {{best: number, chosen: number[]}} marked
+ * @returns {any[]} A line for each curve, and a mark at the end of each that has no result.
+ */
 function listSeries(curves, column, { best, chosen }) {
   const kindOf = ({ number, status }) => (chosen.includes(number) ? "chosen" : number === best ? "best" : status);
   return Object.entries(LOOKS).flatMap(([kind, look]) => {

@@ -237,7 +237,7 @@ export class Store {
       shortlist: (row) => this.shortlist.has(row + 1),
     }[this.filters.only];
     const passing = new Uint8Array(this.count);
-    for (let row = 0; row < this.count; row++) passing[row] = admits(row);
+    for (let row = 0; row < this.count; row++) passing[row] = Number(admits(row));
     for (const [name, [low, high]] of this.filters.ranges) {
       const { values } = this.column(name);
       for (let row = 0; row < this.count; row++) if (!(values[row] >= low && values[row] <= high)) passing[row] = 0;
