@@ -19,7 +19,9 @@ function showWhatApplies() {
   for (const row of rowsOf("variables").children) {
     row.classList.toggle("is-choice", row.querySelector(".type").value === "choice");
   }
-  for (const input of form.querySelectorAll(".entry input:is(.active_if, .scatter, .formula, .sigma, .tolerance, .margin)")) {
+  for (const input of form.querySelectorAll(
+    ".entry input:is(.active_if, .scatter, .formula, .sigma, .tolerance, .margin)",
+  )) {
     if (input.value) input.closest(".entries").classList.add("with-formulas");
   }
   const names = [...rowsOf("importance").children].map((row) => new Option(nameOf(row)));

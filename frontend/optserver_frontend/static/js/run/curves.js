@@ -32,7 +32,12 @@ function plotOf(name, designs, target) {
     filled: isShape(name) && look.colour !== "faint" && designs.length <= 2,
   }));
   const y = { title: name, reversed: /(^|\.)cp(_|$)/.test(name) };
-  return { x: { title: stations ? "x" : "Point", log: Boolean(stations) && isLogarithmic(stations) }, y, series, equal: isShape(name) && Boolean(stations) };
+  return {
+    x: { title: stations ? "x" : "Point", log: Boolean(stations) && isLogarithmic(stations) },
+    y,
+    series,
+    equal: isShape(name) && Boolean(stations),
+  };
 }
 
 export class Curves {
