@@ -15,18 +15,18 @@ VARIABLES, BUDGET, BATCH = 5, 100, 4
 OFFSET = 0.27  # of the optimum from the centre of [-1, 1], so that the bowl's values range over 8
 NOISE, WRONG_SHARE = 0.1, 0.05
 
-Fault = Callable[[np.random.Generator], float]
+Fault = Callable[[np.random.Generator, dict], float]
 
 
-def _be_wrong(rng: np.random.Generator) -> float:
+def _be_wrong(rng: np.random.Generator, design: dict) -> float:
     return rng.choice([-1, 1]) * rng.uniform(1, 8) * (rng.random() < WRONG_SHARE)
 
 
 FAULTS: dict[str, Fault] = {
-    "noise": lambda rng: NOISE * rng.normal(),
+    "noise": lambda rng, design: NOISE * rng.normal(),
     "outliers": _be_wrong,
-    "both": lambda rng: NOISE * rng.normal() + _be_wrong(rng),
-    "none": lambda rng: 0.0,
+    "both": lambda rng, design: NOISE * rng.normal() + _be_wrong(rng, design),
+    "rough": lambda rng, design: NOISE * np.sqrt(2) * np.sin(1e5 * sum(design.values())),  # the same each time
 }
 
 
@@ -40,7 +40,7 @@ def measure(fault: Fault, seed: int) -> tuple[float, float, int, float]:
     def bowl(design: dict) -> float:
         return float(((np.array(list(design.values())) - optimum) ** 2).sum())
 
-    run = minimize(lambda d: {"f": bowl(d) + fault(rng)}, problem, budget=BUDGET, batch=BATCH, seed=seed)
+    run = minimize(lambda d: {"f": bowl(d) + fault(rng, d)}, problem, budget=BUDGET, batch=BATCH, seed=seed)
     [best], results = run.front(), run.results()
     luckiest = min(results, key=lambda result: result.outputs["f"])
     repeats = len(results) - len({tuple(result.design.values()) for result in results})

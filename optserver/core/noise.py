@@ -14,7 +14,7 @@ import numpy as np
 from optserver.core import blas
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.front import on_front
-from optserver.core.history import History
+from optserver.core.history import FULL_FIDELITY, History
 from optserver.core.problem import Problem
 
 logger = logging.getLogger("optserver")
@@ -129,7 +129,7 @@ def assess(
     )
     may_repeat = is_probed and (is_erratic or repeats.count < FREE_REPEATS)
     as_measured = Assessment(front, contenders, estimates, stds, none, none, front[:0], repeats, is_erratic, may_repeat)
-    rows = np.flatnonzero(history.ok & ~repeats.copies)
+    rows = np.flatnonzero(history.ok & ~repeats.copies & (history.fidelities == FULL_FIDELITY))
     rows = rows if among is None else np.intersect1d(rows, among)
     is_worthwhile = (is_erratic and len(rows) >= 2) or (is_probed and len(rows) >= FEWEST_JUDGED)
     if not (is_worthwhile and history.space.dim and history.problem.objectives):

@@ -5,6 +5,7 @@ import sys
 from tqdm import tqdm
 
 from optserver.core.history import History
+from optserver.core.noise import assess, name_estimates
 
 QUIET_SECONDS = 2.0  # a run that is over sooner shows no bar, unless one is asked for
 FORMAT = "{l_bar}{bar}| {n:.6g}/{total} [{elapsed}<{remaining}{postfix}]"
@@ -33,9 +34,11 @@ class ProgressBar:
 
     def _describe(self) -> str:
         history, problem = self._history, self._history.problem
-        parts = []
-        if len(front := history.front()) and len(problem.objectives) == 1:
-            parts.append(f"best {problem.objectives[0].name} {history.objectives[front[0], 0] * problem.signs[0]:.6g}")
+        parts, assessment = [], assess(history, is_over=True, finds_outliers=False)
+        if len(front := assessment.front) and len(problem.objectives) == 1:
+            name, measured = problem.objectives[0].name, history.objectives[front[0], 0] * problem.signs[0]
+            estimate = name_estimates(problem, assessment.estimates[front[0]], assessment.stds[front[0]]).get(name)
+            parts.append(f"best {name} {estimate or f'{measured:.6g}'}")
         elif problem.objectives:
             parts.append(f"{len(front)} on the front" if len(front) else "none feasible yet")
         if failed := int(history.failed.sum()):
