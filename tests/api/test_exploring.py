@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from optserver.runs import lifecycle, steering
@@ -74,3 +76,12 @@ def test_the_page_is_told_what_is_wrong_with_its_address(client, owner, make_pro
     answer = client.get(f"{run.get_absolute_url()}explore/{question}")
     assert answer.status_code == 400
     assert answer.json()["error"]
+
+
+def test_the_report_says_what_limits_the_best_design_and_how_many_parts_pass(api, run):
+    variables = [variable.replace(scatter="2%") for variable in run.problem.variables]
+    lifecycle.redefine(run, run.problem.replace(variables=variables))
+    report = api(f"GET runs/{run.pk}/report").decode()
+    assert "What limits evaluation 1" in report
+    assert "≈ 0.005" in report
+    assert re.search(r"≈ (49|50)\.\d%</b> would be feasible", report)

@@ -21,6 +21,7 @@ def measure_importance(predictor: Predictor, name: str) -> Floats:
 
     def predict(points: Floats) -> Floats:
         means = predictor.query(space.hold_inactive(points), with_std=False).ask(predictor.model(name))[0]
+        means = means.clip(*predictor.find_fences(name)) if predictor.model(name).processes else means
         constraint = predictor.constraints.get(name) if means.shape[1] > 1 else None
         return constraint.measure_excesses(means).max(axis=(1, 2)) if constraint else means[:, 0]
 

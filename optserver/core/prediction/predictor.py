@@ -28,6 +28,7 @@ from optserver_worker.formula import FormulaError
 FEWEST_RESULTS = 2
 MOST_PROCESSES = 48  # behind one output; past this, it gets a single one of its own
 LEAST_EXPLAINED = 0.9  # the share of an output's results that its formula or its elements must account for
+FENCE = 1.5  # in the distance between the quartiles
 MOST_CLASSIFIED = 150  # failures, and as many successes
 
 
@@ -129,12 +130,21 @@ class Predictor:
         low, high = np.nanquantile(self.model(name).solved, [0.1, 0.9])
         return float(max(high - low, 1e-3 * abs(high))) or 1.0
 
+    def find_fences(self, name: str) -> Floats:
+        """(2, elements): Tukey's fences around the results. Else one design that collapses decides every figure."""
+        solved, weights = self.model(name).solved, self.training.weights
+        rows = ~np.isnan(solved).any(axis=1)
+        low, high = np.quantile(solved[rows], [0.25, 0.75], axis=0, weights=weights[rows], method="inverted_cdf")
+        room = np.where(high > low, FENCE * (high - low), np.inf)
+        return np.array([low - room, high + room])
+
     def judge(self, name: str) -> Quality:
-        """A list's elements are judged together."""
+        """Within the fences, and a list's elements together."""
         model, weights = self.model(name), self.training.weights
         rows = ~np.isnan(model.solved).any(axis=1)
-        scale = abs(model.solved[rows]).max() or 1.0
-        solved, errors = model.solved[rows] / scale, (model.held_out[0] - model.solved)[rows] / scale
+        solved, predicted = (values[rows].clip(*self.find_fences(name)) for values in (model.solved, model.held_out[0]))
+        scale = abs(solved).max() or 1.0
+        solved, errors = solved / scale, predicted / scale - solved / scale
         variance = np.average((solved - np.average(solved, 0, weights[rows])) ** 2, 0, weights[rows]).mean()
         spread = float(np.sqrt(variance) * scale)
         if not (tested := ~np.isnan(errors).any(axis=1)).any():

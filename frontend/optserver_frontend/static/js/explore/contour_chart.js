@@ -62,8 +62,9 @@ export class ContourChart extends Surface {
     for (const { value, label } of range[1] > range[0] ? new Scale({}, range, 0).ticks(LEVELS) : []) {
       this.#paintLevel(context, means, value, palette.muted, 0.8, `≈ ${label}`);
     }
-    for (const [limited, excess] of Object.entries(excesses))
-      this.#paintLevel(context, excess, 0, palette.red, 2, limited);
+    for (const [k, [limited, excess]] of Object.entries(excesses).entries()) {
+      this.#paintLevel(context, excess, 0, palette.red, 2, limited, 0.2 + ((0.23 * k) % 0.7));
+    }
     if (failure) this.#paintLevel(context, failure, 0.5, palette.text, 2, "fails");
     this.#paintDesigns(context);
     context.beginPath();
@@ -103,7 +104,7 @@ export class ContourChart extends Surface {
     context.drawImage(sheet, left, top);
   }
 
-  #paintLevel(context, field, level, colour, lineWidth, label) {
+  #paintLevel(context, field, level, colour, lineWidth, label, along = 0.6) {
     const { left, right, top, bottom } = this.#box;
     const place = (at) => [left + at[0] * (right - left), bottom + at[1] * (top - bottom)];
     const segments = traceLevel(field, level);
@@ -114,7 +115,7 @@ export class ContourChart extends Surface {
     }
     Object.assign(context, { strokeStyle: colour, lineWidth }).stroke();
     if (segments.length < 4) return;
-    const [x, y] = place(segments[Math.floor(segments.length * (lineWidth > 1 ? 0.3 : 0.6))][0]);
+    const [x, y] = place(segments[Math.floor(segments.length * along)][0]);
     const half = context.measureText(label).width / 2 + 2;
     const at = [Math.min(Math.max(x, left + half), right - half), Math.min(Math.max(y, top + 7), bottom - 7)];
     Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });

@@ -2,7 +2,7 @@
 import { writeAddress } from "../address.js";
 import { fill, h, part } from "../dom.js";
 import { ContourChart } from "./contour_chart.js";
-import { whenSettled } from "./settling.js";
+import { dimmedUntilAnswered, whenSettled } from "./settling.js";
 import { oneAtATime } from "./state.js";
 
 /** @param {import("./state.js").ExploreState} state */
@@ -23,14 +23,17 @@ export function mountContours(card, state) {
   }
 
   const showError = (error) => Object.assign(chart, { plane: null, emptyText: error.message }).redraw();
-  const predict = oneAtATime(async () => {
-    const name = output.value;
-    chart.plane = {
-      ...(await state.ask("plane", { ...state.place, variables: [x.value, y.value], output: name })),
-      name,
-    };
-    chart.redraw();
-  }, showError);
+  const predict = oneAtATime(
+    dimmedUntilAnswered(state, card, async () => {
+      const name = output.value;
+      chart.plane = {
+        ...(await state.ask("plane", { ...state.place, variables: [x.value, y.value], output: name })),
+        name,
+      };
+      chart.redraw();
+    }),
+    showError,
+  );
   const ask = whenSettled(card, predict);
 
   state.on("models outputs", () => {

@@ -4,7 +4,9 @@ import { Scale, extent } from "../charts/scales.js";
 import { fill, h } from "../dom.js";
 import { limitsText } from "../run/designs.js";
 import { PADDING, SliceChart } from "./slice_chart.js";
-import { GOOD, ROUGH, confidence, predictionTexts } from "./values.js";
+import { GOOD, ROUGH, confidence, isChoice, predictionTexts } from "./values.js";
+
+const NOTABLE = 0.02; // of an output's spread
 
 function qualityBadge({ is_exact, r_squared, error }) {
   if (is_exact) return h("span", { class: "badge", title: "It follows from the variables." }, "Exact");
@@ -17,6 +19,14 @@ function qualityBadge({ is_exact, r_squared, error }) {
     { class: `badge ${kind}`, title },
     `${word} fit, R² ${(Math.floor(100 * r_squared + 1e-4) / 100).toFixed(2)}`,
   );
+}
+
+/** The least and the greatest value, unless a few lie far beyond the others. */
+function findBulk(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  const skipped = Math.floor(sorted.length / 7);
+  const [low, high] = [sorted[skipped], sorted.at(-1 - skipped)];
+  return [Math.max(sorted[0], 1.5 * low - 0.5 * high), Math.min(sorted.at(-1), 1.5 * high - 0.5 * low)];
 }
 
 export class OutputRow {
@@ -63,18 +73,21 @@ export class OutputRow {
     for (const { column, values, of } of slices) {
       this.charts.get(column).slice = { values, means: of(means), stds: of(stds) };
     }
-    this.#fitAxis(means, stds);
+    this.#fitAxis();
     this.#showHead();
     for (const chart of this.charts.values()) chart.redraw();
   }
 
-  /** Guesses can run far off, and would flatten what is known. */
-  #fitAxis(means, stds) {
+  /** Guesses can run far off, and so can the end of a slice. Either would flatten all the rest. */
+  #fitAxis() {
     const { mean, std } = this.here;
     const reach = 3 * (this.quality?.spread ?? Infinity);
-    const isShown = (value) => value !== null && Math.abs(value - mean) <= reach;
-    const sure = means.filter((value, k) => isShown(value) && confidence(stds[k], this.quality) > 0);
-    const believed = sure.length > means.length / 4 ? sure : means.filter(isShown);
+    const believed = [...this.charts.values()].flatMap(({ slice, variable }) => {
+      const isBelieved = (value, k) =>
+        value !== null && Math.abs(value - mean) <= reach && confidence(slice.stds[k], this.quality) > 0;
+      const values = slice?.means.filter(isBelieved) ?? [];
+      return isChoice(variable) ? values : findBulk(values);
+    });
     const [low, high] = extent([believed, [mean - 2 * std, mean + 2 * std]]);
     const limits = (this.output.limits ?? []).filter((at) => at !== null && at > 2 * low - high && at < 2 * high - low);
     this.#reached = extent([this.#reached, [low, high], limits]);
@@ -92,6 +105,7 @@ export class OutputRow {
       before && mean !== null && !state.isAtStart && (100 * ((result ?? mean) - before)) / Math.abs(before);
     const prediction = `${quality?.is_exact ? "=" : "≈"} ${value}`;
     const kind = `predicted ${confidence(std, quality) ? "" : "is-guess"}`;
+    const isWorthShowing = result == null || std > NOTABLE * quality?.spread; // beside a result, only with noise
     const share = this.scale.between(1, 0);
     const ticks = this.ticks.map((tick) => {
       const label = h("span", {}, tick.label);
@@ -103,7 +117,8 @@ export class OutputRow {
       h("h2", {}, withUnit(output)),
       h("span", { class: "muted" }, [output.goal, limitsText(output)].filter(Boolean).join(", ")),
       result != null && h("strong", { class: "solved" }, `● ${formatNumber(result, 6)}`),
-      h("span", { class: kind }, result == null ? h("strong", {}, prediction) : prediction, std > 0 && ` ${range}`),
+      isWorthShowing &&
+        h("span", { class: kind }, result == null ? h("strong", {}, prediction) : prediction, std > 0 && ` ${range}`),
       change
         ? h(
             "span",

@@ -12,3 +12,17 @@ export function whenSettled(card, work) {
     timer = setTimeout(ask, REST_MS);
   };
 }
+
+/**
+ * Dims an element from each change of the design until `work` has answered for the design as it then is.
+ * @param {import("./state.js").ExploreState} state @param {Element} element @param {() => Promise<any>} work
+ */
+export function dimmedUntilAnswered(state, element, work) {
+  const dim = (isDimmed) => element.setAttribute("aria-busy", `${isDimmed}`);
+  state.on("point", () => dim(true));
+  return async () => {
+    const asked = state.point;
+    dim(true);
+    await work().finally(() => dim(state.point !== asked));
+  };
+}

@@ -36,7 +36,6 @@ export class Slider {
     this.field = isChoice(variable) ? h("select", { id }, options) : h("input", { id, type: "number", ...limits });
     this.range = h("input", { type: "range", "aria-label": `Slider of ${name}` });
     this.strip = h("div", { class: "strip" });
-    this.ends = h("div", { class: "ends" });
     const label = h(
       "label",
       { for: id, title: withUnit(variable) },
@@ -45,8 +44,10 @@ export class Slider {
       h("span", { class: "muted" }, variable.unit),
     );
     const canHold = !isChoice(variable) && document.getElementById("improve");
-    const heading = h("div", { class: "slider-name" }, label, canHold && this.#makeHoldButton());
-    this.element = h("div", { class: "slider" }, heading, this.field, this.range, this.strip, this.ends);
+    const heading = h("div", { class: "slider-name" }, label);
+    this.ends = [h("span"), h("span")];
+    const foot = h("div", { class: "ends" }, this.ends[0], canHold && this.#makeHoldButton(), this.ends[1]);
+    this.element = h("div", { class: "slider" }, heading, this.field, this.range, this.strip, foot);
     this.field.addEventListener("change", () => this.#takeField());
     this.range.addEventListener("input", () => this.#takeRange());
     this.showValue();
@@ -60,10 +61,8 @@ export class Slider {
     range.value = this.#isByStep ? number : this.#scale.pixel(number);
     range.setAttribute("aria-valuetext", valueText(variable, number));
     this.field.value = number;
-    fill(
-      this.ends,
-      [values[0], values.at(-1)].map((end) => h("span", {}, valueText(variable, end))),
-    );
+    fill(this.ends[0], valueText(variable, values[0], 3));
+    fill(this.ends[1], valueText(variable, values.at(-1), 3));
   }
 
   /** @param {{values: number[], excesses: number[], failure: number[] | null, isInactive: boolean}} slice */

@@ -56,7 +56,8 @@ export class ExploreState {
   }
 
   on(names, listener) {
-    for (const name of names.split(" ")) this.#events.addEventListener(name, (/** @type {any} */ event) => listener(event.detail));
+    for (const name of names.split(" "))
+      this.#events.addEventListener(name, (/** @type {any} */ event) => listener(event.detail));
   }
 
   emit(name, detail = null) {

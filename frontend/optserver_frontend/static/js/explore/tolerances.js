@@ -3,7 +3,7 @@ import { writeAddress } from "../address.js";
 import { formatNumber, formatShare, withUnit } from "../charts/numbers.js";
 import { fill, h, part, refill } from "../dom.js";
 import { Histogram } from "./histogram.js";
-import { whenSettled } from "./settling.js";
+import { dimmedUntilAnswered, whenSettled } from "./settling.js";
 import { oneAtATime } from "./state.js";
 
 const NAMED_CAUSES = 3;
@@ -99,7 +99,9 @@ export function mountTolerances(card, state) {
   );
   card.hidden = !fields.length;
   form.append(
-    ...fields.map((field, k) => h("label", { class: "field" }, h("span", { title: withUnit(scattered[k]) }, withUnit(scattered[k])), field)),
+    ...fields.map((field, k) =>
+      h("label", { class: "field" }, h("span", { title: withUnit(scattered[k]) }, withUnit(scattered[k])), field),
+    ),
   );
   const readDesign = () => ({
     at: state.point,
@@ -116,11 +118,11 @@ export function mountTolerances(card, state) {
   }
 
   const predict = oneAtATime(
-    async () => {
+    dimmedUntilAnswered(state, card, async () => {
       if (!fields.some((field) => field.value.trim())) return show(h("p", { class: "share muted" }, HINT));
       const predicted = await state.ask("tolerances", { ...readDesign(), output: state.outputs });
       show(shareLine(predicted, state.page.hasConstraints), predicted);
-    },
+    }),
     (error) => show(h("p", { class: "share bad lines" }, error.message)),
   );
   state.on("sliced", whenSettled(card, predict));

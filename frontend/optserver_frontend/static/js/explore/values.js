@@ -4,14 +4,15 @@ import { Scale } from "../charts/scales.js";
 
 export const GOOD = 0.9; // R² on held-out results
 export const ROUGH = 0.5;
+const CLOSE = 0.02; // of an output's spread: a poor model is believed only where its standard deviation is below this
 const SURE = 0.15; // of an output's spread: a standard deviation below this is drawn in full
 const GUESS = 0.6; // and one above this is a guess
 
 export const isChoice = (variable) => variable.type === "choice";
 export const spacingOf = (variable) => variable.step ?? (variable.type === "real" ? 0 : 1);
 
-export function valueText(variable, number) {
-  return isChoice(variable) ? String(variable.choices[Math.round(number)]) : formatNumber(number, 5);
+export function valueText(variable, number, digits = 5) {
+  return isChoice(variable) ? String(variable.choices[Math.round(number)]) : formatNumber(number, digits);
 }
 
 /** From a variable's first shown value to its last. */
@@ -37,7 +38,7 @@ export function predictionTexts(mean, std) {
 /** From 1 where the model is sure to 0 where it is guessing. `quality` may not have come yet. */
 export function confidence(std, quality) {
   if (!std || !quality?.spread) return 1;
-  const most = (quality.r_squared ?? 0) < ROUGH ? 0.3 : 1;
+  const most = (quality.r_squared ?? 0) < ROUGH && std > CLOSE * quality.spread ? 0.3 : 1;
   return Math.min(Math.max((GUESS - std / quality.spread) / (GUESS - SURE), 0), most);
 }
 
