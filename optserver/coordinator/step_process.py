@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 from uuid import UUID
@@ -17,6 +18,7 @@ from optserver.coordinator.turns import Turns, list_open_numbers, note_outage
 from optserver.runs.models import Run
 
 START = f"import django; django.setup(); import {__name__} as steps; steps.take_turns()"
+LOAD_AFTER_SECONDS = 3.0
 
 
 class TurnOrder(NamedTuple):
@@ -53,12 +55,12 @@ class StepProcess:
 def take_turns() -> None:
     """The child's whole life."""
     coordinator, turns = Connection(sys.stdin.fileno()), Turns()
-    orders: queue.SimpleQueue[TurnOrder] = queue.SimpleQueue()
+    orders: queue.Queue[TurnOrder] = queue.Queue()
     threading.Thread(target=_listen, args=[coordinator, orders], daemon=True).start()
     while True:
         with suppress(OSError):  # the listener ends the process
             coordinator.send(None)
-        order = orders.get()
+        order = _wait_for_order(orders)
         turns.keep_only(order.kept)
         try:
             if run := Run.objects.filter(pk=order.run_id, state=Run.State.RUNNING, owned=False).first():
@@ -68,7 +70,15 @@ def take_turns() -> None:
             note_outage(error)
 
 
-def _listen(coordinator: Connection, orders: "queue.SimpleQueue[TurnOrder]") -> None:
+def _wait_for_order(orders: "queue.Queue[TurnOrder]") -> TurnOrder:
+    """A process with nothing to do loads the search's libraries, so that a new run does not wait for them."""
+    with suppress(queue.Empty):
+        return orders.get(timeout=LOAD_AFTER_SECONDS)
+    import_module("optserver.core.search.auto")
+    return orders.get()
+
+
+def _listen(coordinator: Connection, orders: "queue.Queue[TurnOrder]") -> None:
     """The process ends with its coordinator. A step is one transaction, so there is nothing to finish first."""
     with suppress(EOFError, OSError):
         while True:
