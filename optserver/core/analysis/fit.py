@@ -4,6 +4,7 @@ This is linearized least squares at the best design, as docs/fitting.md describe
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -33,6 +34,7 @@ POOR = 2  # a curve's difference, in sigmas, that its noise does not explain
 ONLY_FOR_CURVES = "Intervals need a problem whose one objective fits curves."
 NO_RESULT = "There is no feasible result with its curves yet."
 TOO_FEW = "Too few results lie near the best to give intervals. A longer run adds them."
+AT_BOUND = "{} lies at a bound, and the intervals of the others take that value for known. Widen its range."
 NOT_SETTLED = "The misfit can still fall, so there are no intervals. Run on, unless a constraint holds the design back."
 
 
@@ -95,14 +97,10 @@ def assess_fit(space: Space, objective: Objective, points: Floats, read: Callabl
         return Fit(curves, remarks=[f"Intervals are given for 1 to {MOST_PARAMETERS} numeric variables."])
     if len(residuals[0]) <= len(axes):
         return Fit(curves, remarks=["Intervals need more measured points than parameters."])
-    if len(residuals) < 2 * len(axes) + 2:
-        return Fit(curves, remarks=[TOO_FEW])
-    unit, stacked = space.to_unit(points[[*residuals]])[:, axes], np.array([*residuals.values()])
-    with blas.one_thread(), np.errstate(all="ignore"):
-        try:
-            found = _find_intervals(space, axes, points[0], unit, _divide_by_noise(curves, stacked, len(axes)))
-        except (np.linalg.LinAlgError, ValueError):  # results too alike, or too far apart, for a model
-            found = Fit(remarks=[TOO_FEW])
+    points, scaled = points[[*residuals]], _divide_by_noise(curves, np.array([*residuals.values()]), len(axes))
+    found = _try_intervals(space, axes, points, scaled)
+    if found.remarks == [TOO_FEW]:
+        found = _hold_at_bounds(space, axes, points, scaled)
     return replace(found, curves=curves, remarks=found.remarks + remarks * bool(found.parameters))
 
 
@@ -142,7 +140,26 @@ def _divide_by_noise(curves: list[CurveMisfit], residuals: Floats, parameters: i
     """The noise is what the best result leaves over, but no less than the sigmas if each curve has one."""
     variance = residuals[0] @ residuals[0] / (residuals.shape[1] - parameters)
     least = 1.0 if all(curve.sigma for curve in curves) else 1e-24 * np.median(residuals**2)
-    return residuals / np.sqrt(max(variance, least))
+    return residuals / (np.sqrt(max(variance, least)) or 1.0)
+
+
+def _hold_at_bounds(space: Space, axes: Ints, points: Floats, residuals: Floats) -> Fit:
+    """A search that presses against a bound learns no slope across it. The other parameters still have intervals."""
+    held = [axis for axis in axes if points[0, space.free[axis]] in space.variables[axis].bounds]
+    alike = (points == points[0])[:, space.free[held]].all(axis=1)
+    if not 0 < len(held) < len(axes):
+        return Fit(remarks=[TOO_FEW])
+    found = _try_intervals(space, np.setdiff1d(axes, held), points[alike], residuals[alike])
+    remarks = [AT_BOUND.format(space.variables[axis].name) for axis in held]
+    return replace(found, remarks=remarks * bool(found.parameters) + found.remarks)
+
+
+def _try_intervals(space: Space, axes: Ints, points: Floats, residuals: Floats) -> Fit:
+    if len(points) >= 2 * len(axes) + 2:
+        # A model fails on results that are too alike, or too far apart.
+        with blas.one_thread(), np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, ValueError):
+            return _find_intervals(space, axes, points[0], space.to_unit(points)[:, axes], residuals)
+    return Fit(remarks=[TOO_FEW])
 
 
 def _find_intervals(space: Space, axes: Ints, point: Floats, unit: Floats, residuals: Floats) -> Fit:
@@ -164,6 +181,9 @@ def _find_intervals(space: Space, axes: Ints, point: Floats, unit: Floats, resid
     groups = _group_inseparable(correlations, stds * np.sqrt(information.diagonal()) > INFLATED, 2 * reach > WIDE)
     inseparable = [[names[k] for k in group] for group in groups]
     ends = np.array([centre + step - reach, centre + step + reach])
+    for group in groups:  # a valley that crosses a whole range may bend anywhere
+        if ((ends[0, group] <= 0) & (ends[1, group] >= 1)).any():
+            ends[:, group] = [[0], [1]]
     parameters = {
         name: _describe_parameter(space, point, axes[k], ends[:, k], stds[k], any(k in group for group in groups))
         for k, name in enumerate(names)

@@ -18,13 +18,13 @@ def decay(a, b, c):
     return np.array([a * np.exp(-b * TIMES) + c, 20 * a * b * TIMES / (1 + TIMES)])
 
 
-def told(model, variables, centre, sigmas=SIGMAS, count=20, measured=None):
+def told(model, variables, centre, sigmas=SIGMAS, count=20, measured=None, spread=0.05):
     """An optimizer that has the centre's result, and others within a few percent of it."""
     measured = model(*centre) + SIGMAS * NOISE if measured is None else measured
     curves = [{"curve": n, "target": y.tolist(), "sigma": s} for n, y, (s,) in zip("uv", measured, sigmas, strict=True)]
     listed = [{"name": name, "lower": 0.1, "upper": 10, "log": name == "b"} for name in variables]
     optimizer = Optimizer(Problem.from_dict({"variables": listed, "objectives": [{"name": "f", "curves": curves}]}))
-    factors = 1 + 0.05 * np.random.default_rng(1).standard_normal((count, len(centre)))
+    factors = 1 + spread * np.random.default_rng(1).standard_normal((count, len(centre)))
     for point in [centre, *(centre * factors)]:
         optimizer.tell(dict(zip(variables, point, strict=True)), dict(zip("uv", model(*point), strict=True)))
     return optimizer
@@ -58,6 +58,12 @@ def test_parameters_that_act_only_as_a_product_or_not_at_all_are_named():
     assert fit.inseparable == [["a", "d"]]
     assert [each.remark for each in fit.parameters.values()] == ["inseparable", "", "", "inseparable", "not determined"]
     assert fit.remarks == ["The data cannot tell a and d apart. Fix one, or measure something else."]
+
+
+def test_a_parameter_that_stayed_at_a_bound_is_held_there():
+    optimizer = told(decay, "abc", np.array([2, 0.7, 0.1]), spread=[0.05, 0.05, 0], measured=decay(2, 0.7, 0.1))
+    fit = optimizer.fit()
+    assert (list(fit.parameters), fit.remarks) == (["a", "b"], [analysis.AT_BOUND.format("c")])
 
 
 @pytest.mark.parametrize(("centre", "count", "remark"), [(2, 4, analysis.TOO_FEW), (3, 20, analysis.NOT_SETTLED)])
