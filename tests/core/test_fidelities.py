@@ -25,10 +25,10 @@ def count(optimizer, level):
 
 
 def test_the_best_is_of_the_last_level_and_the_budget_counts_cost():
-    found = minimize(bowl, problem_of(), budget=9, seed=1, batch=4)
+    found = minimize(bowl, problem_of(), budget=12, seed=1, batch=4)
     [best] = found.front()
     assert (best.fidelity, best.design) == ("fine", pytest.approx({"x": 0.3, "y": 0.6}, abs=0.02))
-    assert 8 < count(found, "fine") + 0.1 * count(found, "coarse") <= 9 + 1e-9
+    assert 11 < count(found, "fine") + 0.1 * count(found, "coarse") <= 12 + 1e-9
     assert found.results()[-1].fidelity == "fine"
     assert found.to_dataframe()["fidelity"].tolist() == [result.fidelity for result in found.results()]
 
@@ -134,7 +134,7 @@ def test_an_item_cannot_lose_its_fidelity_on_the_way():
 def test_a_restored_search_goes_on_with_the_same_solves():
     problem = problem_of(run={"budget": 6, "seed": 3})
     whole, restored = Search(problem, problem.run), Search(problem, problem.run)
-    for _ in range(5):
+    for _ in range(7):
         saved, history, restored = restored.save(), restored.history, Search(problem, problem.run)
         restored.restore(saved)
         restored.history = history

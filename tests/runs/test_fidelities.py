@@ -1,17 +1,20 @@
 import io
 
 import pytest
+from django.urls import reverse
 
 from optserver import InputError, Optimizer
 from optserver.findings.agreement import compare_levels
 from optserver.formats.earlier_results import read_results
 from optserver.formats.result_columns import find_columns
 from optserver.runs import continuing, lifecycle, results, steering
+from optserver.runs.models import Project
 from optserver.transfer import archive_export, archive_import, exports, imports
 from tests.making import FakeSlots, drive
+from tests.web.forms import submit
 
 LEVELS = [{"name": "coarse", "values": {"cells": 80}, "cost": 0.25}, {"name": "fine", "values": {"cells": 320}}]
-KEYS = {"solver": {"command": "solve"}, "fidelities": LEVELS, "run": {"budget": 8, "seed": 1, "batch": 4}}
+KEYS = {"solver": {"command": "solve"}, "fidelities": LEVELS, "run": {"budget": 10, "seed": 1, "batch": 4}}
 
 
 def solve(design):
@@ -39,7 +42,7 @@ def test_a_run_from_its_solves_to_its_export_its_archive_and_its_continuation(ma
 
     coarse, fine = compare_levels(run)
     assert (coarse.spent, fine.spent, coarse.warning) == (0.25 * coarse.solves, fine.solves, "")
-    assert 7 < coarse.spent + fine.spent <= 8
+    assert 9 < coarse.spent + fine.spent <= 10
     assert (coarse.outputs[0].share, coarse.outputs[0].rank_correlation) == pytest.approx((-0.3, 1))
 
     archive = io.BytesIO(b"".join(archive_export.write_archive(run.project)))
@@ -85,3 +88,13 @@ def test_a_steady_run_measures_a_cost_and_says_that_the_level_is_not_worth_it(ma
     assert found.costs.tolist() == [0.8 if fidelity else 1 for fidelity in found.fidelities]
     assert 8 < found.costs.sum() <= 9
     assert compare_levels(run)[0].warning == "coarse is not worth its cost: a solve costs 80% as much as one at fine."
+
+
+def test_the_form_changes_a_cost_freely_and_a_level_s_values_with_permission(make_project, client, owner):
+    project = make_project(**KEYS)
+    client.force_login(owner)
+    path = reverse("project-edit", args=[project.pk])
+    submit(client, path, {("fidelities.cost", 0): "0.5"})
+    assert submit(client, path, {("fidelities.values", 0): "cells = 40"})["faults"]
+    coarse, fine = Project.objects.get().problem.fidelities
+    assert (coarse.cost, coarse.values, fine) == (0.5, {"cells": 80}, project.problem.fidelities[1])

@@ -123,7 +123,7 @@ class _Kernels:
         if a.cheap.shape[1] > 1:
             return np.tile(even, (len(self.growths), 1))
         proportional = (a.cheap[:, 0] - scale.zero) / (abs(scale.least - scale.zero) + scale.spread)
-        return np.array([even, proportional, 0.05 + abs(a.cheap[:, 0] - scale.least) / scale.spread])[self.growths]
+        return np.array([even, proportional, 0.5 + 0.5 * abs(a.cheap[:, 0] - scale.least) / scale.spread])[self.growths]
 
 
 @dataclass(frozen=True)
@@ -206,9 +206,11 @@ class Correction:
             moved = _Kernels(normals, moved.growths, scale)
             evidence = np.r_[evidence, _Posterior.of(moved, sample, dear).evidence]
             kernels = _Kernels(np.r_[kernels.normals, normals], np.r_[kernels.growths, moved.growths], scale)
-        best = np.argsort(-evidence, kind="stable")[:KEPT]
-        self._posterior = _Posterior.of(kernels.select(best), sample, dear)
-        self._shares = np.exp(evidence[best] - logsumexp(evidence[best]))
+        # Taken by their weights: the likeliest alone would be too sure of themselves.
+        order = np.argsort(kernels.growths, kind="stable")
+        weights = np.cumsum(np.exp(evidence[order] - logsumexp(evidence)))
+        kept, counts = np.unique(order[np.searchsorted(weights, (np.arange(KEPT) + 0.5) / KEPT)], return_counts=True)
+        self._posterior, self._shares = _Posterior.of(kernels.select(kept), sample, dear), counts / KEPT
 
     @property
     def ratio(self) -> float:

@@ -91,15 +91,16 @@ class MultiFidelity:
         expected, cheapest = forecast(levels, links), links[-1].cheap
         for link in links:
             promotions = Promotions(levels, expected, link.dear, link.cheap, rng)
+            least_gain = tuning.FIRST_GAIN * tuning.GAIN_DECAY ** (len(link.pairs) / (self._space.dim + 1))
             for turn in range(min(self._count_due(levels, link, solves), solves.room)):
                 # The last solve that the budget allows waits for the last cheap results.
                 if not len(promotions.candidates) or solves.left + COST_ROUNDING < 1 + solves.costs[link.dear]:
                     break
                 if link.dear != FULL_FIDELITY or not self._take_turn_alone(levels, turn, solves, rng):
-                    self._promote(levels, expected, promotions.take(tuning.HOPE), link.dear, solves)
+                    self._promote(levels, expected, promotions.take(tuning.HOPE, least_gain), link.dear, solves)
         is_overdue = self._count_due(levels, links[0], solves) > 3 and not solves.points
         if not is_overdue or levels.history.pending.any():
-            draw = Draw(int(rng.integers(2**31)), tuning.BOLDNESS * rng.random())
+            draw = Draw(int(rng.integers(2**31)), tuning.BOLDNESS * tuning.BOLDNESS_RANGE ** -rng.random())
             self._search_cheaply(levels, links, forecast(levels, links, draw), cheapest, solves)
         if not solves.points:
             self._promote_last(levels, links, expected, solves, rng)
@@ -108,7 +109,9 @@ class MultiFidelity:
         """How many designs the link is to promote now."""
         history, cost = levels.history, solves.costs[link.cheap] / solves.costs[link.dear]
         is_promoted = (levels.rows[:, link.dear] > levels.rows[:, link.cheap]) & (levels.rows[:, link.cheap] >= 0)
-        between = float(np.clip(tuning.SPENT_BETWEEN / cost, tuning.FEWEST_BETWEEN, tuning.MOST_BETWEEN))
+        is_sparing = levels.width > 1 or (len(link.pairs) > 2 and link.measure_worth(cost) < tuning.SURE)
+        spent = tuning.LITTLE_BETWEEN if is_sparing else tuning.SPENT_BETWEEN
+        between = float(np.clip(spent / cost, tuning.FEWEST_BETWEEN, tuning.MOST_BETWEEN))
         if not is_promoted.any():
             first = tuning.FIRST + tuning.FIRST_A_VARIABLE * self._space.dim
             is_lowest = not (levels.rows[:, link.cheap + 1 :] >= 0).any()
@@ -193,7 +196,8 @@ class MultiFidelity:
         ranks = 2 * has_ended + (levels.rows[:, used] >= 0)
         rows = levels.rows[np.arange(len(ranks)), np.array(used)[ranks.argmax(axis=1)]]
         self._cheap.history = seen = history.select(np.where(rows < 0, levels.firsts, rows), self._cheap.problem)
-        is_void = (rows < 0) | _find_crowded(levels, expected, 2 * count + int(history.pending.sum()))
+        spared = int(history.pending.sum()) + min(2 * count, self._space.dim + 1)
+        is_void = (rows < 0) | _find_crowded(levels, expected, spared)
         seen.revalue(expected.objectives, expected.excesses + _choose_margins(expected), expected.residuals, is_void)
         seen.spent = min(SOLVES_A_COST * history.spent, self._cheap.settings.budget - count)
         step = self._cheap.step(count)

@@ -94,7 +94,7 @@ class Link:
     ) -> tuple[Floats, Floats]:
         """The dear level's (n, p) values with their (n,) standard deviations, from the cheap level's."""
         if not len(self.pairs):
-            return cheap, np.hypot(cheap_stds, tuning.FIRST_DOUBT * _measure_spread(cheap[:SPREAD_RESULTS]))
+            return cheap, np.hypot(cheap_stds, tuning.FIRST_DOUBT * measure_spread(cheap[:SPREAD_RESULTS]))
         if (correction := self._correct(output)) is None or not len(designs):
             return cheap, cheap_stds
         points = self._levels.features[designs] - self._centre
@@ -118,7 +118,7 @@ class Link:
         gains, weights = [], []
         for output in [*range(levels.width), *(levels.width + bounds).tolist()]:
             if correction := self._correct(output):
-                spread = _measure_spread(levels.read(output, self._trained, self.dear))
+                spread = measure_spread(levels.read(output, self._trained, self.dear))
                 gains.append(np.log(correction.error_alone / correction.error))
                 weights.append(correction.error / spread * correction.error_alone / spread + 1e-300)
         gain = np.average(gains, weights=weights) if gains else np.inf
@@ -137,19 +137,20 @@ class Link:
         levels = self._levels
         first = levels.read(output, self._solved[:SPREAD_RESULTS], self.cheap)
         if output in levels.curves:
-            return Scale(_measure_spread(first), 0.0, 0.0, 0.0)
+            return Scale(measure_spread(first), 0.0, 0.0, 0.0)
         zero = float((np.r_[np.zeros(levels.width), levels.history.excesses_of_zero] / levels.scales)[output])
         if output >= levels.width and not zero:  # a limit of 0 mostly stands for a ratio less 1
             zero = -1 / levels.scales[output]
         values = levels.read(output, self._solved, self.cheap)
         has_one_sign = values.min() > zero or values.max() < zero
-        log_spread = _measure_spread(np.log(abs(first - zero))) if has_one_sign else 0.0
-        return Scale(_measure_spread(first), float(values.min()), zero, log_spread)
+        log_spread = measure_spread(np.log(abs(first - zero))) if has_one_sign else 0.0
+        return Scale(measure_spread(first), float(values.min()), zero, log_spread)
 
 
-def _measure_spread(values: Floats) -> float:
-    """Of (n, p) values: like their standard deviation, but not swayed by a few."""
-    return 1.5 * typical_size(np.linalg.norm(values - np.median(values, axis=0), axis=1))
+def measure_spread(values: Floats) -> float:
+    """Of (n, p) values: like their standard deviation, but swayed neither by one far off nor by a crowd at the best."""
+    distances = np.linalg.norm(values - np.median(values, axis=0), axis=1)
+    return float(np.quantile(distances, 0.8, method="nearest")) or typical_size(distances)
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,13 @@ from optserver.core.search.auto.hypervolume import Hypervolume
 from optserver.core.search.auto.observations import sort_best_first
 from optserver.core.search.auto.proposers.expected_improvement import compute_log_improvement
 from optserver.core.search.multifidelity import tuning
-from optserver.core.search.multifidelity.levels import Forecast, Levels
+from optserver.core.search.multifidelity.levels import SPREAD_RESULTS, Forecast, Levels, measure_spread
 from optserver.core.search.sampling import latin_hypercube
 from optserver.core.surrogate.distances import squared_distances
 from optserver.core.surrogate.failures import failure_chance
 
 MOST_CANDIDATES = 600  # the latest, and as many of the best
+DOUBLINGS = 4
 OUTCOMES = 8  # drawn for each candidate, to average the hypervolume that it adds
 
 
@@ -24,6 +25,7 @@ class Promotions:
         history = levels.history
         inside, failed = history.inside[levels.firsts], levels.mark(history.has_failed)[:, : dear + 1].any(axis=1)
         self._solved = np.flatnonzero(levels.known[:, : dear + 1].any(axis=1) & ~failed)
+        self._known = np.flatnonzero(levels.known[:, cheap])
         self._under_way: list[int] = np.flatnonzero(levels.mark(history.pending)[:, dear]).tolist()
         self._is_feasible = inside & (expected.excesses <= 0).all(axis=1) & ~np.isnan(expected.objectives[:, 0])
         found = np.flatnonzero(inside & levels.known[:, cheap] & (levels.rows[:, : dear + 1] < 0).all(axis=1))
@@ -42,8 +44,12 @@ class Promotions:
                 1.001 - failure_chance(levels.features[found], levels.features[tried], failed[tried])
             )
 
-    def take(self, hope: float) -> int:
-        """The design that is expected to add most to the dearer level's front, if its doubt counts by `hope`."""
+    def take(self, hope: float, least_gain: float = 0) -> int:
+        """The design that is expected to add most to the dearer level's front, if its doubt counts by `hope`.
+
+        Early on a correction is often too sure. So while no design promises `least_gain`, a share of one objective's
+        spread, the doubts are doubled: a step that teaches a slope is worth more than a last digit.
+        """
         expected, found = self._expected, self.candidates
         novelty = self._measure_novelty()[:, None]
         means, stds = expected.objectives[found], hope * novelty * expected.objective_stds[found]
@@ -54,7 +60,11 @@ class Promotions:
         log_chances = self._log_success + log_ndtr(margins.clip(-1e3, 1e3)).sum(axis=1)
         rivals = np.array([each for each in [*self._solved.tolist(), *self._under_way] if self._is_feasible[each]], int)
         if means.shape[1] == 1:
-            log_gains = _score_improvement(means[:, 0], stds[:, 0], expected.objectives[rivals, 0])
+            least = np.log(least_gain * measure_spread(expected.objectives[self._known[:SPREAD_RESULTS]]))
+            for factor in 2 ** np.arange(DOUBLINGS + 1):
+                log_gains = _score_improvement(means[:, 0], factor * stds[:, 0], expected.objectives[rivals, 0])
+                if (log_gains + log_chances).max() >= least:
+                    break
         else:
             is_likely = log_chances >= log_chances.max() - tuning.UNLIKELY
             log_gains = _score_hypervolume(means, stds, expected.objectives[rivals], is_likely, self._rng)
