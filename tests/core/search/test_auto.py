@@ -166,6 +166,14 @@ def test_integer_choice_stepped_and_log_variables_reach_their_optimum():
     assert reaches(4e-4, solve, problem_of(variables), 80)  # one step of any discrete variable costs 0.01 or more
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_every_value_of_a_choice_is_soon_tried(seed):
+    alloy = {"name": "alloy", "type": "choice", "choices": list("abcdefg")}
+    problem = problem_of([*reals(2), alloy])
+    found = minimize(lambda d: {"f": d["x0"] + d["x1"]}, problem, budget=16, batch=4, seed=seed, noisy=False)
+    assert {result.design["alloy"] for result in found.results()} == set("abcdefg")
+
+
 def test_plateaus_do_not_stop_it():
     def stairs(design):
         return {"f": float((np.rint(10 * (vector(design) - 0.3)) ** 2).sum())}

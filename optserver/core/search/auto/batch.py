@@ -63,8 +63,9 @@ class Batch:
             return
         tries = [latin_hypercube(missing, self._space.dim, rng) for _ in range(SPREAD_TRIES if len(self._known) else 1)]
         spread = max(tries, key=lambda unit: self.measure_gaps(unit).sum())
-        if len(self._history) + count <= tuning.NARROW_START:
-            spread = np.where(self._space.is_choice, spread, 0.5 + tuning.START_WIDTH * (spread - 0.5))
+        widths = np.array(tuning.START_WIDTHS[len(self._history) + len(self) :][:missing])[:, None]
+        first = spread[: len(widths)]
+        first[:] = np.where(self._space.is_choice, first, 0.5 + widths * (first - 0.5))
         joined = np.vstack([self.designs, snap_candidates(self._space, spread)])
         joined = joined[new_among(self._space, self._history, joined)]
         self.designs = np.vstack([joined, unseen(self._space, self._history, count - len(joined), rng, joined)])

@@ -26,8 +26,8 @@ from optserver.core.surrogate.scaling import list_transforms
 
 logger = logging.getLogger("optserver")
 
-FEWEST_RESULTS = 4  # that models are fitted to
-RARE = 3  # after this many failures for each result that is needed, new designs keep close to the successes
+FEWEST_RESULTS = 2  # that models are fitted to
+RARE_SUCCESSES, RARE_FAILURES = 4, 12  # with fewer successes after so many failures, new designs keep close to them
 REFIT_EVERY = 6  # results between two refits of the hyperparameters, at most
 MOST_FRESH = 16
 MOST_CHOSEN = 1024  # designs of one batch that the proposers choose; any more spread over the cube
@@ -68,16 +68,15 @@ class Auto:
     ) -> Proposal:
         known = np.union1d(self._kept, np.arange(len(history))[-2 * MOST_ROWS :])
         batch, notice = Batch(self._space, history, history.unit[known]), ""
-        start = min(self._space.levels[self._space.is_choice].max(initial=tuning.START), self._budget // 3)
-        if count and len(observations.rows) >= FEWEST_RESULTS and len(self._kept) >= start:
+        if 0 < len(observations.rows) < RARE_SUCCESSES and len(observations.failed) >= RARE_FAILURES:
+            for _ in range(min(count, MOST_CHOSEN)):
+                batch.take_first(draw_neighbours(self._space, observations.select_parents(RARE_SUCCESSES), rng))
+        elif count and len(observations.rows) >= FEWEST_RESULTS and len(self._kept) >= tuning.START:
             try:
                 return self._propose_from_models(history, observations, batch, count, rng)
             except np.linalg.LinAlgError as error:
                 self._fitter, notice = Fitter(self._transforms), BREAKDOWN.format(error)
                 logger.warning(notice)
-        if 0 < len(observations.rows) < FEWEST_RESULTS <= len(observations.failed) / RARE:
-            for _ in range(min(count - len(batch), MOST_CHOSEN)):
-                batch.take_first(draw_neighbours(self._space, observations.select_parents(FEWEST_RESULTS), rng))
         batch.fill(count, rng)
         return Proposal(batch.designs, notice=notice)
 

@@ -13,11 +13,11 @@ MARGIN = 0.2  # of the front's range, between its worst values and the reference
 
 
 class Hypervolume:
-    def __init__(self, extent: Floats, rng: np.random.Generator) -> None:
+    def __init__(self, extent: Floats, rng: np.random.Generator, margin: float = MARGIN) -> None:
         """Starts empty. The points of `extent`, (n, m), set the scale and the reference point."""
         count = extent.shape[1]
         self.span = np.maximum(np.ptp(extent, axis=0), 1e-12 * abs(extent).max(axis=0) + 1e-200)
-        self._reference = extent.max(axis=0) + MARGIN * self.span
+        self._reference = extent.max(axis=0) + margin * self.span
         if count == 2:
             angles = (np.arange(RAYS) + rng.uniform(0.01, 0.99, RAYS)) * np.pi / 2 / RAYS
             rays = np.array([np.cos(angles), np.sin(angles)])

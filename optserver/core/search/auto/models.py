@@ -170,6 +170,6 @@ def _fit_failures(observations: Observations, leaders: Floats) -> list[Constrain
     points = np.vstack([failed, nearest(observations.features, MOST_CLASSIFIED - len(failed))])
     process = fit_classifier(points, np.arange(len(points)) < len(failed), leaders.mean(axis=0))
     margin, (least, most) = tuning.FAILURE_MARGIN, tuning.FAILURE_MARGINS
-    for is_lost in observations.lost[tuning.NARROW_START :]:
+    for is_lost in observations.lost[len(tuning.START_WIDTHS) :]:
         margin = min(max(margin + (tuning.FAILURE_UP if is_lost else -tuning.FAILURE_DOWN), least), most)
     return [ConstraintModel(process, np.zeros(1), margin)] if process else []

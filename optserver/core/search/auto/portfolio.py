@@ -17,10 +17,12 @@ from optserver.core.search.auto.proposers.gauss_newton import GaussNewton
 from optserver.core.search.auto.proposers.knowledge_gradient import KnowledgeGradient
 from optserver.core.search.auto.proposers.pareto import Pareto
 from optserver.core.search.auto.proposers.trust_region import TrustRegion
+from optserver.core.search.auto.proposers.untried_choices import UntriedChoices
 from optserver.core.space import Space
 
 # In the order in which they choose. One that has nothing new to offer passes its turn to the next.
 PROPOSERS: list[type[Proposer]] = [
+    UntriedChoices,
     GaussNewton,
     TrustRegion,
     KnowledgeGradient,

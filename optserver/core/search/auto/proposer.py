@@ -45,6 +45,11 @@ class Context:
         is_polishing = self.remaining <= tuning.LAST_SHARE or self.observations.is_noisy
         return min(roughness, tuning.LAST_ROUGHNESS) if is_polishing else roughness
 
+    @property
+    def earliness(self) -> float:
+        """Falls from 1 to 0 as results come in, whatever the budget."""
+        return float(np.exp(-((len(self.observations.rows) / tuning.GLOBAL_RESULTS) ** 2)))
+
     def share_by_roughness(self, shares: tuple[float, ...]) -> float:
         """A share for one objective, from a row of `tuning`; 0 with several."""
         return float(np.interp(self.roughness, tuning.ROUGHNESS, shares)) * (len(self.models.objectives) == 1)

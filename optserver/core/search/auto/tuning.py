@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 # The start.
-START = (
-    4  # designs before the models choose: more find the right basin more often, fewer leave more calls to the models
-)
-START_WIDTH = 0.7  # of the cube, for a small first batch: designs near its walls are mostly poor, and often fail
-NARROW_START = 8  # designs, at most, that keep to that width
+START = 4  # designs before the models choose: more find the right basin more often, fewer leave more to the models
+# Of the cube, for the first designs in turn. Users put their bounds around what they think is sound, so designs near
+# the walls are mostly poor and often fail. Mixed widths hold up where that is not so.
+START_WIDTHS = (0.05, 0.3, 0.6, 0.9, 0.7, 0.7, 0.7, 0.7)
 
 # The training set.
 FEWEST_TRAINED, TRAINED_A_VARIABLE = 20, 7  # results near the best: fewer give more digits, more a wider view
@@ -28,6 +27,7 @@ EVOLUTION_SHARE = (0.001, 0.01, 1.2)
 ADDITIVE_SHARE = (0.001, 0.01, 0.02)
 GLOBAL_SHARE = 1.0  # of expected improvement at first, which finds basins and is slow at the last digits
 GLOBAL_RESULTS = 64  # after so many results that share has fallen to 1/e
+UNTRIED_SHARE = 2.0  # about half of a batch, while a choice has a value that no design has had
 FIRST_CREDITS = {"trust region": 0.2, "evolution strategy": 0.1, "additive model": 0.08}
 FULL_GAIN = 0.1  # of the gap to the contenders: a local step earns its whole credit only with this much
 HORIZON, HORIZON_A_VARIABLE = 100, 50  # results over which long steps shrink, unless the budget ends sooner
@@ -69,11 +69,14 @@ CONSTRAINED_PLANS: tuple[Plan, ...] = (
     Plan(reach=0.6, beta=4, margin=0.5),
 )
 CONSTRAINED_ZOOM = 0.4  # at least, for the same reason
-MARGIN_UP, MARGIN_DOWN, MARGINS = (
-    1.4,
-    0.8,
-    (0.3, 10),
-)  # the margins' factor after an infeasible step, and a feasible one
+# Until a design is feasible, a margin would only hold a step close to known designs, which are all infeasible.
+INFEASIBLE_PLANS: tuple[Plan, ...] = (
+    Plan(reach=2, beta=0, margin=0),
+    Plan(reach=1, beta=0, margin=-1),
+    Plan(reach=2, beta=0, margin=1),
+)
+MARGIN_UP, MARGIN_DOWN = 1.4, 0.8  # the margins' factor after an infeasible step, and after a feasible one
+MARGINS = (0.3, 10)  # that factor's limits
 # A Gauss-Newton step is long and good, so it is held back where the model is unsure. The other designs start from
 # its end, and measure the slopes there. Here a negative beta only marks such a wary step.
 CURVE_PLANS: tuple[Plan, ...] = (
@@ -111,7 +114,8 @@ MOVED_SHARES = (1, 1, 0.3, 0.05)  # of the variables; the others keep the best d
 
 # A front.
 POPULATION, GENERATIONS = 100, 20  # of the evolution on the models: more cost time and find little more
-FRONT_REACH, FRONT_MARGIN = 0.6, 0.7  # of the descent that refines a pick, as in a plan
+FRONT_REACH, FRONT_MARGIN = 0.6, 1.3  # of the descent that refines a pick, as in a plan
+EARLY_REFERENCE = 0.5  # of the front's range, added to the reference point at first: an early front lacks its ends
 
 # Noise.
 NOISE_SHARE = 0.8  # of the knowledge gradient, whose designs teach much and are seldom the best themselves

@@ -22,8 +22,7 @@ class ExpectedImprovement(Proposer):
     name = "expected improvement"
 
     def claim_share(self, context: Context) -> float:
-        share = tuning.GLOBAL_SHARE * np.exp(-((len(context.observations.rows) / tuning.GLOBAL_RESULTS) ** 2))
-        return max(float(share), 0.001) * (len(context.models.objectives) == 1)
+        return max(tuning.GLOBAL_SHARE * context.earliness, 0.001) * (len(context.models.objectives) == 1)
 
     def propose(self, context: Context) -> Iterator[Floats]:
         space, observations, rng = context.space, context.observations, context.rng

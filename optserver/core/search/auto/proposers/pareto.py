@@ -10,7 +10,7 @@ from optserver.core.arrays import Floats
 from optserver.core.search.auto import tuning
 from optserver.core.search.auto.breeding import breed_offspring
 from optserver.core.search.auto.descent import Goal, Region, compute_metric, descend, lower_bound
-from optserver.core.search.auto.hypervolume import Hypervolume
+from optserver.core.search.auto.hypervolume import MARGIN, Hypervolume
 from optserver.core.search.auto.observations import sort_best_first
 from optserver.core.search.auto.proposer import MOST_DESCENTS, Context, Proposer
 from optserver.core.search.sampling import latin_hypercube
@@ -34,6 +34,7 @@ class _FrontSearch:
     def __init__(self, context: Context) -> None:
         self._space, self._observations, self._models = context.space, context.observations, context.models
         self._batch, self._rng = context.batch, context.rng
+        self._reference_margin = MARGIN + tuning.EARLY_REFERENCE * context.earliness
         objectives = self._models.objectives
         self._beta = self._rng.choice(objectives[0].betas)
         self._normal_samples = ndtri(latin_hypercube(OUTCOMES, len(objectives), self._rng).clip(0.03, 0.97))
@@ -74,7 +75,7 @@ class _FrontSearch:
         if observations.is_noisy and len(known):
             known = self._models.predict_objectives(observations.features[: len(known)])
         predicted = np.minimum(self._models.predict_objectives(candidates), observations.objectives.max(axis=0))
-        volume = Hypervolume(_choose_extent(known, predicted), self._rng)
+        volume = Hypervolume(_choose_extent(known, predicted), self._rng, self._reference_margin)
         volume.add(known[:, None])
         volume.add(
             self._sample_outcomes(np.vstack([observations.pending, self._space.features(self._batch.designs)[0]]))

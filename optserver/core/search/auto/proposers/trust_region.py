@@ -33,6 +33,7 @@ class TrustRegion(Proposer):
         is_constrained = bool(context.observations.excesses.shape[1])
         region = place_region(context, max(self.zoom, tuning.CONSTRAINED_ZOOM * is_constrained))
         plans = tuning.CONSTRAINED_PLANS if is_constrained else tuning.PLANS
+        plans = plans if context.observations.feasible[0] or not is_constrained else tuning.INFEASIBLE_PLANS
         for _, plan, models in self.follow_plans(context, plans):
             candidates = search_region(context, region, plan, models)
             yield candidates[_may_gain(context, region.centre, candidates, max(plan.beta, 0), models)]
@@ -89,7 +90,7 @@ def search_region(context: Context, whole: Region, plan: Plan, models: Models) -
     if models.predict_violation(space.features(best[None])[0]) > 0:  # a descent can get lost on steep models
         shorter = np.where(space.is_choice, best, region.centre + BACKTRACKS[:, None] * (best - region.centre))
         shorter = snap_candidates(space, shorter)
-        best = shorter[(models.predict_violation(space.features(shorter)[0]) <= 0).argmax()]
+        best = shorter[models.predict_violation(space.features(shorter)[0]).argmin()]
     return np.vstack([best, candidates])
 
 
