@@ -25,6 +25,8 @@ class RunningSolve:
     run: Run
     number: int
     started_at: datetime
+    batch_job: str
+    batch_wait: str
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,13 @@ def describe_workers(user: User) -> list[WorkerStatus]:
     now = timezone.now()
     workers = visible_to(user).filter(seen_at__gt=now - WINDOW).select_related("token__team").order_by("name", "pk")
     connected = set(Worker.objects.connected().values_list("pk", flat=True))
-    under_way: dict[UUID, list[tuple[UUID, int, datetime]]] = defaultdict(list)
+    under_way: dict[UUID, list[tuple[UUID, int, datetime, str, str]]] = defaultdict(list)
     attempts = Attempt.objects.filter(worker__in=workers)
-    columns = ("worker", "evaluation__run", "evaluation__number", "started_at")
-    for worker_id, run_id, number, started_at in attempts.filter(state=Attempt.State.LEASED).values_list(*columns):
-        under_way[worker_id].append((run_id, number, started_at))
+    columns = ("worker", "evaluation__run", "evaluation__number", "started_at", "batch_job", "batch_wait")
+    for worker_id, run_id, number, at, job, wait in attempts.filter(state=Attempt.State.LEASED).values_list(*columns):
+        under_way[worker_id].append((run_id, number, at, job, wait))
     finished = _finished(attempts, now - WINDOW)
-    named = {run_id for solves in under_way.values() for run_id, _, _ in solves}
+    named = {run_id for solves in under_way.values() for run_id, *_ in solves}
     named |= {UUID(run_id) for worker in workers for run_id in worker.set_aside}
     runs = Run.objects.visible_to(user).select_related("project").defer("project__definition").in_bulk(named)
 
@@ -76,15 +78,13 @@ def describe_workers(user: User) -> list[WorkerStatus]:
         solves = under_way[worker.pk][-worker.slots :]  # a slot is refilled while its report is still on its way
         ok, failed, seconds = finished.get(worker.pk, (0, 0, 0.0))
         start, end = max(worker.joined_at, now - WINDOW), now if worker.pk in connected else worker.seen_at
-        seconds += sum(max((end - max(at, start)).total_seconds(), 0) for _, _, at in solves)
+        seconds += sum(max((end - max(at, start)).total_seconds(), 0) for _, _, at, _, wait in solves if not wait)
         barred = ((runs.get(UUID(run_id)), reason) for run_id, reason in worker.set_aside.items())
         return WorkerStatus(
             worker,
             state=_state(worker, worker.pk in connected, bool(solves)),
             running=len(solves),
-            solves=[RunningSolve(runs[run_id], number, at) for run_id, number, at in solves if run_id in runs][
-                :SHOWN_SOLVES
-            ],
+            solves=[RunningSolve(runs[solve[0]], *solve[1:]) for solve in solves if solve[0] in runs][:SHOWN_SOLVES],
             busy=min(seconds / (worker.slots * max((end - start).total_seconds(), 1)), 1),
             ok=ok,
             failed=failed,

@@ -116,6 +116,7 @@ def test_a_job_gets_its_resources_and_says_so_when_they_are_too_few(cluster, slu
             cluster, run, "log"
         )
     assert cluster.finish(hungry)[0]["reason"].startswith("out of memory: ")
+    assert cluster.evaluation(hungry)["seconds"] > 0
     wait_for(lambda: "more than the partition has (PartitionConfig)" in cluster.run(too_large)["remark"])
     wait_for(lambda: "It said: Slurm did not take the job: " in cluster.run(refused)["remark"])
     assert set(slurm.call("squeue", "-h", "--states=all", "--format=%k").splitlines()) == {"from the site"}

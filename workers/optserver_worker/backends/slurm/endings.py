@@ -32,7 +32,9 @@ def judge_end(folder: JobFolder, entry: QueueEntry | None) -> tuple[Outcome, str
         return Unfinished(folder.lease), FREE_ENDS[state]
     if state in FAILURES and STARTED in names:
         status = folder.read_status()
-        report = report or Report(lease=folder.lease, log=status.log, progress=status.progress)
+        report = report or Report(
+            lease=folder.lease, log=status.log, progress=status.progress, seconds=folder.measure_seconds()
+        )
         reason = f"{FAILURES[state]}: Slurm ended the job; raise {ADVICE[state]} in [solver.resources]"
         return report.model_copy(update={"reason": reason, "try_later": False, "log": f"{report.log}\n{output}"}), ""
     if report:

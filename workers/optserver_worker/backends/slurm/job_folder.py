@@ -83,6 +83,12 @@ class JobFolder:
             return file.read().decode(errors="replace").strip()
         return ""
 
+    def measure_seconds(self) -> float:
+        """From the job's start to the last that was written of it."""
+        with contextlib.suppress(FileNotFoundError):
+            return max(path.stat().st_mtime for path in self.path.iterdir()) - (self.path / STARTED).stat().st_mtime
+        return 0.0
+
     def delete(self) -> None:
         """The order goes first, so that half a folder is never taken for a job."""
         with contextlib.suppress(OSError):
