@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 from tests.chromium import launch
 from tests.servers import Server
 
-MOVES = 30
-WIDTHS = (1280, 1920, 3600)  # at the last, all 30 variables are in view
+MOVES = 20
+WIDTHS = (1280, 3600)  # at the last, all 30 variables are in view
 MAKE_RUN = """
     import numpy as np
     from optserver.core.problem import Problem
@@ -60,12 +60,20 @@ def report_redraw() -> None:
         page.locator(".slice-head .badge").nth(3).wait_for()
         print(f"Opening it took the server {sum(process.cpu_times()[:2]) - before:.1f} s of CPU time.")
         page.evaluate("document.getElementById('pair').hidden = true; content.style.maxWidth = 'none'")
-        print("| Window | Median | Slowest tenth | The server's CPU time | Load |")
+        browser = context.new_cdp_session(page)
+        browser.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def read_cpu_times() -> np.ndarray:
+            metrics = {metric["name"]: metric["value"] for metric in browser.send("Performance.getMetrics")["metrics"]}
+            return np.array([sum(process.cpu_times()[:2]), metrics["TaskDuration"]])
+
+        print("| Window | Median | Slowest tenth | The server's CPU time | The page's CPU time | Load |")
         for width in WIDTHS:
             page.set_viewport_size({"width": width, "height": 900})
             page.wait_for_timeout(3000)
-            before = sum(process.cpu_times()[:2])
+            page.evaluate(MOVE, 0)
+            before = read_cpu_times()
             times = [page.evaluate(MOVE, 5 + 6 * move) for move in range(MOVES)]
-            spent = 1000 * (sum(process.cpu_times()[:2]) - before) / MOVES
+            spent = " | ".join(f"{each:.0f} ms" for each in 1000 * (read_cpu_times() - before) / MOVES)
             middle, slow = np.quantile(times, [0.5, 0.9])
-            print(f"| {width} px | {middle:.0f} ms | {slow:.0f} ms | {spent:.0f} ms | {psutil.getloadavg()[0]:.1f} |")
+            print(f"| {width} px | {middle:.0f} ms | {slow:.0f} ms | {spent} | {psutil.getloadavg()[0]:.1f} |")

@@ -14,7 +14,7 @@ from optserver.core.prediction.predictor import Predictor
 from optserver.core.space import Space
 
 # A redraw has about this many kernel values to spend: designs × results × processes. It trades detail for time.
-SLICES_WORK, PLANE_WORK = 700_000, 2_500_000
+SLICES_WORK, PLANE_WORK = 500_000, 2_500_000
 FEWEST_ALONG, MOST_ALONG = 7, 41  # designs along a variable
 FEWEST_ACROSS = 17  # designs along each side of a plane
 

@@ -4,12 +4,14 @@ import copy
 from typing import Self
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtri
 
 from optserver.core.arrays import Floats
 from optserver.core.surrogate.kernel import JITTER, Hyperparameters, Inputs, Kernel, apply_metric, normalize_metric
 from optserver.core.surrogate.scaling import Scaling
 
+LARGE = 400  # results; past this, it pays to multiply by the whitener as the triangle that it is
 RESCUE = 1e-9  # of each result's variance: the noise that is added where rounding breaks a factorization
 
 
@@ -59,7 +61,8 @@ class GaussianProcess:
         """The mean, (n, outputs), and the norm of the standard deviations of all outputs, (n,); eqs. 5 and 6."""
         inputs = self._map(points)
         between = self._kernel.between(inputs, self._inputs).matrix
-        whitened, prior = between @ self._whitener.T, self._kernel.variance(inputs)
+        prior, whitener = self._kernel.variance(inputs), self._whitener
+        whitened = dtrmm(1.0, whitener, between.T, lower=True).T if len(whitener) > LARGE else between @ whitener.T
         variance = np.maximum(prior - np.einsum("ij,ij->i", whitened, whitened), JITTER * prior)
         return between @ self._coefficients + self._offset, self._scale * np.sqrt(variance)
 

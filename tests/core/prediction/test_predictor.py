@@ -153,3 +153,11 @@ def test_a_power_law_of_any_size_is_found_and_an_output_may_be_missing_from_some
     guess = plan(solve, 20).predict({"x": 2, "y": 1.5})
     assert guess["law"].mean == pytest.approx(2e150 / 1.5**3, rel=0.01)
     assert guess["wave"].mean == pytest.approx(math.sin(4), abs=0.02)
+
+
+def test_many_results_are_all_learned_from_and_leave_a_true_range():
+    optimizer, rng = Optimizer(Problem.from_dict({"variables": [X, Y]}), "lhs", noisy=False), np.random.default_rng(0)
+    for x, y in rng.uniform(1, 3, (450, 2)):
+        optimizer.tell({"x": x, "y": y}, {"f": math.sin(5 * x) * y})
+    guess = optimizer.predict({"x": 2, "y": 2})["f"]
+    assert abs(guess.mean - 2 * math.sin(10)) < 3 * guess.std < 0.03
