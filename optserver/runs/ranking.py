@@ -46,9 +46,8 @@ class Ranking:
         return cls(none, nothing, nothing, none, np.zeros(count, dtype=np.int64))
 
     def select(self, rows: Ints) -> "Ranking":
-        arrays = (self.withheld, self.estimates, self.stds, self.outliers, self.repeat_of)
-        withheld, estimates, stds, outliers, repeat_of = (array[rows] for array in arrays)
-        return Ranking(withheld, estimates, stds, outliers, repeat_of, self.is_erratic)
+        estimates, stds = self.estimates[rows], self.stds[rows]
+        return Ranking(self.withheld[rows], estimates, stds, self.outliers[rows], self.repeat_of[rows], self.is_erratic)
 
 
 @dataclass

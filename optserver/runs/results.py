@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -156,10 +156,12 @@ class Results:
     def select(self, rows: Ints) -> "Results":
         """Some of its rows, which keep their ranking."""
         columns = {each.name: getattr(self, each.name) for each in fields(self)}
-        selected = {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
+        selected: dict[str, Any] = {
+            name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)
+        }
         selected["reasons"] = [self.reasons[row] for row in rows]
         selected["other_outputs"] = {name: column[rows] for name, column in self.other_outputs.items()}
-        return Results(**columns | selected | {"is_whole": False, "known_ranking": self.ranking.select(rows)})
+        return replace(self, **selected, is_whole=False, known_ranking=self.ranking.select(rows))
 
     def list_other_outputs(self, row: int) -> dict[str, float]:
         return {name: float(column[row]) for name, column in self.other_outputs.items() if not np.isnan(column[row])}

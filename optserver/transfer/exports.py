@@ -32,7 +32,8 @@ def as_csv(run: Run) -> Iterator[str]:
 
 def _list_estimate_columns(found: results.Results) -> dict[str, Floats]:
     """None unless the solver is noisy or has disagreed with itself."""
-    ranking, columns = found.ranking, {}
+    ranking = found.ranking
+    columns: dict[str, Floats] = {}
     if not ranking.is_erratic:
         return {}
     for objective, means, stds in zip(
