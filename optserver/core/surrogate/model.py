@@ -144,10 +144,10 @@ class ConstraintModel:
         return mean - self.thresholds + margin * std, jacobian + margin * by_std
 
     def predict_log_chance(self, points: Floats) -> Floats:
-        """(n,): of being feasible."""
+        """(n,): of being feasible, with its own margin if it has one."""
         mean, std = self.process.predict(points)
         scores = (self.thresholds - mean).min(axis=1) / (std * self._share)
-        return log_ndtr(scores)
+        return log_ndtr(scores - (self.own_margin or 0))
 
     def differentiate_log_chance(self, point: Floats) -> tuple[float, Floats]:
         """The same at one point, and its gradient."""
@@ -155,6 +155,7 @@ class ConstraintModel:
         worst = (mean - self.thresholds).argmax()
         score = (self.thresholds - mean)[worst] / (std * self._share)
         by_score = -(jacobian[worst] / self._share + score * by_std) / std
+        score -= self.own_margin or 0
         return log_ndtr(score), np.sqrt(2 / np.pi) / erfcx(-score / np.sqrt(2)) * by_score
 
     @property

@@ -16,8 +16,8 @@ GLOBAL_SPACING = 0.01  # in the mean coordinate: the global models count closer 
 
 # Failures.
 # A design keeps a margin of standard deviations from a failing region: more fail less often, and arrive later. It
-# rises with each failure and falls with each success, so that it settles where a sixth of the designs fail.
-FAILURE_MARGIN, FAILURE_UP, FAILURE_DOWN, FAILURE_MARGINS = 0.0, 0.35, 0.07, (0.0, 2.5)
+# rises with each failure and falls with each success, so that it settles where an eighth of the designs fail.
+FAILURE_MARGIN, FAILURE_UP, FAILURE_DOWN, FAILURE_MARGINS = 0.0, 0.4, 0.06, (0.0, 5.0)
 
 # The shares of a batch. Each proposer's credit is added to its own entry, which depends on the objective's roughness.
 CREDIT_MEMORY = 0.93  # of a credit, after one more result
