@@ -1,7 +1,7 @@
 """One objective: steps from the best design, each to the least lower confidence bound within a trust region."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,12 +62,17 @@ class TrustRegion(Proposer):
 
 
 def place_region(context: Context, zoom: float) -> Region:
-    """Around the feasible design with the best mean, and as large as the good designs are spread."""
+    """Around the feasible design with the best mean, and as large as the good designs are spread.
+
+    A centre keeps the margin from a failing region if it can, since a step that breaks the margin falls back on it.
+    """
     observations, models = context.observations, context.models
     metric = compute_metric(context.space, models.objectives, models.constraints)
     size = tuning.GOOD_A_VARIABLE * context.space.dim + 3
     good, feasible = observations.select_parents(size), max(observations.feasible[:size].sum(), 1)
-    centre = good[models.objectives[0].predict(observations.features[:feasible])[0].argmin()]
+    features = observations.features[:feasible]
+    risks = replace(models, constraints=[]).predict_violation(features)
+    centre = good[np.lexsort((models.objectives[0].predict(features)[0], risks))[0]]
     steps = observations.unit[1:size] - good[0]
     lengths = np.sqrt(((steps @ metric) * steps).sum(axis=1))
     return Region(centre, metric, zoom * max(float(np.median(lengths)), 1e-6))
