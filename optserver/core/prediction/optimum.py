@@ -44,7 +44,8 @@ def list_active_constraints(predictor: Predictor, point: Floats) -> list[ActiveC
 
     The gain is the difference of two optima near the design. So it counts the next constraint that would be met.
     """
-    query, space, found = predictor.query(point[None], with_std=False), predictor.space, []
+    query, space = predictor.query(point[None], with_std=False), predictor.space
+    found: list[ActiveConstraint] = []
     axes = np.flatnonzero(space.levels == 0)
     present: _Optimum | None = None
     for name, constraint in predictor.constraints.items():

@@ -54,7 +54,7 @@ def _overview(run: Run, query: QueryDict) -> dict[str, Any]:
     predictor, best = models.explorer.predictor, models.explorer.best_row
     front = thinned(found.numbers[found.best_rows()], MOST_STARTS).tolist()
     wanted = [int(text) for text in query.getlist("evaluation")[:2] if re.fullmatch("[0-9]{1,9}", text)]
-    labelled = [
+    labelled: list[tuple[str, list[int]]] = [
         (
             "Front"
             if len(front) > 1 and len(run.problem.objectives) > 1
@@ -63,13 +63,13 @@ def _overview(run: Run, query: QueryDict) -> dict[str, Any]:
             else "Closest",
             [] if best is None else [best + 1, *front],
         ),
-        ("Baseline", [baseline and baseline.number]),
+        ("Baseline", [baseline.number] if baseline else []),
         ("Shortlist", notes.shortlist(run)[:MOST_STARTS]),
         ("", wanted),
     ]
     labels: dict[int, str] = {}
     for label, numbers in labelled:
-        labels = labels | {n: label for n in numbers if n and n <= len(found) and n not in labels}
+        labels = labels | {n: label for n in numbers if 0 < n <= len(found) and n not in labels}
     starts = [
         {"number": n, "label": label, "point": found.points[n - 1], "values": _list_values(found, n - 1)}
         for n, label in labels.items()

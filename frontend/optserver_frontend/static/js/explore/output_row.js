@@ -1,7 +1,7 @@
 /** One output: its prediction for the design, how well it is predicted, and its slices on one axis. */
 import { formatNumber, withUnit } from "../charts/numbers.js";
 import { Scale, extent } from "../charts/scales.js";
-import { fill, h } from "../dom.js";
+import { h, refill } from "../dom.js";
 import { limitsText } from "../run/designs.js";
 import { PADDING, SliceChart } from "./slice_chart.js";
 import { GOOD, ROUGH, confidence, isChoice, predictionTexts } from "./values.js";
@@ -112,7 +112,7 @@ export class OutputRow {
       label.style.top = `calc(${PADDING}px + ${share.pixel(tick.value)} * (100% - ${2 * PADDING}px))`;
       return label;
     });
-    fill(
+    refill(
       this.head,
       h("h2", {}, withUnit(output)),
       h("span", { class: "muted" }, [output.goal, limitsText(output)].filter(Boolean).join(", ")),

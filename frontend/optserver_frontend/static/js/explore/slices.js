@@ -126,7 +126,7 @@ export function mountSlices(card, state) {
     predict();
   });
   state.on("point", () => {
-    for (const slider of sliders.values()) slider.showValue();
+    for (const slider of sliders.values()) slider.followPoint();
     predict();
   });
   const fillView = () =>

@@ -1,6 +1,6 @@
 /** The controls of one variable, above its slices. */
 import { withUnit } from "../charts/numbers.js";
-import { fill, h } from "../dom.js";
+import { h, refill } from "../dom.js";
 import { isChoice, scaleOf, snap, spacingOf, valueText } from "./values.js";
 
 const POSITIONS = 200;
@@ -23,6 +23,7 @@ function listStops(places, excesses, colour, otherwise) {
 export class Slider {
   /** @type {number[]} Those of its slice, whose ends are the slider's. */
   values;
+  #shown = NaN;
 
   /** @param {import("./state.js").ExploreState} state */
   constructor(state, variable) {
@@ -53,6 +54,11 @@ export class Slider {
     this.showValue();
   }
 
+  /** Writing to a control costs a layout, so only a value that has changed is written. */
+  followPoint() {
+    if (this.state.point[this.variable.column] !== this.#shown) this.showValue();
+  }
+
   showValue() {
     const { range, values, variable } = this;
     const number = this.state.point[variable.column];
@@ -60,9 +66,9 @@ export class Slider {
     Object.assign(range, { min, max, step });
     range.value = this.#isByStep ? number : this.#scale.pixel(number);
     range.setAttribute("aria-valuetext", valueText(variable, number));
-    this.field.value = number;
-    fill(this.ends[0], valueText(variable, values[0], 3));
-    fill(this.ends[1], valueText(variable, values.at(-1), 3));
+    this.field.value = this.#shown = number;
+    refill(this.ends[0], valueText(variable, values[0], 3));
+    refill(this.ends[1], valueText(variable, values.at(-1), 3));
   }
 
   /** @param {{values: number[], excesses: number[], failure: number[] | null, isInactive: boolean}} slice */
@@ -81,6 +87,7 @@ export class Slider {
         "transparent",
       );
     this.strip.style.background = [failing, listStops(places, excesses, RED, CLEAR)].filter(Boolean).join(", ");
+    if (isInactive === this.field.disabled) return;
     this.element.classList.toggle("is-inactive", isInactive);
     this.element.title = isInactive ? `Active only if ${this.variable.active_if}` : "";
     this.field.disabled = this.range.disabled = isInactive;
