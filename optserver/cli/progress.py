@@ -16,6 +16,7 @@ from optserver.findings.stall import find_stall
 from optserver.runs import events, results
 from optserver.runs.allowance import Allowance
 from optserver.runs.models import Evaluation, Run, Study
+from optserver.runs.ranking import allows_for_noise
 
 UPDATE_SECONDS = 0.5
 LOG_SECONDS = 30.0
@@ -141,7 +142,7 @@ class RunDisplay(_Display):
         self._failed.update(zip(found.numbers[counted].tolist(), found.failed[counted].tolist(), strict=True))
         self._costs.update(zip(found.numbers[counted].tolist(), found.costs[counted].tolist(), strict=True))
         self._is_ranked = False
-        if found.is_whole or not found.problem.run.allows_for_noise:  # a noisy result changes every estimate
+        if found.is_whole or not allows_for_noise(found.run):  # a noisy result changes every estimate
             self._rank(found)
 
     def _rank(self, found: results.Results) -> None:

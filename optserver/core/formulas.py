@@ -77,6 +77,11 @@ class Formulas:
                 needed.update(formula.names)
         return [name for name in self.by_name if name in needed]
 
+    def list_reduced(self, name: str) -> set[str]:
+        """The outputs and formulas that go into a list of which this formula makes one number."""
+        reduced = self.by_name[name].reduced_names
+        return {*self.list_needed(reduced), *self.list_solver_outputs(reduced)}
+
     def spell_out(self, name: str) -> dict[str, str]:
         """The text of every formula that a name takes; none for what is not computed."""
         return {needed: self.by_name[needed].text for needed in self.list_needed([name])}

@@ -151,10 +151,21 @@ def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: b
     at_hand = {*outputs, *formulas.given, *(o.name for o in problem.objectives if o.curve_names)}
     chosen = []
     for name, formula in formulas.by_name.items():
-        if at_hand.issuperset(formula.names):
+        limited = list_reduced_constraints(problem, name) if name in outputs else []
+        lacks_a_list = any(type(outputs.get(each)) in (int, float) for each in limited)
+        if at_hand.issuperset(formula.names) and not lacks_a_list:
             at_hand.add(name)
             chosen.append(name)
     return chosen
+
+
+def list_reduced_constraints(problem: Problem, name: str) -> list[str]:
+    """Those that a formula takes for lists. A table has only the worst element of each, which cannot give its value."""
+    formulas = problem.formulas
+    if not formulas.by_name[name].reduced_names:
+        return []
+    reduced = formulas.list_reduced(name).intersection(problem.output_names[len(problem.objectives) :])
+    return [each for each in reduced if not formulas.is_known(each)]
 
 
 def _require_outputs(

@@ -209,7 +209,7 @@ class Optimizer:
 
     def fit(self) -> Fit:
         """Where one objective fits curves: each parameter's interval, and those that the data cannot tell apart."""
-        return assess_history(self._search.history, self._assess().front)
+        return assess_history(self._search.history, self._assess())
 
     def to_dataframe(self) -> "DataFrame":
         """`results()` as a pandas table, with the columns of an export."""

@@ -57,16 +57,16 @@ class RunSettings(StoppingRules):
         return self.algorithm in ("ga", "ipe")
 
     @property
+    def _is_paced_by_seed(self) -> bool:
+        """Whether its seed's promise takes whole generations. In a plan, only pruning depends on what has finished."""
+        return self.seed is not None and (self.prune or not self.is_plan)
+
+    @property
     def is_steady(self) -> bool:
         """Whether a free slot is refilled without waiting for its generation."""
         if self.steady is not None:
             return self.steady
-        return self.is_plan or (self.algorithm == "auto" and self.seed is None)
-
-    @property
-    def allows_for_noise(self) -> bool:
-        """Whether a stored run may hold several results of a design, and be ranked by estimates."""
-        return self.algorithm == "auto" if self.noisy is None else self.noisy
+        return not self.is_genetic and not self._is_paced_by_seed
 
     def uses(self, key: str) -> bool:
         """Whether a key has any effect on the chosen algorithm."""
@@ -74,4 +74,4 @@ class RunSettings(StoppingRules):
 
     def batch_for(self, slots: int) -> int:
         """How many evaluations to keep under way when workers offer this many slots."""
-        return self.batch or (SEEDED_BATCH if self.seed is not None and not self.is_plan else slots)
+        return self.batch or (SEEDED_BATCH if self._is_paced_by_seed else slots)

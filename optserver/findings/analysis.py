@@ -46,8 +46,7 @@ class Importance:
 
 def importance(run: Run) -> Importance:
     found, space = results.load(run), Space(run.problem)
-    is_refuted = found.ranking.outliers & found.ranking.is_erratic
-    usable = np.flatnonzero(found.ok & ~found.excluded & ~is_refuted & space.can_place(found.points))
+    usable = np.flatnonzero(found.ok & ~found.excluded & ~found.refuted & space.can_place(found.points))
     curved = _residuals(run, usable)
     learned = []
     for column, objective in enumerate(run.problem.objectives):

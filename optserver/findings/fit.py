@@ -17,7 +17,8 @@ def describe_fit(run: Run) -> Fit:
     found, space = results.load(run), Space(problem)
     if not found.front.any():
         return Fit(remarks=[NO_RESULT])
-    best, usable = found.best_rows()[0], np.flatnonzero(found.ok & ~found.excluded & space.can_place(found.points))
+    best = found.best_rows()[0]
+    usable = np.flatnonzero(found.ok & ~found.excluded & ~found.refuted & space.can_place(found.points))
     rows = np.r_[best, usable[usable != best]]
 
     def read(places: Ints) -> dict[int, Floats]:

@@ -14,6 +14,7 @@ from django.db import transaction
 from django.db.models import Max
 
 from optserver.core.errors import InputError
+from optserver.core.history import FULL_FIDELITY
 from optserver.core.prediction import parts
 from optserver.core.prediction.tolerances import PARTS
 from optserver.core.space import Space
@@ -67,7 +68,7 @@ def solve_parts(run: Run, design: Values | None, scatter: Values, count: int, us
     drawn = parts.draw_parts(problem, point, PARTS)
     if not len(allowed := drawn[Space(wide).allows(drawn)][:count]):
         raise InputError("Every part breaks a constraint on variables, so there is nothing to solve.")
-    twin = run.evaluations.filter(point=pack(point)).order_by("number").first()
+    twin = run.evaluations.filter(point=pack(point), fidelity=FULL_FIDELITY).order_by("number").first()
     name = f"Parts of {f'evaluation {twin.number}' if twin else 'a design'} of run {run.number}"
     with transaction.atomic():
         ready = projects.ready(wide, files.manifest(run.files))

@@ -14,7 +14,7 @@ from optserver.formats.data_table import DataTable
 from optserver.formats.result_table import EXCLUDED
 from optserver.formats.text import decode
 
-FORMAT = 1
+FORMAT = 2  # a reader of format 1 would take a cheap fidelity's results for the last one's
 
 
 def is_json(content: bytes) -> bool:

@@ -28,7 +28,13 @@ def list_level_names(columns: Columns, problem: Problem) -> list[str]:
         return [level.name for level in problem.fidelities]
     column = find_level_column(columns, problem)
     names = [] if column is None else list(filter(None, dict.fromkeys(columns.table.texts(column))))
-    return names[:MOST_NAMED] if len(names) > 1 else []
+    return names[:MOST_NAMED] if len(names) > 1 or not _has_front(columns) else []
+
+
+def _has_front(columns: Columns) -> bool:
+    """Of our own export. Only the last level has one, so without it a lone level may be a cheap one."""
+    column = columns.extra("front")
+    return column is not None and "true" in map(fold, set(columns.table.cells(column)))
 
 
 def read_levels(columns: Columns, problem: Problem, chosen: str, wanted: Bools) -> Ints:
@@ -40,15 +46,18 @@ def read_levels(columns: Columns, problem: Problem, chosen: str, wanted: Bools) 
         cause = f"has no column '{FIDELITY}'; choose the fidelity at which it was solved: {', '.join(names)}"
         raise InputError(cause, (FIDELITY,))
     if names and not chosen and not problem.fidelities:
-        raise InputError(f"has results of several fidelities; choose the one to take: {', '.join(names)}", (FIDELITY,))
+        found = "several fidelities" if len(names) > 1 else "a fidelity that may be a cheap one"
+        raise InputError(f"has results of {found}; choose the one to take: {', '.join(names)}", (FIDELITY,))
     number = problem.find_fidelity(chosen) if chosen and problem.fidelities else 0
     if column is None or not names:
         return np.full(len(wanted), number)
     cells = columns.table.texts(column)
     numbers = {chosen: number} if chosen else {name: problem.find_fidelity(name) for name in names}
     folded = {fold(name): name for name in names}
-    found = {cell: numbers.get(cell if cell in names else folded.get(fold(cell), ""), LEFT_OUT) for cell in set(cells)}
-    levels = np.array([found[cell] for cell in cells], dtype=np.int64)
+    by_cell = {
+        cell: numbers.get(cell if cell in names else folded.get(fold(cell), ""), LEFT_OUT) for cell in set(cells)
+    }
+    levels = np.array([by_cell[cell] for cell in cells], dtype=np.int64)
     if not chosen and len(unknown := np.flatnonzero(wanted & (levels == LEFT_OUT))):
         cell, line = cells[unknown[0]], columns.table.lines[unknown[0]]
         raise InputError(f"line {line}: there is no fidelity '{cell[:40]}'; {suggestion(cell, names)}", (FIDELITY,))

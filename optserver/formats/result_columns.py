@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from optserver.core.errors import InputError
+from optserver.core.gate import list_reduced_constraints
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.schema import suggestion
 from optserver.formats.cells import fold, split_unit
@@ -109,7 +110,7 @@ def list_result_names(problem: Problem) -> list[str]:
 
 
 def _choose_outputs(problem: Problem, at_hand: Container[str]) -> list[str]:
-    """Where a formula's sources are not all at hand, its own value stands in for them."""
+    """Where a formula's sources are not all at hand, or may be lists, its own value stands in for them."""
     sources: dict[str, list[str]] = {name: [] for name in problem.formulas.given}
 
     def gather(used: Iterable[str]) -> list[str]:
@@ -117,7 +118,8 @@ def _choose_outputs(problem: Problem, at_hand: Container[str]) -> list[str]:
 
     for name, formula in problem.formulas.by_name.items():
         sources[name] = gather(formula.names)
-        if name in at_hand and not all(source in at_hand for source in sources[name]):
+        is_lacking = not all(source in at_hand for source in sources[name])
+        if name in at_hand and (is_lacking or list_reduced_constraints(problem, name)):
             sources[name] = [name]
     return gather(problem.output_names)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
 from django.contrib.auth.models import User
@@ -96,9 +97,15 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
     may_fail_otherwise = has_other_cases or any(rule not in problem.reading_rules for rule in read_as_before)
     same_cases = [case.name for case in problem.cases if case in before.cases]
 
-    def is_current(name: str) -> bool:
+    def is_stale(name: str) -> bool:
         case, bare = split_name(name, same_cases)
-        return stale.isdisjoint({name, bare}) and (bool(case) or not has_other_cases)
+        return not stale.isdisjoint({name, bare}) or (has_other_cases and not case)
+
+    @cache
+    def is_current(name: str) -> bool:
+        """What was computed is only as current as all that it came from."""
+        sources = before.formulas.list_solver_outputs([name])
+        return not any(map(is_stale, [name, *sources, *before.name_curves(sources)]))
 
     levels = match_levels(before, problem)
     finished = run.evaluations.filter(status__in=(Status.OK, Status.FAILED)).defer(None).order_by("number")

@@ -3,9 +3,11 @@
 from collections.abc import Collection
 from uuid import UUID
 
+import numpy as np
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
+from optserver.core.arrays import Bools, Floats
 from optserver.core.history import FULL_FIDELITY
 from optserver.core.pruning import FinishedSolve, Pruner, Pruning
 from optserver.runs import events, progress, results, solves
@@ -97,7 +99,15 @@ def _build_pruner(run: Run, before_generation: int | None) -> Pruner:
         for number, tables in sorted(progress.load_tables(solved).items())
         if len(tables) == max(len(run.problem.cases), 1)
     ]
-    return Pruner(run.problem, finished, found.objectives[counted & found.feasible])
+    return Pruner(run.problem, finished, _find_rivals(found, counted))
+
+
+def _find_rivals(found: results.Results, counted: Bools) -> Floats:
+    """Each feasible design once, by the worst of its results, so that one which a repeat has refuted beats nothing."""
+    designs, places = np.unique(found.points[counted], axis=0, return_inverse=True)
+    worst = np.full((len(designs), found.objectives.shape[1]), -np.inf)
+    np.maximum.at(worst, places, found.objectives[counted])
+    return np.delete(worst, places[~found.feasible[counted]], axis=0)
 
 
 def _prune(evaluation: Evaluation, pruning: Pruning) -> None:

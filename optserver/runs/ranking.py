@@ -8,8 +8,10 @@ import threading
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
+from uuid import UUID
 
 import numpy as np
+from django.db.models import QuerySet
 
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import History
@@ -55,6 +57,27 @@ class _Kept:
     lock: threading.Lock = field(default_factory=threading.Lock)  # viewers who ask at once share one fit
     rankings: dict[bool, Ranking] = field(default_factory=dict)
     """With and without the outliers that cannot change the front."""
+
+
+def allows_for_noise(run: Run) -> bool:
+    """Whether it may hold several results of a design, and be ranked by estimates.
+
+    Only `auto` repeats a design, but any run may have taken over repeats from an earlier one.
+    """
+    settings = run.problem.run
+    if settings.noisy is not None or settings.algorithm == "auto":
+        return settings.noisy is not False
+    count = _find_earlier(run.pk).count()
+    return count > 1 and _has_earlier_repeats(run.pk, count)
+
+
+def _find_earlier(run_id: UUID) -> QuerySet[Evaluation]:
+    return Evaluation.objects.filter(run=run_id, generation=0, origin=Evaluation.Origin.EARLIER)
+
+
+@lru_cache(maxsize=256)
+def _has_earlier_repeats(run_id: UUID, count: int) -> bool:
+    return _find_earlier(run_id).values("point", "fidelity").distinct().count() < count
 
 
 def rank(run: Run, found: "Results", finds_outliers: bool) -> Ranking:

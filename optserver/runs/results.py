@@ -20,7 +20,7 @@ from optserver.core.space import Space
 from optserver.runs import events, guests
 from optserver.runs.models import Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
-from optserver.runs.ranking import Ranking, rank
+from optserver.runs.ranking import Ranking, allows_for_noise, rank
 
 _FIELDS = ("number", "generation", "origin", "status", "excluded", "reason", "seconds", "point", "values", "predicted")
 _COST_FIELDS = ("fidelity", "cost", "pruning")
@@ -123,8 +123,13 @@ class Results:
         """Lies far from all that the run's other results suggest."""
         return self._rank(finds_outliers=True).outliers
 
+    @property
+    def refuted(self) -> Bools:
+        """The outliers of a solver that has disagreed with itself. No finding rests on them."""
+        return self.ranking.outliers & self.ranking.is_erratic
+
     def _rank(self, finds_outliers: bool) -> Ranking:
-        if not (self.problem.run.allows_for_noise and len(self)):
+        if not (len(self) and allows_for_noise(self.run)):
             return Ranking.as_measured(len(self), len(self.problem.objectives))
         if self.is_whole:
             return rank(self.run, self, finds_outliers)

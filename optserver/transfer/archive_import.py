@@ -161,7 +161,8 @@ def _check_evaluations(chunk: list[archive.EvaluationRecord], problem: Problem, 
 
 def _has_fitting_cases(record: archive.EvaluationRecord, problem: Problem) -> bool:
     solved = {attempt.case for attempt in record.attempts if attempt.state != "failed"}
-    return solved <= {*(problem.case_names or [""])} and {*(record.cases or ())} <= {*problem.case_names}
+    expected = {""} if problem.is_manual or not problem.cases else {*problem.case_names}  # people enter all at once
+    return solved <= expected and {*(record.cases or ())} <= {*problem.case_names}
 
 
 def _evaluation(run: Run, problem: Problem, record: archive.EvaluationRecord) -> Evaluation:

@@ -16,7 +16,8 @@ from scipy.special import stdtrit
 from optserver.core import blas
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.curves import Curve
-from optserver.core.history import FULL_FIDELITY, History
+from optserver.core.history import History
+from optserver.core.noise import Assessment
 from optserver.core.objectives import Objective
 from optserver.core.problem import Problem
 from optserver.core.space import Space
@@ -104,11 +105,12 @@ def assess_fit(space: Space, objective: Objective, points: Floats, read: Callabl
     return replace(found, curves=curves, remarks=found.remarks + remarks * bool(found.parameters))
 
 
-def assess_history(history: History, front: Ints) -> Fit:
+def assess_history(history: History, assessment: Assessment) -> Fit:
     """The same, for results that are at hand."""
+    front, is_refuted = assessment.front, assessment.outliers & assessment.is_erratic
     if not is_fit(history.problem) or not len(front):
         return Fit(remarks=[NO_RESULT if is_fit(history.problem) else ONLY_FOR_CURVES])
-    known, usable = history.residuals[0], np.flatnonzero(history.ok & (history.fidelities == FULL_FIDELITY))
+    known, usable = history.residuals[0], np.flatnonzero(history.ok & ~is_refuted)
     rows = np.r_[front[0], usable[usable != front[0]]]
 
     def read(places: Ints) -> dict[int, Floats]:

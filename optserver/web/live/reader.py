@@ -11,7 +11,7 @@ from optserver.core.arrays import Ints
 from optserver.core.front import RunningFront
 from optserver.runs import events, guests, results
 from optserver.runs.allowance import Allowance
-from optserver.runs.ranking import Ranking
+from optserver.runs.ranking import Ranking, allows_for_noise
 from optserver.web.live import messages
 from optserver.web.live.findings import REST
 
@@ -90,8 +90,7 @@ class Reader:
 
     def _follow_front(self, found: results.Results | None, has_changed: bool) -> None:
         """With noise, one result may change every estimate. A run that is too fast for that is ranked now and then."""
-        allows_for_noise = self._run.problem.run.allows_for_noise
-        if allows_for_noise and (has_changed or found is not None):
+        if (has_changed or found is not None) and allows_for_noise(self._run):
             self._is_ranked = False
         if not self._is_ranked and (has_changed or self._allowance.is_left):
             self._rank()

@@ -14,6 +14,7 @@ from optserver.dispatch import batch_jobs, eligibility
 from optserver.findings import case_table, details, pictures, value_sheet
 from optserver.runs import guests, results, steering
 from optserver.runs.models import Attempt, Evaluation, Run
+from optserver.runs.ranking import allows_for_noise
 from optserver.teams.models import Role
 from optserver.transfer import exports
 from optserver.transfer.downloads import Download, stored_file
@@ -120,7 +121,7 @@ def _list_attempt_states(evaluation: Evaluation) -> str:
 
 def _list_repeats(run: Run, evaluation: Evaluation) -> list[int]:
     """The other evaluations of its design."""
-    if not run.problem.run.allows_for_noise:
+    if not allows_for_noise(run):
         return []
     twins = run.evaluations.filter(point=evaluation.point, fidelity=evaluation.fidelity).exclude(pk=evaluation.pk)
     return list(twins.order_by("number").values_list("number", flat=True)[:MOST_REPEATS])

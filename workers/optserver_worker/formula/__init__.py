@@ -3,12 +3,14 @@
 import math
 import numbers
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from optserver_worker.formula.operations import (
     EQUALITIES,
+    OPERATIONS,
     Array,
     FormulaError,
     NumberKind,
@@ -69,6 +71,22 @@ class Formula:
                 if len(names) == 1 and len(constants) == step.count - 1:
                     pairs += [(names[0], value) for value in constants if isinstance(value, str)]
         return pairs
+
+    @cached_property
+    def reduced_names(self) -> frozenset[str]:
+        """Those that it takes for lists, as in `mean(stress)` or `stress[0]`."""
+        reduced: set[str] = set()
+        stack: list[set[str]] = []
+        for step in self._instructions:
+            if not isinstance(step, Apply):
+                stack.append({step.name} if isinstance(step, Name) else set())
+                continue
+            names = set().union(*stack[-step.count :])
+            reduces = step.operation in OPERATIONS and OPERATIONS[step.operation].reduces
+            if reduces and (step.count == 1 or step.operation == "index"):
+                reduced |= stack[-step.count]
+            stack[-step.count :] = [set() if step.operation == "list" else names]
+        return frozenset(reduced)
 
     def _run(self, values: Mapping[str, Any], is_batch: bool) -> Operand:
         if missing := [name for name in self.names if name not in values]:

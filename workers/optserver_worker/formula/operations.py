@@ -42,6 +42,7 @@ class Operation:
     fewest: int = 1
     most: int | None = 1
     kind: NumberKind | None = NumberKind.REAL  # None: as wide as its operands, and at least an integer
+    reduces: bool = False  # whether it makes one number of a list
 
     def check_count(self, name: str, count: int) -> None:
         if count < self.fewest or count > (self.most or count):
@@ -59,7 +60,7 @@ def _reduction(reduce: Callable[..., Array], kind: NumberKind | None = None) -> 
     def compute(*values: Array) -> Array:
         return reduce(np.atleast_2d(values[0]) if len(values) == 1 else _stack(*values), axis=0)
 
-    return Operation(compute, most=None, kind=kind)
+    return Operation(compute, most=None, kind=kind, reduces=True)
 
 
 def _log(value: Array, base: Array | None = None) -> Array:
@@ -105,7 +106,9 @@ FUNCTIONS: dict[str, Operation] = {
     "hypot": _reduction(lambda values, axis: np.hypot.reduce(np.abs(values), axis), NumberKind.REAL),
     "any": _reduction(lambda values, axis: np.max(np.sign(np.abs(values)), axis), NumberKind.BOOLEAN),
     "all": _reduction(lambda values, axis: np.min(np.sign(np.abs(values)), axis), NumberKind.BOOLEAN),
-    "len": Operation(lambda values: np.array([float(len(np.atleast_2d(values)))]), kind=NumberKind.INTEGER),
+    "len": Operation(
+        lambda values: np.array([float(len(np.atleast_2d(values)))]), kind=NumberKind.INTEGER, reduces=True
+    ),
     "pow": Operation(_strict(np.power), 2, 2, None),
     "log": Operation(_log, 1, 2),
     "round": Operation(_round, 1, 2, NumberKind.INTEGER),
@@ -136,7 +139,7 @@ OPERATIONS = FUNCTIONS | {
     "or": Operation(lambda *values: functools.reduce(lambda a, b: _choose(a, a, b), values), kind=None),
     "if": Operation(_choose, kind=None),
     "list": Operation(_stack, kind=None),
-    "index": Operation(_index, kind=None),
+    "index": Operation(_index, kind=None, reduces=True),
 }
 EQUALITIES = {"==": True, "in": True, "!=": False, "not in": False}  # what each gives for a match
 # These hand on some of their operands as they are, so booleans stay booleans.
