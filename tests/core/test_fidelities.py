@@ -105,6 +105,13 @@ def test_a_level_that_fails_or_misleads_is_set_aside(coarse):
     assert found.front()[0].outputs["f"] < 1e-3
 
 
+def test_a_vast_stand_in_for_a_failure_stops_nothing():
+    def solve(item):
+        return 1e300 if item["x"] > 0.42 and item["fidelity"] == "fine" else bowl(item)
+
+    assert minimize(solve, problem_of(), budget=12, seed=1).front()[0].outputs["f"] < 0.5
+
+
 @pytest.mark.parametrize("algorithm", ["ga", "ipe", "lhs"])
 def test_other_algorithms_use_the_last_level_and_learn_nothing_from_cheap_results(algorithm):
     optimizer = Optimizer(problem_of(), algorithm, budget=6, seed=1)

@@ -13,18 +13,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from optserver.core.arrays import Floats
+from optserver.core.surrogate.correction_kernels import GROWTHS, MEANS, Kernels, Sample, Scale
 
 DRAWN, MOVED, ROUNDS, KEPT = 48, 24, 2, 8  # sets of hyperparameters: drawn, tried in each round of moves, and used
-# Of the logarithms of δ's hyperparameters: the length scale, and the weights of its linear, quadratic and noise terms.
-MEANS, STDS = np.array([-0.7, 0.0, -1.0, -9.0]), np.array([0.7, 2.0, 2.0, 4.5])
-TREND = 8  # brings the product of two designs that lie far from the centre near 1
-WAVES = 48
-AXIS_STD = 0.5  # of the logarithm of each variable's stretch
 SIZES = np.exp(np.arange(-12, 4, 0.4))  # of δ, in units of the cheap level's spread
 USUAL_SIZE = 0.2
 INDEPENDENT_POINTS = 3  # the points of a curve move together, so they count as no more than this many
 LEAST_LOG_SPREAD = 0.15  # below it, a logarithm is as good as linear
-GROWTHS = 3  # δ is as large everywhere, or proportional to the cheap value, or grows from where that is least
 
 
 class Belief(NamedTuple):
@@ -40,28 +35,6 @@ RELATED = (Belief(1, 0.03, USUAL_SIZE, 0.5), Belief(1, 0.3, USUAL_SIZE, 0.35), B
 UNRELATED = Belief(0, 1e-9, 1, 0.2)
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Designs with their cheap values."""
-
-    points: Floats
-    """(n, k) features, less those of the design around which the correction is to be best."""
-    cheap: Floats
-    """(n, p): p is 1, or the number of a curve's points."""
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Of the cheap level's values."""
-
-    spread: float
-    least: float
-    zero: float
-    """The value at which the quantity itself vanishes."""
-    log_spread: float
-    """Of their logarithms; 0 unless all have one sign."""
-
-
 class Draw(NamedTuple):
     """Names one of the corrections that the pairs leave possible."""
 
@@ -71,66 +44,10 @@ class Draw(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Kernels:
-    """Many sets of δ's hyperparameters at once."""
-
-    normals: Floats
-    """(s, 4 + k): in standard deviations of their prior."""
-    growths: np.ndarray
-    scale: Scale
-
-    def select(self, which: np.ndarray) -> "_Kernels":
-        return _Kernels(self.normals[which], self.growths[which], self.scale)
-
-    def between(self, a: Sample, b: Sample) -> Floats:
-        """(s, len(a), len(b))"""
-        first, second = self._stretch(a), self._stretch(b)
-        products = first @ second.transpose(0, 2, 1)
-        squares = (first**2).sum(axis=2)[:, :, None] + (second**2).sum(axis=2)[:, None] - 2 * products
-        return self._combine(products, squares) * self._grow(a)[:, :, None] * self._grow(b)[:, None]
-
-    def variance(self, a: Sample) -> Floats:
-        """(s, n)"""
-        norms = (self._stretch(a) ** 2).sum(axis=2)[:, :, None]
-        return self._combine(norms, 0 * norms)[:, :, 0] * self._grow(a) ** 2
-
-    def noise(self, a: Sample) -> Floats:
-        """(s, n)"""
-        return np.exp(MEANS[3] + STDS[3] * self.normals[:, 3:4]) * self._grow(a) ** 2 + 1e-10 * self.variance(a) + 1e-14
-
-    def draw(self, a: Sample, seed: int) -> Floats:
-        """(n,): a function from the first set's prior. The Matérn term is a sum of random waves."""
-        rng, points = np.random.default_rng(seed), self._stretch(a)[0]
-        length, linear, quadratic = np.exp(MEANS[:3] + STDS[:3] * self.normals[0, :3])
-        width = points.shape[1]
-        waves = rng.standard_normal((width, WAVES)) / np.sqrt(rng.chisquare(5, WAVES) / 5) / length
-        values = np.sqrt(2 / WAVES) * np.cos(points @ waves + rng.uniform(0, 2 * np.pi, WAVES)).sum(axis=1)
-        values += np.sqrt(TREND * linear) * points @ rng.standard_normal(width)
-        values += TREND * np.sqrt(quadratic) * (points @ rng.standard_normal((width, width)) * points).sum(axis=1)
-        return values / np.sqrt(1 + linear + quadratic) * self._grow(a)[0]
-
-    def _stretch(self, a: Sample) -> Floats:
-        return a.points * np.exp(AXIS_STD * self.normals[:, None, len(MEANS) :]) / np.sqrt(a.points.shape[1])
-
-    def _combine(self, products: Floats, squares: Floats) -> Floats:
-        length, linear, quadratic = np.exp(MEANS[:3] + STDS[:3] * self.normals[:, :3]).T[:, :, None, None]
-        radii, products = np.sqrt(5 * abs(squares)) / length, TREND * products
-        matern = (1 + radii + radii**2 / 3) * np.exp(-radii)
-        return (matern + products * (linear + quadratic * products)) / (1 + linear + quadratic)
-
-    def _grow(self, a: Sample) -> Floats:
-        scale, even = self.scale, np.ones(len(a.cheap))
-        if a.cheap.shape[1] > 1:
-            return np.tile(even, (len(self.growths), 1))
-        proportional = (a.cheap[:, 0] - scale.zero) / (abs(scale.least - scale.zero) + scale.spread)
-        return np.array([even, proportional, 0.5 + 0.5 * abs(a.cheap[:, 0] - scale.least) / scale.spread])[self.growths]
-
-
-@dataclass(frozen=True)
 class _Posterior:
     """For each set of hyperparameters, with ρ and δ's size integrated out."""
 
-    kernels: _Kernels
+    kernels: Kernels
     inverses: Floats
     related: Floats
     """(s,): the logarithm of the evidence, if the cheap level says something of the dear one."""
@@ -142,7 +59,7 @@ class _Posterior:
     """(s,): the square of δ's size."""
 
     @classmethod
-    def of(cls, kernels: _Kernels, sample: Sample, dear: Floats) -> Self:
+    def of(cls, kernels: Kernels, sample: Sample, dear: Floats) -> Self:
         count, weight = len(dear), min(dear.shape[1], INDEPENDENT_POINTS)
         matrices = kernels.between(sample, sample) + kernels.noise(sample)[:, :, None] * np.eye(count)
         whiteners = np.linalg.inv(roots := np.linalg.cholesky(matrices))
@@ -193,7 +110,7 @@ class Correction:
         self._sample, self._dear, self._scale = sample, dear, scale
         rng = np.random.default_rng(0)
         normals = rng.standard_normal((DRAWN, len(MEANS) + sample.points.shape[1]))
-        drawn = _Posterior.of(_Kernels(normals, np.arange(DRAWN) % (GROWTHS + 1) % GROWTHS, scale), sample, dear)
+        drawn = _Posterior.of(Kernels(normals, np.arange(DRAWN) % (GROWTHS + 1) % GROWTHS, scale), sample, dear)
         freedom = max(len(dear) - 1, 1) * min(dear.shape[1], INDEPENDENT_POINTS)
         self.error, self.error_alone = (
             scale.spread * float(np.exp(-logsumexp(each) / freedom)) for each in (drawn.related, drawn.unrelated)
@@ -203,9 +120,9 @@ class Correction:
         for _ in range(ROUNDS * (len(dear) > 3)):
             moved = kernels.select(np.argsort(-evidence, kind="stable")[np.arange(MOVED) % (KEPT // 2)])
             normals = 0.85 * moved.normals + 0.53 * rng.standard_normal(moved.normals.shape)  # keeps their prior
-            moved = _Kernels(normals, moved.growths, scale)
+            moved = Kernels(normals, moved.growths, scale)
             evidence = np.r_[evidence, _Posterior.of(moved, sample, dear).evidence]
-            kernels = _Kernels(np.r_[kernels.normals, normals], np.r_[kernels.growths, moved.growths], scale)
+            kernels = Kernels(np.r_[kernels.normals, normals], np.r_[kernels.growths, moved.growths], scale)
         # Taken by their weights: the likeliest alone would be too sure of themselves.
         order = np.argsort(kernels.growths, kind="stable")
         weights = np.cumsum(np.exp(evidence[order] - logsumexp(evidence)))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from optserver.core import limits
-from optserver.core.arrays import Bools, Floats, Ints
+from optserver.core.arrays import Floats, Ints
 from optserver.core.costs import expect_costs, list_given_costs
 from optserver.core.history import COST_ROUNDING, FULL_FIDELITY, History
 from optserver.core.noise import assess
@@ -18,15 +18,14 @@ from optserver.core.search.algorithm import Proposal, State
 from optserver.core.search.auto.repeats import choose_repeats
 from optserver.core.search.engine import Search
 from optserver.core.search.multifidelity import tuning
+from optserver.core.search.multifidelity.corrected_history import correct_history
 from optserver.core.search.multifidelity.levels import Forecast, Levels, Link, choose_links, forecast, is_broken
 from optserver.core.search.multifidelity.promotion import Promotions
 from optserver.core.settings import RunSettings
 from optserver.core.space import Space
 from optserver.core.stopping.stall import measure_stall
 from optserver.core.surrogate.correction import Draw
-from optserver.core.surrogate.distances import squared_distances
 
-MOST_THINNED = 300
 MEMBERS = 40  # the best results of the last level, which are a generation's population
 SOLVES_A_COST = 4  # about how many designs the cheap search gets for each unit of the budget
 
@@ -117,9 +116,7 @@ class MultiFidelity:
             is_lowest = not (levels.rows[:, link.cheap + 1 :] >= 0).any()
             most_cost = min(tuning.FIRST_COST, tuning.FIRST_SHARE * self._settings.budget)
             first = min(first if is_lowest else between, most_cost / solves.costs[link.cheap])
-            return int(
-                (levels.rows[:, link.cheap] >= 0).sum() - levels.mark(history.pending)[:, link.cheap].sum() >= first
-            )
+            return int(levels.mark(~history.pending)[:, link.cheap].sum() >= first)
         latest = levels.rows[:, link.dear].max()
         since = int((history.fidelities[latest:] == link.cheap).sum())
         return math.floor(since / between + 0.4)
@@ -171,9 +168,8 @@ class MultiFidelity:
 
     def _search_plainly(self, history: History, solves: _Solves, count: int) -> None:
         if count := min(count, solves.count_affordable(FULL_FIDELITY)):
-            self._plain.history = seen = history.select(
-                np.flatnonzero(history.fidelities == FULL_FIDELITY), self._plain.problem
-            )
+            rows = np.flatnonzero(history.fidelities == FULL_FIDELITY)
+            self._plain.history = seen = history.select(rows, self._plain.problem)
             seen.spent = max(self._settings.budget - solves.left, 0)
             chosen = {p.tobytes() for p, f in zip(solves.points, solves.fidelities, strict=True) if f == FULL_FIDELITY}
             step = self._plain.step(count)
@@ -190,15 +186,7 @@ class MultiFidelity:
         history = levels.history
         if not (count := solves.count_affordable(fidelity)) or np.count_nonzero(history.costs) >= limits.EVALUATIONS:
             return
-        # A design stands by its dearest result, and is pending or void only if it has none.
-        used = [FULL_FIDELITY, *(link.cheap for link in links)]
-        has_ended = (levels.known | levels.mark(history.has_failed))[:, used]
-        ranks = 2 * has_ended + (levels.rows[:, used] >= 0)
-        rows = levels.rows[np.arange(len(ranks)), np.array(used)[ranks.argmax(axis=1)]]
-        self._cheap.history = seen = history.select(np.where(rows < 0, levels.firsts, rows), self._cheap.problem)
-        spared = int(history.pending.sum()) + min(2 * count, self._space.dim + 1)
-        is_void = (rows < 0) | _find_crowded(levels, expected, spared)
-        seen.revalue(expected.objectives, expected.excesses + _choose_margins(expected), expected.residuals, is_void)
+        self._cheap.history = seen = correct_history(levels, links, expected, self._cheap.problem, count)
         seen.spent = min(SOLVES_A_COST * history.spent, self._cheap.settings.budget - count)
         step = self._cheap.step(count)
         chosen = {point.tobytes() for point in solves.points}
@@ -232,38 +220,3 @@ class MultiFidelity:
     @property
     def _searches(self) -> dict[str, Search]:
         return {"plain": self._plain, "cheap": self._cheap}
-
-
-def _choose_margins(expected: Forecast) -> Floats:
-    """(q,): by how much each bound is tightened, so that the cheap search's best designs are likely to hold."""
-    open_ = np.flatnonzero(expected.excess_stds.any(axis=1))[-10:]
-    if not len(open_):
-        return np.zeros(expected.excesses.shape[1])
-    margins = tuning.MARGIN * np.median(expected.excess_stds[open_], axis=0)
-    for _ in range(4):  # where the feasible region is narrow, some design must stay in it
-        if (expected.excesses + margins <= 0).all(axis=1).any():
-            return margins
-        margins = margins / 2
-    return 0 * margins
-
-
-def _find_crowded(levels: Levels, expected: Forecast, spared: int) -> Bools:
-    """(designs,): cheap results that lie far closer to a better one than the correction can tell apart.
-
-    They would keep the search's steps short, though each new correction moves the optimum. The latest are spared.
-    """
-    crowded, is_exact = np.zeros(len(levels.rows), dtype=bool), levels.known[:, FULL_FIDELITY]
-    known = np.flatnonzero(~np.isnan(expected.objectives[:, 0]))
-    if levels.width > 1 or not is_exact.any():
-        return crowded
-    best = known[np.lexsort((expected.objectives[known, 0], expected.excesses[known].clip(0).sum(axis=1)))][
-        :MOST_THINNED
-    ]
-    points = levels.features[best]
-    to_exact = np.sort(np.r_[squared_distances(points[:1], levels.features[is_exact])[0], points.shape[1] / 6])
-    is_close = squared_distances(points, points) < tuning.CROWDED**2 * min(to_exact[1], points.shape[1] / 6)
-    may_go = ~is_exact[best] & (best < len(crowded) - spared)
-    for place in range(len(best)):
-        if not crowded[best[place]]:
-            crowded[best[place + 1 :]] |= (is_close[place] & may_go)[place + 1 :]
-    return crowded

@@ -9,7 +9,8 @@ from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import FULL_FIDELITY, History
 from optserver.core.search.auto.observations import sort_best_first
 from optserver.core.search.multifidelity import tuning
-from optserver.core.surrogate.correction import Correction, Draw, Sample, Scale, fit_correction
+from optserver.core.surrogate.correction import Correction, Draw, fit_correction
+from optserver.core.surrogate.correction_kernels import Sample, Scale
 from optserver.core.surrogate.distances import blocks
 from optserver.core.surrogate.warps import HUGE, choose_scales, typical_size
 
