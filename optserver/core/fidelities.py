@@ -87,7 +87,7 @@ def _find_wrong_costs(problem: "Problem") -> Iterator[Mistake]:
 
 
 def _find_wrong_names(problem: "Problem") -> Iterator[Mistake]:
-    taken = {entry.name: "an output" for entry in [*problem.objectives, *problem.constraints, *problem.outputs]}
+    taken = dict.fromkeys([*problem.output_names, *(output.name for output in problem.outputs)], "an output")
     taken |= dict.fromkeys(problem.values, "a value of the solver") | dict.fromkeys(problem.case_names, "a case")
     taken |= {name: "a value of the cases" for case in problem.cases for name in (CASE, *case.values)}
     taken |= {variable.name: "a variable" for variable in problem.variables}

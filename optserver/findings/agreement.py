@@ -83,7 +83,8 @@ def compare_levels(run: Run) -> list[LevelAccount]:
 
 
 def _compare_outputs(found: results.Results, cheap: Floats, last: Floats) -> list[OutputAgreement]:
-    problem, compared = found.problem, []
+    problem = found.problem
+    compared: list[OutputAgreement] = []
     for column, name in enumerate(problem.output_names if len(last) else ()):
         if not problem.formulas.is_known(name) and len(compared) < MOST_OUTPUTS:
             ours, true = cheap[:, column], last[:, column]

@@ -23,7 +23,8 @@ class Promotions:
     def __init__(self, levels: Levels, expected: Forecast, dear: int, cheap: int, rng: np.random.Generator) -> None:
         self._levels, self._expected, self._rng = levels, expected, rng
         history = levels.history
-        inside, failed = history.inside[levels.firsts], levels.mark(history.has_failed)[:, : dear + 1].any(axis=1)
+        inside = history.inside[levels.firsts]
+        failed = levels.mark(history.has_failed)[:, : dear + 1].sum(axis=1) > 0
         self._solved = np.flatnonzero(levels.known[:, : dear + 1].any(axis=1) & ~failed)
         self._known = np.flatnonzero(levels.known[:, cheap])
         self._under_way: list[int] = np.flatnonzero(levels.mark(history.pending)[:, dear]).tolist()
