@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,16 @@ def start_waiting(cluster, folder, **keys):
     return start(cluster, "./solve.sh", {"solve.sh": WAITS.format(folder=folder)}, **keys)
 
 
+@contextmanager
+def command_in_background(arguments, env):
+    """It is killed afterwards."""
+    with subprocess.Popen([*COMMAND, *arguments], env=env) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 def calls(folder):
     return sorted((folder / "calls").read_text().split()) if (folder / "calls").exists() else []
 
@@ -157,13 +168,13 @@ def test_a_killed_command_attaches_to_its_jobs_and_ctrl_c_cancels_them(slurm, tm
     arguments = ["run", str(problem), "--backend=slurm", "--workers=2"]
     env = environment(tmp_path / "data", **slurm.env)
 
-    with subprocess.Popen([*COMMAND, *arguments], env=env) as first:
+    with command_in_background(arguments, env):
         wait_for(lambda: calls(tmp_path) == ["1", "2"])
-        first.kill()
-    with subprocess.Popen([*COMMAND, *arguments[:-1], "--workers=3"], env=env) as second:
+    with command_in_background([*arguments[:-1], "--workers=3"], env) as second:
         wait_for(lambda: len(calls(tmp_path)) >= 3)
         assert (calls(tmp_path), len(slurm.jobs())) == (["1", "2", "3"], 3)
         second.send_signal(signal.SIGINT)
+        second.wait()
     assert slurm.jobs("pending,running") == []
     assert not list(tmp_path.glob("data/work/*/jobs/*"))
 
