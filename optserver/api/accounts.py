@@ -52,7 +52,7 @@ class NewToken(TokenInfo):
     secret: str = Field(description="Shown this once")
 
 
-class Link(Answer):
+class LinkAnswer(Answer):
     url: str = Field(description="Shown this once")
 
 
@@ -103,7 +103,7 @@ def change_person(request: UserRequest, user_id: int, body: PersonChange) -> Per
     return _described([person])[0]
 
 
-@router.post("people/{int:user_id}/reset-link", response={201: Link})
+@router.post("people/{int:user_id}/reset-link", response={201: LinkAnswer})
 def create_reset_link(request: UserRequest, user_id: int) -> Status:
     """A link with which the person chooses a new password. For administrators."""
     lookups.administrator(request)

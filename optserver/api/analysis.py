@@ -36,7 +36,7 @@ def read_fit(request: UserRequest, run_id: UUID) -> Fit:
 
 @router.get("runs/{uuid:run_id}/accuracy", response=list[analysis.Accuracy])
 def read_accuracy(request: UserRequest, run_id: UUID) -> list[analysis.Accuracy]:
-    """How well the network has predicted each objective, over time."""
+    """How well the models have predicted each objective, over time."""
     return analysis.accuracy(member_run(request, run_id))
 
 

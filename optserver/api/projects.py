@@ -38,7 +38,7 @@ class ProjectAnswer(ProjectSummary):
     files: dict[str, FileEntry] = Field(description="By path; a digest is the SHA-256")
 
 
-class Destination(Table):
+class ProjectMove(Table):
     team_id: UUID = Field(strict=False)
 
 
@@ -74,7 +74,7 @@ def replace_problem(request: UserRequest, project_id: UUID, problem: Problem) ->
 
 
 @router.put("projects/{uuid:project_id}/team", response=ProjectAnswer)
-def move_project(request: UserRequest, project_id: UUID, body: Destination) -> Project:
+def move_project(request: UserRequest, project_id: UUID, body: ProjectMove) -> Project:
     """For an owner of its team who is at least an editor of the other. None of its runs may be under way."""
     project = lookups.project(request, project_id, Role.OWNER)
     moving.move_project(project, lookups.team(request, body.team_id, Role.EDITOR), request.user)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from optserver.access import sharing
 from optserver.api import evaluations
-from optserver.api.accounts import Link
+from optserver.api.accounts import LinkAnswer
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.core.schema import Table
@@ -47,7 +47,7 @@ class ShareLinkAnswer(Answer):
     expires_at: datetime | None
 
 
-class NewShareLink(ShareLinkAnswer, Link):
+class NewShareLink(ShareLinkAnswer, LinkAnswer):
     pass
 
 

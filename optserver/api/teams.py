@@ -10,7 +10,7 @@ from ninja import Query, Router, Status
 from pydantic import BeforeValidator, Field
 
 from optserver.access import bin, lookups, rights
-from optserver.api.accounts import Link, Named
+from optserver.api.accounts import LinkAnswer, Named
 from optserver.api.auth import UserRequest
 from optserver.api.messages import Answer, Page, Paging, page_of
 from optserver.core.schema import Table
@@ -50,7 +50,7 @@ class OpenInvitation(Answer):
     expires_at: datetime
 
 
-class NewInvitation(OpenInvitation, Link):
+class NewInvitation(OpenInvitation, LinkAnswer):
     pass
 
 

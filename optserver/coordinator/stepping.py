@@ -1,4 +1,7 @@
-"""One run in a coordinator's memory: its history, kept up with the database, and its next step."""
+"""One run in a coordinator's memory: its history, kept up with the database, and its next step.
+
+The history counts its rows from 0 and the database its evaluations from 1, so a row is a number less 1.
+"""
 
 import math
 import time
@@ -69,7 +72,7 @@ class Stepper:
             self._search.problem,
             self._search.history,
             seconds=self.run.seconds + self.stopwatch.unsaved,
-            batch=batch + self._lead(batch) if settings.is_steady else batch,
+            batch=batch + self._count_spare_designs(batch) if settings.is_steady else batch,
             is_steady=settings.is_steady,
             is_exhausted=self._exhausted,
             most_failures=self.run.forgiven + HOPELESS,
@@ -85,7 +88,7 @@ class Stepper:
             case Confirm():
                 self._step(self._search.confirm, generation_size)
 
-    def _lead(self, batch: int) -> int:
+    def _count_spare_designs(self, batch: int) -> int:
         """Designs to keep ready, so that no slot idles through a step; none when the solver is slow by comparison."""
         return min(round(3 * batch * self._step_seconds / self._solver_seconds), batch)
 
@@ -114,7 +117,10 @@ class Stepper:
                 events.publish(run, events.EVALUATIONS, costs)
 
     def _step(self, propose: Callable[[], Step], generation_size: int) -> None:
-        """New designs, the algorithm's state and the events, in one transaction."""
+        """Stores new designs, the algorithm's state and the events, in one transaction.
+
+        Steps share a generation until it holds `generation_size` designs.
+        """
         started = time.perf_counter()
         step = propose()
         if not len(step.rows):
@@ -123,8 +129,8 @@ class Stepper:
             return
         if self._generation is None or self._generation_size >= generation_size:
             self._generation, self._generation_size = Generation(run=self.run, number=self._last_generation + 1), 0
-        self._describe(self._generation, step)
-        evaluations, state = self._evaluations(step), self._search.save()
+        self._update_generation(self._generation, step)
+        evaluations, state = self._make_evaluations(step), self._search.save()
         with events.locked(self.run.pk) as run:
             self._require_current(run)
             Checkpoint.objects.filter(run=run).update(steps=self._steps + 1, state=state)
@@ -137,7 +143,7 @@ class Stepper:
         self._generation_size += len(evaluations)
         self._step_seconds = _smoothed(self._step_seconds, time.perf_counter() - started)
 
-    def _describe(self, generation: Generation, step: Step) -> None:
+    def _update_generation(self, generation: Generation, step: Step) -> None:
         proposal, problem = step.proposal, self._search.problem
         own = range(step.rows[0] - self._generation_size, step.rows[0])
         generation.members = [row + 1 for row in proposal.members.tolist() if row not in own]
@@ -149,7 +155,7 @@ class Stepper:
             predicted = proposal.screened_predicted
             generation.screened_predicted = b"" if predicted is None else pack(predicted * problem.signs)
 
-    def _evaluations(self, step: Step) -> list[Evaluation]:
+    def _make_evaluations(self, step: Step) -> list[Evaluation]:
         history = self._search.history
         predicted, points = step.proposal.predicted, history.points[step.rows]
         is_baseline = self._search.space.is_baseline(points) & (history.fidelities[step.rows] == FULL_FIDELITY)

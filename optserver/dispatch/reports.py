@@ -61,12 +61,12 @@ def _store(run: Run, report: Report) -> list[Evaluation]:
     if report.progress:
         progress.store(report.lease, report.progress)
     is_pruned = pruning.review_report(run, attempt, has_result=verdict.values is not None)
-    is_withdrawn_retry = evaluation.requested and attempt.state == Attempt.State.RELEASED
+    is_late = is_pruned or _is_decided(solve, attempt)
     attempt.state = Attempt.State.FAILED if verdict.values is None else Attempt.State.OK
     attempt.reason, attempt.log = storable(verdict.reason), leases.storable_log(report.log)
     attempt.seconds, attempt.exit_status = report.seconds, report.exit_status
-    is_late = is_pruned or solve.status == Status.OK or (solve.status == Status.FAILED and not is_withdrawn_retry)
     is_open_failure = verdict.values is None and solve.is_open
+    # The fault may be the worker's and not the design's. Then another worker tries before the failure counts.
     is_doubted = is_open_failure and not worker_health.note_failure(run, attempt)
     attempt.late_outputs = storable(report.outputs) if is_late else None
     attempt.doubted_outputs = storable(report.outputs) if is_doubted else None
@@ -79,6 +79,12 @@ def _store(run: Run, report: Report) -> list[Evaluation]:
         _count_success(solve, attempt, verdict, report.outputs)
         return [evaluation, *_count_doubted_failures(run, worker_health.note_success(run, attempt))]
     return [evaluation]
+
+
+def _is_decided(solve: Solve, attempt: Attempt) -> bool:
+    """Whether the report comes too late to count. A retry that was withdrawn may still replace its old failure."""
+    is_withdrawn_retry = solve.evaluation.requested and attempt.state == Attempt.State.RELEASED
+    return solve.status == Status.OK or (solve.status == Status.FAILED and not is_withdrawn_retry)
 
 
 def _store_deferral(solve: Solve, attempt: Attempt, report: Report) -> None:

@@ -1,4 +1,4 @@
-"""What a run's results say of its variables, its network and its progress. Excluded results take no part."""
+"""What a run's results say of its variables, its models and its progress. Excluded results take no part."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from optserver.core import blas, gate
-from optserver.core.analysis.accuracy import Window, accuracy_over_time
+from optserver.core.analysis.accuracy import AccuracyWindow, accuracy_over_time
 from optserver.core.analysis.importance import learn_importance
 from optserver.core.analysis.progress import Box, hypervolumes, improvements
 from optserver.core.analysis.thinning import thinned
@@ -84,7 +84,7 @@ def _residuals(run: Run, usable: Ints) -> dict[int, dict[int, Floats]]:
 @dataclass(frozen=True)
 class Accuracy:
     objective: str
-    windows: list[Window]
+    windows: list[AccuracyWindow]
     """In order of time; none until enough results had a prediction."""
 
 

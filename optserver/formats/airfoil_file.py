@@ -27,16 +27,16 @@ NAME_LENGTH = 48  # what XFOIL keeps
 
 
 @dataclass(frozen=True)
-class Section:
+class AirfoilSection:
     name: str
     points: Floats  # (n, 2) in Selig order: from the trailing edge over the top to the nose, and back underneath
 
 
-def load_section(source: str) -> Section:
+def load_section(source: str) -> AirfoilSection:
     """From the path of a coordinate file, or from a NACA code."""
     path = Path(source)
     if not path.is_file() and (code := NACA_CODE.fullmatch(source.strip())):
-        return Section(f"NACA {code[1]}", naca(source))
+        return AirfoilSection(f"NACA {code[1]}", naca(source))
     try:
         with naming(source), path.open("rb") as file:
             section = read_airfoil(file.read(limits.TABLE_BYTES + 1))
@@ -44,10 +44,10 @@ def load_section(source: str) -> Section:
         raise InputError(f"'{source}' is neither a file nor a NACA code of four or five digits") from None
     except OSError as error:
         raise InputError(f"{source}: cannot be read: {error.strerror}") from None
-    return Section(section.name or path.stem, section.points)
+    return AirfoilSection(section.name or path.stem, section.points)
 
 
-def read_airfoil(content: bytes) -> Section:
+def read_airfoil(content: bytes) -> AirfoilSection:
     """A Selig or Lednicer file of any chord, in either direction of travel."""
     most = limits.CURVE_POINTS + OTHER_ROWS
     sheets = [_named_columns(list(map(_strip_remarks, islice(grid.rows, most)))) for grid in read_grids(content)]
@@ -62,13 +62,13 @@ def read_airfoil(content: bytes) -> Section:
     titles = [row for row in above if "x" not in map(find_role, row.cells) and "!" not in row.cells]
     name = " ".join(filter(None, titles[0].cells)).removeprefix("Name ") if titles else ""
     try:
-        return Section(name, _read_loop(body))
+        return AirfoilSection(name, _read_loop(body))
     except InputError:
         if len(loops := _find_loops(rows)) > 1:
             raise InputError(f"holds {len(loops)} airfoils; keep one in the file") from None
         if not loops:
             raise
-    return Section(name, loops[0])
+    return AirfoilSection(name, loops[0])
 
 
 def _read_loop(body: list[Row]) -> Floats:

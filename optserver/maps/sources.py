@@ -88,8 +88,8 @@ class RunSource:
         rows = np.searchsorted(found.numbers, numbers)
         is_final = not self._whole_run and generation < self._numbers[-1]
         if self._distance not in GENOTYPES:
-            is_open = np.isin(found.statuses, [status.value for status in Evaluation.OPEN]).any()
-            return Census(generation, self._phenotypes(found, rows[found.ok[rows]]), is_final and not is_open)
+            is_final = is_final and not found.is_open.any()
+            return Census(generation, self._phenotypes(found, rows[found.ok[rows]]), is_final)
         unit = self._space.to_unit(found.points[rows])
         placed = np.isfinite(unit).all(axis=1)
         ids = [*map(str, numbers[placed]), *[""] * len(screened)]

@@ -2,10 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from optserver.core.history import History, Outcome
-from optserver.runs.models import Evaluation
 
 if TYPE_CHECKING:  # results are replayed to be ranked
     from optserver.runs.results import Results
@@ -20,9 +17,8 @@ def add_rows(history: History, found: "Results") -> None:
 def record_outcomes(history: History, found: "Results") -> None:
     """Ends the rows whose evaluations have ended. One that is excluded or cancelled teaches nothing."""
     rows, ok = found.numbers - 1, found.succeeded & ~found.excluded
-    is_open = np.isin(found.statuses, [status.value for status in Evaluation.OPEN])
     history.charge(rows, found.costs)
     history.succeed(rows[ok], found.values[ok])
     history.prune(rows[found.pruned], found.extrapolated[found.pruned])
     history.close(rows[found.failed & ~found.excluded], Outcome.FAILED)
-    history.close(rows[~is_open], Outcome.VOID)
+    history.close(rows[~found.is_open], Outcome.VOID)

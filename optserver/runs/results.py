@@ -66,6 +66,11 @@ class Results:
         return self.origins != Evaluation.Origin.EARLIER.value
 
     @cached_property
+    def is_open(self) -> Bools:
+        """Is queued or running."""
+        return np.isin(self.statuses, [status.value for status in Evaluation.OPEN])
+
+    @cached_property
     def succeeded(self) -> Bools:
         """At any fidelity."""
         return self.statuses == Evaluation.Status.OK.value

@@ -12,7 +12,7 @@ MOST_WINDOWS = 30
 
 
 @dataclass(frozen=True)
-class Window:
+class AccuracyWindow:
     """A stretch of consecutive results."""
 
     first: int
@@ -27,7 +27,7 @@ class Window:
     """Spearman's; None if the predictions or the results are all alike."""
 
 
-def accuracy_over_time(numbers: Ints, predicted: Floats, exact: Floats) -> list[Window]:
+def accuracy_over_time(numbers: Ints, predicted: Floats, exact: Floats) -> list[AccuracyWindow]:
     """All are (n,). Rows that lack a prediction or a result are passed over; too few give no window."""
     rows = np.flatnonzero(np.isfinite(predicted) & np.isfinite(exact))
     count = min(len(rows) // LEAST_WINDOW, MOST_WINDOWS)
@@ -35,8 +35,8 @@ def accuracy_over_time(numbers: Ints, predicted: Floats, exact: Floats) -> list[
     return [_window(numbers[part], predicted[part], exact[part]) for part in parts]
 
 
-def _window(numbers: Ints, predicted: Floats, exact: Floats) -> Window:
-    return Window(
+def _window(numbers: Ints, predicted: Floats, exact: Floats) -> AccuracyWindow:
+    return AccuracyWindow(
         first=int(numbers[0]),
         last=int(numbers[-1]),
         count=len(numbers),

@@ -48,7 +48,9 @@ class Search:
         """Adds the next generation to the history. The baseline, if it is new and allowed, comes first."""
         notice = "" if self.history.spent else self.space.describe_unsolved_baseline()
         rows = self._add_baseline()
-        wanted = min(count - len(rows), count if self.problem.chooses_levels and self.budget_left else self.budget_left)
+        wanted = count - len(rows)
+        if not (self.problem.chooses_levels and self.budget_left):  # what is left may pay for many cheap solves
+            wanted = min(wanted, self.budget_left)
         proposal = Proposal(np.empty((0, self.space.dim)))
         if wanted > 0 and self.space.dim:
             with blas.one_thread():

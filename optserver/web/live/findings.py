@@ -30,7 +30,7 @@ REST = 20  # while a run is running, an answer stands for this many times as lon
 
 
 @dataclass
-class _Kept:
+class _CachedAnalysis:
     lock: threading.Lock = field(default_factory=threading.Lock)
     cursor: int = -1
     until: float = 0.0
@@ -38,13 +38,13 @@ class _Kept:
 
 
 @lru_cache(maxsize=256)
-def _kept(run_id: UUID, analyse: Analysis) -> _Kept:
-    return _Kept()
+def _find_cached(run_id: UUID, analyse: Analysis) -> _CachedAnalysis:
+    return _CachedAnalysis()
 
 
 def finding(run: Run, analyse: Analysis) -> bytes:
     """JSON: the `answer`, the `cursor` that it stands for, and the seconds to `wait` before a newer one can be had."""
-    kept = _kept(run.pk, analyse)
+    kept = _find_cached(run.pk, analyse)
     with kept.lock:
         cursor, started = events.cursor(run.pk), time.monotonic()
         if cursor != kept.cursor and (started >= kept.until or run.state != Run.State.RUNNING):
