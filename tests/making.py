@@ -37,10 +37,10 @@ class FakeSlots:
 
     def __init__(self, team=None, slots=8, only_run=None, **info):
         from optserver.teams.models import WorkerToken
-        from optserver_worker.job import WorkerInfo
+        from optserver_worker.job import REVISION, WorkerInfo
 
         self.token, self.secret = WorkerToken.issue(name="test", team=team, only_run=only_run)
-        self.info = WorkerInfo(id=uuid.uuid4(), name="test", slots=slots, **info)
+        self.info = WorkerInfo(id=uuid.uuid4(), name="test", slots=slots, revision=REVISION, **info)
         self.claim(0)
 
     def claim(self, free=None):

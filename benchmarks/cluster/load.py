@@ -21,7 +21,7 @@ from benchmarks.cluster.overhead import VARIABLES
 from optserver_worker.backends import Owner, Unfinished
 from optserver_worker.connection import ServerConnection, Unreachable
 from optserver_worker.deadlines import Deadlines
-from optserver_worker.job import Job, Report, WorkerInfo
+from optserver_worker.job import REVISION, Job, Report, WorkerInfo
 from optserver_worker.worker_group import WorkerGroup
 from tests.cluster import Cluster
 from tests.services import Postgres, Redis
@@ -95,7 +95,7 @@ def parts_of(cluster: Cluster, postgres: Postgres) -> dict[str, list[psutil.Proc
 
 
 def join(stack: ExitStack, cluster: Cluster, slots: TimerSlots) -> Deadlines:
-    info = WorkerInfo(id=uuid4(), name="simulated", slots=SLOTS_EACH)
+    info = WorkerInfo(id=uuid4(), name="simulated", slots=SLOTS_EACH, revision=REVISION)
     client = CountingConnection(cluster.server.url, cluster.token)
     group = WorkerGroup(client, cluster.folder / str(info.id), deadlines := Deadlines())
     group.add(info, slots)

@@ -36,7 +36,7 @@ def find_runs(tallies: Tallies) -> list[Run]:
 
 def claim(worker: Worker, free: int, tallies: Tallies) -> list[Job]:
     """Leases up to `free` evaluations or cases, each from the run that has the fewest under way."""
-    if not tallies or worker.draining or worker.left:
+    if not tallies or worker.draining or worker.left or worker.trouble == eligibility.OUTDATED:
         return []
     runs = [run for run in find_runs(tallies) if eligibility.may_serve(worker, run)]
     places = {run.pk: _places(run, tallies[run.pk]) for run in runs}

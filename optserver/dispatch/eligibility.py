@@ -12,12 +12,16 @@ from optserver.dispatch import batch_jobs, seats
 from optserver.runs.models import Attempt, Run, Worker
 from optserver.storage import wakeups
 from optserver.teams.models import WorkerToken
-from optserver_worker.job import WorkerInfo
+from optserver_worker.job import REVISION, WorkerInfo
+
+OUTDATED = "it is older than the server, and has to be upgraded"
 
 
 def check_in(token: WorkerToken, info: WorkerInfo, leaving: bool = False) -> Worker:
     """Notes that the worker is there. It writes only what is news, since every message brings the description."""
-    described = info.model_dump(exclude={"id"})
+    described = info.model_dump(exclude={"id", "revision"})
+    if info.revision < REVISION:
+        described["trouble"] = OUTDATED
     worker, is_new = Worker.objects.filter(pk=info.id).first(), False
     if worker is None:
         defaults = described | {"token": token, "left": leaving}

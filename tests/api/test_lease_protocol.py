@@ -13,6 +13,7 @@ from django.test import Client
 
 from optserver.asgi import application
 from optserver.coordinator.loop import Coordinator
+from optserver.dispatch import eligibility
 from optserver.runs import lifecycle
 from optserver.runs.models import Attempt, Worker
 from optserver.storage import files
@@ -20,7 +21,7 @@ from optserver.teams.models import WorkerToken
 from optserver_worker.backends.local import LocalSlots
 from optserver_worker.connection import ServerConnection
 from optserver_worker.deadlines import Deadlines
-from optserver_worker.job import WorkerInfo
+from optserver_worker.job import REVISION, WorkerInfo
 from optserver_worker.worker_group import WorkerGroup
 from tests.servers import wait_for
 
@@ -54,7 +55,7 @@ def one_slot(secret, folder, size_limit=10**9):
         base_url=server._http.base_url, headers=server._http.headers, transport=httpx.MockTransport(relay)
     )
     group = WorkerGroup(server, folder, deadlines)
-    worker = group.add(WorkerInfo(id=uuid.uuid4(), name="node"), LocalSlots(1, folder))
+    worker = group.add(WorkerInfo(id=uuid.uuid4(), name="node", revision=REVISION), LocalSlots(1, folder))
     worker.seek = lambda: worker.claim(0.1)
     thread = threading.Thread(target=group.run)
     thread.start()
@@ -96,6 +97,22 @@ def test_large_results_and_kept_files_get_past_a_size_limit_whole(
     assert run.evaluations.get().outputs == {"f": 1, "curve": numbers}
     assert list(map(int, files.path_of(attempt.kept["mesh.txt"]["digest"]).read_text().split())) == numbers
     assert attempt.log.endswith("29999\n30000\n")
+
+
+def test_a_worker_of_the_first_release_may_report_but_gets_no_more_work(make_project, secret):
+    run = queue(make_project, 2, command=QUICK)
+    worker = {"id": str(uuid.uuid4()), "name": "node"}
+
+    def post(verb, body):
+        return Client().post(
+            f"/api/v1/worker/{verb}", body, "application/json", headers={"Authorization": f"Bearer {secret}"}
+        )
+
+    (job,) = post("claim", {"worker": worker | {"revision": REVISION}}).json()["jobs"]  # as before the upgrade
+    assert post("claim", {"worker": worker}).json()["jobs"] == []
+    post("report", {"reports": [{"lease": job["lease"], "outputs": {"f": 1}}]})
+    assert sorted(run.evaluations.values_list("status", flat=True)) == ["ok", "queued"]
+    assert "node cannot run solvers: it is older than the server" in eligibility.remark(run, 0)
 
 
 def test_claims_that_wait_hold_no_thread_each(secret):

@@ -22,6 +22,9 @@ EMPTY_FOLDER = ".empty-folder"  # a snapshot lists only files, so one of this na
 LONGEST_WAIT = 25.0  # seconds that a claim may be held open; proxies commonly allow 30
 DIGEST_PATTERN = r"^[0-9a-f]{64}$"  # SHA-256
 
+# Raised whenever a job gains a key that changes its result, since an older worker would pass over that key.
+REVISION = 2
+
 WORK_TASK = "optserver.work"  # the one Celery task; it has no arguments
 
 Backend = Literal["local", "mpi", "celery", "slurm"]
@@ -100,6 +103,7 @@ class WorkerInfo(Message):
     tags: list[Label] = Field([], max_length=100)
     draining: bool = False
     trouble: Label = ""  # what keeps it from running solvers, such as a full disk
+    revision: int = 1  # of these messages, as the worker knows them; those of revision 1 do not say
 
 
 class Report(Message):

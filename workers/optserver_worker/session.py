@@ -15,7 +15,7 @@ from optserver_worker.backends.local import LocalSlots
 from optserver_worker.connection import ServerConnection
 from optserver_worker.deadlines import Deadlines
 from optserver_worker.errors import LaunchError
-from optserver_worker.job import Backend, WorkerInfo
+from optserver_worker.job import REVISION, Backend, WorkerInfo
 from optserver_worker.launch import CANCEL_JOBS, broker_url, check_slurm, require
 from optserver_worker.signals import on_signals
 from optserver_worker.worker_group import WorkerGroup
@@ -104,7 +104,9 @@ def _group(options: Options) -> WorkerGroup:
 
 
 def _info(options: Options, name: str, slots: int) -> WorkerInfo:
-    return WorkerInfo(id=uuid4(), name=name[:200], backend=options.backend, slots=slots, tags=options.tags)
+    return WorkerInfo(
+        id=uuid4(), name=name[:200], backend=options.backend, slots=slots, tags=options.tags, revision=REVISION
+    )
 
 
 def _stop_when_stdin_closes(deadlines: Deadlines) -> None:
