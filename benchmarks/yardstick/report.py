@@ -13,13 +13,14 @@ EVALUATIONS = np.arange(BATCH, BUDGET + 1, BATCH)
 
 
 def table(runs: Runs) -> str:
-    """Markdown: each case's speed-up over the best of all, and the final medians."""
-    lines = ["| Case | Speed-up | `auto` at 400 | Best peer at 400 | CPU s |", "|---|--:|--:|--:|--:|"]
+    """Markdown: each case's speed-up over the best of all, and the evaluations in which `auto` matches its end."""
+    lines = ["| Case | Speed-up | `auto` matches it at | Best peer at 400 | CPU s |", "|---|--:|--:|--:|--:|"]
     gains = {name: speed_up(run["curves"], [best_of_all(name)]) for name, run in runs.items()}
     for name, run in runs.items():
         peer, curve = min(peer_medians(name).items(), key=lambda entry: entry[1][-1])
-        final, seconds = np.median(run["curves"], axis=0)[-1], np.mean(run["cpu_seconds"])
-        lines.append(f"| `{name}` | {gains[name]:.2f} | {final:.4g} | {curve[-1]:.4g} ({peer}) | {seconds:.1f} |")
+        matched = EVALUATIONS[np.median(run["curves"], axis=0) <= curve[-1]]
+        match, seconds = matched[0] if len(matched) else f"over {BUDGET}", np.mean(run["cpu_seconds"])
+        lines.append(f"| `{name}` | {gains[name]:.2f} | {match} | {curve[-1]:.4g} ({peer}) | {seconds:.1f} |")
     total = sum(np.mean(run["cpu_seconds"]) for run in runs.values())
     return "\n".join(
         [*lines, f"| **Geometric mean, and total** | **{geometric_mean(gains.values()):.2f}** | | | {total:.0f} |"]
@@ -37,7 +38,7 @@ def by_peer(runs: Runs) -> str:
 
 
 def plot(runs: Runs, path: Path) -> None:
-    """One panel a case: the median and quartiles of `auto`, and each peer's median."""
+    """One panel a case: the median and range of `auto` until it matches the best peer's end, and each peer's."""
     import matplotlib.pyplot as plt
 
     figure, panels = plt.subplots(-(-len(runs) // 3), 3, figsize=(12, len(runs)), layout="constrained", squeeze=False)
@@ -48,7 +49,9 @@ def plot(runs: Runs, path: Path) -> None:
         sign = -1 if several else 1
         for peer, curve in peer_medians(name).items():
             (lines[peer],) = panel.plot(EVALUATIONS, sign * curve, color=f"C{peers.index(peer)}", linewidth=1)
-        low, middle, high = sign * np.quantile(run["curves"], [0.25, 0.5, 0.75], axis=0, method="nearest")
+        bands = np.quantile(run["curves"], [0, 0.5, 1], axis=0, method="nearest")
+        bands[:, 1:][:, bands[1, :-1] <= best_of_all(name)[-1]] = np.nan  # a quick run ends there
+        low, middle, high = sign * bands
         panel.fill_between(EVALUATIONS, low, high, color="black", alpha=0.15, linewidth=0)
         (lines["auto"],) = panel.plot(EVALUATIONS, middle, color="black", linewidth=2)
         panel.set(title=name, xlabel="evaluations", ylabel="hypervolume" if several else "best value", xlim=(0, BUDGET))
