@@ -97,7 +97,8 @@ def _result_figures(found: results.Results) -> list[draw.Picture]:
     progress = analysis.progress_of([found])[0]
     if not progress.values:
         return []
-    first, *others = [f"{o.name} ({o.unit})" if o.unit else o.name for o in found.problem.objectives]
+    units = found.problem.units
+    first, *others = [f"{o.name} ({units[o.name]})" if o.name in units else o.name for o in found.problem.objectives]
     counted = found.ok & found.feasible & ~found.excluded
     values, steps = found.values[counted], (progress.evaluations, progress.values, len(found))
     if not others:

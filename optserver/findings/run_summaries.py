@@ -28,8 +28,9 @@ def of(run: Run) -> RunFigures:
     found = results.load(run)
     front, problem = np.flatnonzero(found.front), found.problem
     leaders = front[found.rank_values[front].argmin(axis=0)].tolist() if len(front) else []
+    units = problem.units
     best = tuple(
-        (goal.name, float(found.values[row, k]), goal.unit, found.list_estimates(row).get(goal.name))
+        (goal.name, float(found.values[row, k]), units.get(goal.name, ""), found.list_estimates(row).get(goal.name))
         for k, (goal, row) in enumerate(zip(problem.objectives, leaders, strict=False))
     )
     return RunFigures(

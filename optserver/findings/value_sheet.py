@@ -53,10 +53,12 @@ def of(found: Results, row: int, baseline: Results | None) -> Sheet:
     objectives, constraints = {o.name: o for o in problem.objectives}, {c.name: c for c in problem.constraints}
     estimates = {name: each for name, each in found.list_estimates(row).items() if each.std}
     estimates_before = baseline.list_estimates(0) if baseline else {}
+    units = problem.units
     outputs = [
         _output_row(
             objectives.get(name),
             constraints.get(name),
+            unit=units.get(name, ""),
             value=found.values[row, k],
             predicted=found.predicted[row, k] if name in objectives else math.nan,
             baseline=baseline.values[0, k] if baseline else math.nan,
@@ -77,6 +79,7 @@ def of(found: Results, row: int, baseline: Results | None) -> Sheet:
 def _output_row(
     objective: Objective | None,
     constraint: Constraint | None,
+    unit: str,
     value: float,
     predicted: float,
     baseline: float,
@@ -93,5 +96,5 @@ def _output_row(
     # A feasible design may miss a known constraint by rounding.
     violated = bool(constraint and not is_feasible and (constraint.measure_excesses(np.array(value)) > 0).any())
     known = [None if math.isnan(number) else float(number) for number in (value, predicted, baseline)]
-    name, unit = declared[0].name, declared[0].unit or declared[-1].unit
+    name = declared[0].name
     return OutputRow(name, unit, ", ".join(roles), known[0], estimate, known[1], known[2], change, better, violated)

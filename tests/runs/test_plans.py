@@ -43,6 +43,10 @@ def test_a_plan_with_no_objective_runs_shows_and_exports(editor, make_project):
         assert editor.get(run.get_absolute_url() + path).status_code == 200, path
     assert "No objective" in editor.get(project.get_absolute_url()).text
 
+    assert "New study" not in editor.get(project.get_absolute_url()).text
+
+    asked = editor.get(reverse("run-optimize", args=[run.pk])).text
+    assert "Name the output" in asked and '<datalist id="output-names"><option value="f">' in asked
     form = fields_at(editor, reverse("run-optimize", args=[run.pk])) | {"objectives.name": ["f"]}
     assert "go_to" in send(editor, reverse("run-continue", args=[run.pk]), form)
     continued = Run.objects.get(parent=run)

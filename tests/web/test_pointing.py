@@ -4,7 +4,8 @@ import pytest
 from django.urls import reverse
 
 from optserver.core.problem import Problem
-from optserver.runs import continuing, lifecycle, projects
+from optserver.findings import run_summaries
+from optserver.runs import continuing, lifecycle, projects, steering
 from optserver.runs.models import Project
 from optserver.storage import files
 from optserver.teams import people
@@ -65,6 +66,25 @@ def test_saving_outputs_keeps_what_no_card_shows_and_marks_a_bad_rule(coder, mak
     assert saved["objectives"] == [{"name": "f"}, {"name": "h", "goal": "maximize"}]
     assert saved["constraints"] == [constraints[1], {"name": "g", "max": 2, "tolerance": 0.1}]
     assert saved["outputs"] == [{"name": "g", "after": "g:"}, {"name": "h", "column": 2}]
+
+
+def test_an_output_that_has_only_a_name_so_far_is_previewed_with_what_it_lacks(coder, make_project):
+    project = make_project(solver=SOLVER)
+    steering.try_design(project, {"x1": 0.5, "x2": 0.25}, None)
+    cards = [{"name": "mass"}, {"name": "sum", "formula": "x1 + x2"}]
+    lacking, computed = post(coder, "outputs-preview", project.pk, "outputs", cards)["readings"]
+    assert "or give a formula" in str(lacking) and "0.75" in str(computed)
+
+
+def test_the_unit_of_an_output_shows_wherever_its_value_does(coder, make_project):
+    outputs = [{"name": "mass", "formula": "2 * f", "unit": "kg"}, {"name": "cost", "formula": "f + 1", "unit": "EUR"}]
+    project = make_project(outputs=outputs, objectives=[{"name": "mass"}], run={"algorithm": "lhs", "budget": 3})
+    run = drive(lifecycle.start(project, None))
+    data = coder.get(run.get_absolute_url()).context["page"]
+    assert data["columns"][0]["unit"] == "kg" and ("cost", "EUR") in data["units"]
+    evaluation = coder.get(run.get_absolute_url() + "evaluations/1/")
+    assert evaluation.context["sheet"].outputs[0].unit == "kg" and " EUR</td>" in evaluation.text
+    assert run_summaries.of(run).best[0][2] == "kg"
 
 
 def test_curves_that_have_a_sigma_are_fitted_together(coder, make_project):

@@ -7,7 +7,7 @@ from typing import Any
 from django.http import QueryDict
 
 from optserver.core.errors import InputError, Mistake
-from optserver.core.outputs import DeclaredOutput
+from optserver.core.outputs import NO_PLACE, DeclaredOutput
 from optserver.core.problem import Problem
 from optserver.core.settings import RunSettings
 from optserver.web.forms import cells
@@ -62,6 +62,8 @@ def read_cards(post: QueryDict) -> list[OutputCard]:
 
 def read_output(card: OutputCard) -> DeclaredOutput:
     keys = {"formula": card.formula} if card.formula else cells.read_rule(card.rule)
+    if not keys:
+        raise InputError(NO_PLACE)
     return DeclaredOutput.from_dict(keys | {"name": card.name, "unit": card.unit})
 
 

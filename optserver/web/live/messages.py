@@ -30,12 +30,10 @@ ALIGNMENT = 8
 
 def columns(problem: Problem) -> list[dict[str, Any]]:
     """Objectives, constraints, then variables. An output that is both objective and constraint stands once."""
-    outputs = {
-        o.name: o.model_dump(include={"name", "unit", "goal"}) | {"kind": "objective"} for o in problem.objectives
-    }
-    names = problem.output_names
+    outputs = {o.name: o.model_dump(include={"name", "goal"}) | {"kind": "objective"} for o in problem.objectives}
+    names, units = problem.output_names, problem.units
     for constraint in (constraint for constraint in problem.constraints if constraint.name in names):
-        described = outputs.setdefault(constraint.name, {"kind": "constraint", "unit": constraint.unit})
+        described = outputs.setdefault(constraint.name, {"kind": "constraint"})
         described |= constraint.model_dump(include={"name", "min", "max", "margin"}) | {"limits": constraint.limits}
         # An equality that is kept by construction varies only in its last digits, which are not worth an axis.
         described["isConstant"] = constraint.min == constraint.max and problem.formulas.is_known(constraint.name)
@@ -43,7 +41,7 @@ def columns(problem: Problem) -> list[dict[str, Any]]:
     variables = [
         v.model_dump(include=shown) | {"kind": "variable", "choices": v.choices or None} for v in problem.variables
     ]
-    return [*outputs.values(), *variables]
+    return [*(output | {"unit": units.get(name, "")} for name, output in outputs.items()), *variables]
 
 
 def state_of(run: Run) -> Message:

@@ -43,6 +43,7 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
         attempt.batch_wait = batch_jobs.explain(attempt.batch_wait)
     found = results.load(run, [number])
     may_be_solved_again = granted.can_edit and evaluation.status != Evaluation.Status.OK
+    units = run.problem.units
     cases = case_table.summarize_cases(run, evaluation)
     data = {
         "number": number,
@@ -68,7 +69,11 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
         "baseline": baseline,
         "cases": cases,
         "case_rows": case_table.list_rows(cases),
-        "others": [pair for pair in returned.others.items() if not split_name(pair[0], run.problem.case_names)[0]],
+        "others": [
+            (name, value, units.get(name, ""))
+            for name, value in returned.others.items()
+            if not split_name(name, run.problem.case_names)[0]
+        ],
         "is_listed": run.shortlist.filter(evaluation=number).exists(),
         "solver_changes": steering.describe_solver_changes(run) if may_be_solved_again else "",
         "waiting": _waiting(run, evaluation) if evaluation.status == Evaluation.Status.QUEUED else "",

@@ -14,8 +14,10 @@ from optserver.access import lookups
 from optserver.core.errors import InputError
 from optserver.core.plans import as_optimization
 from optserver.core.problem import Problem
+from optserver.findings import details
 from optserver.formats.variable_table import read_variables
 from optserver.runs import continuing, projects
+from optserver.runs.models import Evaluation, Run
 from optserver.teams.models import Role
 from optserver.web.forms import answers, problem_showing, uploaded_problem, uploads
 from optserver.web.forms.problem_reading import read_problem
@@ -68,7 +70,8 @@ def optimize_plan(request: HttpRequest, run_id: UUID) -> HttpResponse:
     problem = as_optimization(run.problem)
     if request.method != "POST":
         heading = f"Optimize from the results of {run}"
-        return _form(request, problem, heading, "Start", project=run.project, continued=run)
+        context = {"project": run.project, "continued": run, "asks_objective": not problem.objectives}
+        return _form(request, problem, heading, "Start", **context)
     return answers.go_to(request, continuing.continue_as_new(run, problem, lookups.user(request)).get_absolute_url())
 
 
@@ -95,4 +98,13 @@ def pasted_variables(request: HttpRequest) -> HttpResponse:
 def _form(request: HttpRequest, problem: Problem | None, heading: str, button: str, **context: Any) -> HttpResponse:
     may_set_up_code = projects.may_set_up_code(lookups.user(request))
     context |= {"heading": heading, "button": button, "builtins": BUILTINS, "may_set_up_code": may_set_up_code}
+    context["output_names"] = _list_output_names(problem, context.get("continued")) if problem else []
     return render(request, "projects/form.html", context | problem_showing.sections(problem, may_set_up_code))
+
+
+def _list_output_names(problem: Problem, run: Run | None) -> list[str]:
+    """To offer as objectives and constraints: those that are declared, and the numbers that the run's solver gave."""
+    result = run and run.evaluations.filter(status=Evaluation.Status.OK).defer(None).last()
+    returned = details.returned(problem, result.outputs, ()).others if result else {}
+    numbers = [name for name, value in returned.items() if isinstance(value, float)]
+    return list(dict.fromkeys([*(output.name for output in problem.outputs), *numbers]))

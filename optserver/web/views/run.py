@@ -59,6 +59,7 @@ def script_data(request: HttpRequest, granted: lookups.RunAccess) -> dict[str, A
     run = granted.run
     return {
         "columns": messages.columns(run.problem),
+        "units": list(run.problem.units.items()),
         "targets": {name: curve.model_dump() for name, curve in details.targets(run.problem).items()},
         "mostEvaluations": limits.EVALUATIONS,
         "runsCode": bool(run.problem.solver and run.problem.solver.runs_code),

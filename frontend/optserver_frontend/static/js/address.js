@@ -45,7 +45,8 @@ export function keepInAddress(control, key) {
   const isMenu = control instanceof HTMLSelectElement;
   const isBox = control.type === "checkbox";
   const usualIndex = Math.max(control.selectedIndex, 0);
-  const usual = () => (isMenu ? control.options[usualIndex]?.value : isBox ? "no" : control.defaultValue);
+  const usualTick = control.defaultChecked ? "yes" : "no";
+  const usual = () => (isMenu ? control.options[usualIndex]?.value : isBox ? usualTick : control.defaultValue);
   const current = () => (isBox ? (control.checked ? "yes" : "no") : control.value);
   followAddress((query) => {
     const [before, wanted] = [current(), query.get(key) ?? usual()];

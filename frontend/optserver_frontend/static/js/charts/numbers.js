@@ -9,7 +9,8 @@ export function formatNumber(value, digits = 4) {
   if (size !== 0 && (size < 1e-4 || size >= 10 ** Math.max(7, digits))) {
     return minus(value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e"));
   }
-  return size >= 10 ** digits ? formatCount(Math.round(value)) : minus(String(Number(value.toPrecision(digits))));
+  const hasCommas = size >= 10 ** digits || (size >= 1e4 && digits <= 5);
+  return hasCommas ? formatCount(Math.round(value)) : minus(String(Number(value.toPrecision(digits))));
 }
 
 /** A whole number with commas. */

@@ -103,3 +103,4 @@ paste.addEventListener("submit", async (event) => {
 
 form.addEventListener("change", showWhatApplies);
 showWhatApplies();
+if ("asksObjective" in form.dataset) rowsOf("objectives").querySelector(".name").focus();

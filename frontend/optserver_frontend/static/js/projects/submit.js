@@ -74,7 +74,7 @@ function place(form, fault, index) {
   if (shown) {
     input.setAttribute("aria-invalid", "true");
     input.setAttribute("aria-describedby", note.id);
-    input.closest("details")?.setAttribute("open", "");
+    for (const details of form.querySelectorAll("details")) details.open ||= details.contains(input);
   }
   return true;
 }

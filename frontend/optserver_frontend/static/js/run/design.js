@@ -29,7 +29,7 @@ function outputsTable(store, number) {
         "th",
         { scope: "row" },
         column.name,
-        h("span", { class: "muted small" }, ` ${limitsText(column)}`),
+        h("span", { class: "muted small" }, ` ${limitsText(column).replaceAll(/([≥≤=]) /g, "$1\u00a0")}`),
         violates(store, column, number) && [" ", h("span", { class: "badge bad" }, "violated")],
       ),
       h("td", { class: "num" }, value(column)),

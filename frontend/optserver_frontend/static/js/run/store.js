@@ -58,6 +58,8 @@ export class Store {
   urls;
   /** @type {Record<string, import("./curves.js").Curve>} The targets of curve objectives, by the curve's name. */
   targets;
+  /** @type {[string, string][]} Each name that has a unit, and that unit. */
+  units = [];
   /** Whether its solver is a user's own program, which may show progress and draw pictures. */
   runsCode = false;
   isMember = false;
@@ -157,7 +159,8 @@ export class Store {
 
   /** A solver's other outputs are known only once it has returned them. */
   #addOutput(name) {
-    this.columns.push({ name, kind: "output", unit: "", values: new Float64Array(this.rows.status.length).fill(NaN) });
+    const unit = new Map(this.units).get(name) ?? "";
+    this.columns.push({ name, kind: "output", unit, values: new Float64Array(this.rows.status.length).fill(NaN) });
   }
 
   #reserve(count) {
