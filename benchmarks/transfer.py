@@ -1,4 +1,4 @@
-"""CPU time of import, export and backup on SQLite, beside Optuna's nearest equivalents. See docs/import-export.md.
+"""CPU time of import, export and backup on SQLite, beside Optuna's equivalents. See docs/benchmarks/transfer.md.
 
 python benchmarks/transfer.py [--optuna PYTHON] [ROWS...], where PYTHON has optuna and pandas.
 """
