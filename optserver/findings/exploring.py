@@ -4,13 +4,13 @@ import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 
-from optserver.core.arrays import Ints
+from optserver.core.arrays import Bools, Ints
 from optserver.core.history import History
 from optserver.core.prediction.explorer import Explorer
 from optserver.core.prediction.slices import Slicer
@@ -43,7 +43,7 @@ def models_of(run: Run, version: str = "") -> RunModels:
     if kept := _find_kept(run, version):
         return kept
     history = History(run.problem, Space(run.problem))
-    replay.add_rows(history, found)
+    replay.add_rows(history, replace(found, excluded=_find_left_out(found)))
     explorer = Explorer(history, lambda rows: _read_outputs(run, rows))
     models = RunModels(version, explorer, Slicer(explorer.predictor))
     with _lock:
@@ -54,11 +54,20 @@ def models_of(run: Run, version: str = "") -> RunModels:
 
 
 def describe_version(found: results.Results) -> str:
-    """Stays the same when a design is only queued, or the budget changes."""
-    rows = np.flatnonzero((found.ok | found.failed) & ~found.excluded)
-    return hashlib.sha256(
-        b"".join(part.tobytes() for part in (rows, found.points[rows], found.values[rows]))
-    ).hexdigest()[:16]
+    """Stays the same when a design is only queued, or the budget changes.
+
+    People may correct an output that is not among the values, so in a manual run every change counts.
+    """
+    rows = np.flatnonzero((found.ok | found.failed) & ~_find_left_out(found))
+    revision = np.array(found.run.revision if found.problem.is_manual else 0)
+    parts = rows, found.points[rows], found.values[rows], revision
+    return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:16]
+
+
+def _find_left_out(found: results.Results) -> Bools:
+    """Also a first surprise, which the run's page keeps off the front until it has been solved again."""
+    ranking = found.ranking
+    return found.excluded | (ranking.withheld & ranking.outliers & (not ranking.is_erratic))
 
 
 def _find_kept(run: Run, version: str) -> RunModels | None:

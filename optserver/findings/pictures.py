@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from uuid import UUID
 
 from django.urls import reverse
@@ -31,18 +32,18 @@ class SolverPicture:
         return f"data:{find_media_type(self.name)};base64,{content}"
 
 
-def list_pictures(run: Run, number: int) -> list[SolverPicture]:
-    """Of each case: those of the attempt that succeeded, or else of the last that failed."""
-    reported = Attempt.objects.filter(evaluation__run=run, evaluation__number=number)
+def list_pictures(run: Run, *numbers: int) -> list[SolverPicture]:
+    """Of each evaluation and case: those of the attempt that succeeded, or else of the last that failed."""
+    reported = Attempt.objects.filter(evaluation__run=run, evaluation__number__in=numbers)
     rows = reported.filter(state__in=(Attempt.State.OK, Attempt.State.FAILED)).values_list(
-        "state", "case", "pk", "kept"
+        "state", "evaluation__number", "case", "pk", "kept"
     )
-    chosen: dict[str, tuple[UUID | None, dict]] = {}
-    for _, case, lease, kept in sorted(rows, key=lambda row: row[0] == Attempt.State.OK):
-        chosen[case] = lease, kept
+    chosen: dict[tuple[int, str], tuple[UUID | None, dict]] = {}
+    for _, number, case, lease, kept in sorted(rows, key=lambda row: row[0] == Attempt.State.OK):
+        chosen[number, case] = lease, kept
     pictures = []
-    for case in run.problem.case_names or [""]:
-        attempt_id, kept = chosen.get(case, (None, {}))
+    for number, case in product(numbers, run.problem.case_names or [""]):
+        attempt_id, kept = chosen.get((number, case), (None, {}))
         for path in sorted(filter(find_media_type, kept))[:MOST_PICTURES]:
             url = reverse("evaluation-picture", args=[run.pk, number, attempt_id, path])
             name = f"{case}: {path}" if case else path
@@ -54,11 +55,10 @@ def gather_for_report(run: Run, numbers: Iterable[int]) -> tuple[dict[str, list[
     """Those of some evaluations by name, and how many were left out for their size. The first numbers go first."""
     by_name: dict[str, list[SolverPicture]] = {}
     room, left_out = REPORT_BYTES, 0
-    for number in dict.fromkeys(numbers):
-        for picture in list_pictures(run, number):
-            if picture.size > room:
-                left_out += 1
-            else:
-                by_name.setdefault(picture.name, []).append(picture)
-                room -= picture.size
+    for picture in list_pictures(run, *dict.fromkeys(numbers)):
+        if picture.size > room:
+            left_out += 1
+        else:
+            by_name.setdefault(picture.name, []).append(picture)
+            room -= picture.size
     return by_name, left_out

@@ -125,7 +125,8 @@ def adjust(run: Run, settings: Mapping[str, Any], user: User | None = None) -> N
         raise InputError(f"{fixed[0]} cannot change during a run; continue it as a new run instead")
     with events.locked(run.pk) as run:
         problem = run.problem.with_settings(settings)
-        if problem.run.budget < (used := spent(run)):
+        # Measured costs, and the solve that confirms cheap results, may have overrun the budget as it stands.
+        if problem.run.budget != run.problem.run.budget and problem.run.budget < (used := spent(run)):
             raise InputError(f"budget: the run has already used {used:,}")
         for key in ADJUSTABLE:
             if (value := getattr(problem.run, key)) != getattr(run.problem.run, key):

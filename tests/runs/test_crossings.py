@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 
 from optserver import InputError
+from optserver.core.experiment import Experiment
+from optserver.findings.exploring import models_of
 from optserver.findings.fit import describe_fit
 from optserver.formats.earlier_results import read_results
 from optserver.formats.result_columns import find_columns
 from optserver.runs import continuing, lifecycle, results, steering
+from optserver.runs.experiments import enter_results
 from optserver.runs.steering import EarlierResult
 from optserver.transfer import archive_export, archive_import, exports, imports
 from optserver_worker.formula import Formula
@@ -18,6 +21,8 @@ from tests.making import FakeSlots
 from tests.mixing import ALLOY, CASES, LEVELS, X, Y, advance
 
 PLAIN = {"variables": [X, Y], "objectives": [{"name": "drag"}], "solver": {"command": "solve"}}
+VALLEY = [EarlierResult({"x": x, "y": 0}, {"drag": 1 + (x - 0.3) ** 2}) for x in np.linspace(0, 1, 21).tolist()]
+SURPRISE = EarlierResult({"x": 0.82, "y": 0}, {"drag": 0})
 
 
 @pytest.fixture
@@ -75,10 +80,32 @@ def test_a_formula_s_value_is_left_behind_with_the_output_that_is_now_read_other
         continuing.continue_as_new(run, run.problem.replace(outputs=outputs("CL")), None)
 
 
+def test_a_surprise_that_waits_for_its_repeat_is_not_the_best_design_to_explore(start):
+    run = start([*VALLEY, SURPRISE], run={"algorithm": "auto"})
+    assert exports.front_numbers(run) == (models_of(run).explorer.best_row + 1,) == (7,)
+
+
+def test_predictions_follow_the_correction_of_an_output_that_is_no_objective(start):
+    plan = {"objectives": [], "outputs": [{"name": "lift"}], "solver": {"manual": True}, "run": {"algorithm": "lhs"}}
+    run = start([EarlierResult({"x": x, "y": x * x}, {"lift": x}) for x in np.linspace(0, 1, 8).tolist()], **plan)
+    assert models_of(run).explorer.predictor.training.values["lift"][0] == 0
+    enter_results(run, [Experiment(1, outputs={"lift": 5})], None, correct=True)
+    run.refresh_from_db()
+    assert models_of(run).explorer.predictor.training.values["lift"][0] == 5
+
+
+def test_a_stopping_rule_can_change_after_measured_costs_have_overrun_the_budget(start):
+    run = start(fidelities=LEVELS, run={"budget": 1})
+    steering.add_design(run, {"x": 0, "y": 0})
+    run.evaluations.update(cost=1.2)
+    lifecycle.adjust(run, {"budget": 1, "stop_when_stalled": 5})
+    run.refresh_from_db()
+    assert run.problem.run.stop_when_stalled == 5
+
+
 def test_an_outlier_that_a_repeat_has_refuted_stays_off_the_front_under_another_algorithm(start):
-    solved = [EarlierResult({"x": x, "y": 0}, {"drag": 1 + (x - 0.3) ** 2}) for x in np.linspace(0, 1, 21).tolist()]
-    wrong, repeat = (EarlierResult({"x": 0.82, "y": 0}, {"drag": drag}) for drag in (0, 1 + 0.52**2))
-    run = start([*solved, wrong, repeat], run={"algorithm": "auto"})
+    repeat = EarlierResult(SURPRISE.design, {"drag": 1 + 0.52**2})
+    run = start([*VALLEY, SURPRISE, repeat], run={"algorithm": "auto"})
     continued = continuing.continue_as_new(run, run.problem.with_settings({"algorithm": "lhs"}), None)
     assert exports.front_numbers(continued) == exports.front_numbers(run) == (7,)
     assert results.load(continued, [22]).outliers[0]
