@@ -11,7 +11,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
+from optserver.cli.main import app
 from optserver.core.outputs import DeclaredOutput
 from optserver.web.forms import cells
 from optserver_worker.reading.outputs import OutputReader
@@ -72,10 +74,36 @@ def test_the_readme_examples_run(tmp_path):
     assert "Best: evaluation" in shell(command.replace(".venv/bin/", ""), ROOT, tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_to_files_that_exist(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def list_anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_to_sections_that_exist(page):
+    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#([^)]+)\)", page.read_text())
+    assert [(file, name) for file, name in links if name not in list_anchors(page.parent / (file or page.name))] == []
+
+
+def test_every_command_and_option_is_described():
+    words = set(re.findall(r"[\w-]+", (ROOT / "docs/cli.md").read_text()))
+    commands = typer.main.get_command(app).commands
+    options = {
+        name
+        for command in commands.values()
+        for option in command.params
+        if option.param_type_name == "option" and not option.hidden
+        for name in option.opts
+    }
+    assert "--budget" in options
+    assert (set(commands) | options) - words == set()
 
 
 def test_the_readme_leads_to_every_page():

@@ -6,7 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from optserver.core.cases import Case
+from optserver.core.fidelities import Fidelity
+from optserver.core.objectives import FittedCurve
+from optserver.core.outputs import DeclaredOutput
 from optserver.core.problem import Constraint, Objective, Problem
+from optserver.core.resources import Resources
 from optserver.core.settings import RunSettings
 from optserver.core.solver import Solver
 from optserver.core.variables import Variable
@@ -29,7 +34,10 @@ def test_the_example_problem_is_valid():
     assert Problem.from_dict(tomllib.loads(text)).name == "wing"
 
 
-@pytest.mark.parametrize("table", [Problem, Variable, Objective, Constraint, Solver, RunSettings])
+TABLES = [Problem, Variable, Objective, FittedCurve, Constraint, DeclaredOutput, Case, Fidelity, Solver, Resources]
+
+
+@pytest.mark.parametrize("table", [*TABLES, RunSettings])
 def test_every_key_is_described(table):
     described = re.findall(r"`\[*(\w+)\]*`", page("problem-file.md") + page("algorithms.md"))
     assert set(table.model_fields) <= set(described)
