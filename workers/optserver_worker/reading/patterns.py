@@ -1,12 +1,16 @@
 """Users' regular expressions and search texts, compiled by RE2, whose time is linear in the text."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import re2
 
 Pattern = Any  # RE2 keeps the name of its class to itself
+
+BROKEN_NUMBER = r"(?i:[+-]?\b(?:nan|inf|infinity)\b)|\*{4,}"  # as a solver prints one that is not finite, or too wide
+OPENING = re.compile(r"\((?:\?P?<\w+>)?")
 
 
 @lru_cache(maxsize=1024)
@@ -21,6 +25,18 @@ def compile_pattern(pattern: str) -> Pattern:
         if re.search(r"\(\?<?[=!]|\\[1-9]", pattern):
             cause = "looking ahead, looking behind and referring back are not supported"
         raise ValueError(f"is not a usable regular expression: {cause}") from None
+
+
+@lru_cache(maxsize=1024)
+def compile_number_pattern(pattern: str) -> Pattern:
+    """Its one group also takes a broken number. Otherwise a last line with NaN would let an earlier line be read."""
+    for opening in OPENING.finditer(pattern):
+        before, after = pattern[: opening.start()], pattern[opening.end() :]
+        with suppress(ValueError):
+            # RE2 itself says which bracket opens the group: with that one made plain, no group is left.
+            if compile_pattern(f"{before}(?:{after}").groups == 0:
+                return compile_pattern(f"{before}({BROKEN_NUMBER}|{after}")
+    return compile_pattern(pattern)
 
 
 def compile_text(text: str, any_case: bool = False) -> Pattern:

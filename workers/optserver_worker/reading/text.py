@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from optserver_worker.reading.numbers import VALUE, Unreadable, is_cut_off
-from optserver_worker.reading.patterns import compile_pattern
+from optserver_worker.reading.patterns import compile_number_pattern
 from optserver_worker.reading.rows import is_ruler, parse_row
 from optserver_worker.reading.rule import ReadingRule
 from optserver_worker.reading.source import LINE_BYTES, TEXT_BYTES, NotFound, Source, Span, pick_occurrence
@@ -69,7 +69,7 @@ def _require_whole(token: Token, earlier: list[str]) -> None:
 
 def _find_places(source: Source, rule: ReadingRule, within: Span, backwards: bool) -> Iterator[Span]:
     if rule.pattern:
-        return source.find(compile_pattern(rule.pattern), within, backwards)
+        return source.find(compile_number_pattern(rule.pattern), within, backwards)
     return source.find_text(rule.after or "", within, backwards)
 
 
