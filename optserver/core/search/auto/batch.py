@@ -12,6 +12,7 @@ from optserver.core.surrogate.distances import squared_distances
 
 SAME = 1.1e-5  # of each real variable's range: a design this close to another is not worth a solver's time
 SPREAD_TRIES = 4  # hypercubes among which the one that keeps farthest from known designs is taken
+LATEST_COMPARED = 400  # known designs that a new one keeps its distance from
 RUNNERS_UP = 20  # screened candidates that are kept with a generation
 
 
@@ -34,7 +35,8 @@ class Batch:
 
     def measure_gaps(self, unit: Floats) -> Floats:
         """(n,): each design's squared distance from the nearest of the latest known ones."""
-        return squared_distances(unit, np.vstack([self._known, self.designs])[-400:]).min(axis=1, initial=np.inf)
+        latest = np.vstack([self._known, self.designs])[-LATEST_COMPARED:]
+        return squared_distances(unit, latest).min(axis=1, initial=np.inf)
 
     def take_first(self, candidates: Floats) -> bool:
         """Adds the first of (n, d) snapped candidates that is new, if any is."""

@@ -29,7 +29,7 @@ logger = logging.getLogger("optserver")
 FEWEST_RESULTS = 2  # that models are fitted to
 RARE_SUCCESSES, RARE_FAILURES = 4, 12  # with fewer successes after so many failures, new designs keep close to them
 REFIT_EVERY = 6  # results between two refits of the hyperparameters, at most
-MOST_FRESH = 16
+MOST_FRESH = 16  # of the results since the last refit, that the training set favours
 MOST_CHOSEN = 1024  # designs of one batch that the proposers choose; any more spread over the cube
 MEMBERS = 40  # the best results, which are a generation's population
 BREAKDOWN = "The models could not be fitted ({}), so this generation's designs are spread over the space instead."
@@ -60,12 +60,13 @@ class Auto:
                 self._start_afresh(history.spent)
                 observations, notice = Observations.of(self._space, history, self._kept, assessment), RESTART
             proposal = self._propose_new(history, observations, count - len(repeats), rng)
-        members = observations.rows[: min(MEMBERS, observations.inside)]
+        members = observations.rows[: min(MEMBERS, observations.inside_count)]
         return replace(proposal, repeats=repeats, members=members, notice=notice or proposal.notice)
 
     def _propose_new(
         self, history: History, observations: Observations, count: int, rng: np.random.Generator
     ) -> Proposal:
+        """The models choose the designs once there are results enough. Until then, designs spread over the cube."""
         known = np.union1d(self._kept, np.arange(len(history))[-2 * MOST_ROWS :])
         batch, notice = Batch(self._space, history, history.unit[known]), ""
         if 0 < len(observations.rows) < RARE_SUCCESSES and len(observations.failed) >= RARE_FAILURES:
@@ -83,9 +84,9 @@ class Auto:
     def _propose_from_models(
         self, history: History, observations: Observations, batch: Batch, count: int, rng: np.random.Generator
     ) -> Proposal:
-        models = fit_local_models(self._fitter, observations, self._plan_refit(history, observations))
-        horizon = min(self._budget - self._started, tuning.HORIZON + tuning.HORIZON_A_VARIABLE * self._space.dim)
-        turns = int(np.clip(count + len(observations.pending), 3, len(tuning.PLANS)))
+        models = fit_local_models(self._fitter, observations, self._decide_refit(history, observations))
+        horizon = min(self._budget - self._started, tuning.HORIZON + tuning.HORIZON_PER_VARIABLE * self._space.dim)
+        turns = int(np.clip(count + len(observations.pending), 3, len(tuning.ACQUISITIONS)))
         context = Context(
             self._space,
             observations,
@@ -111,7 +112,7 @@ class Auto:
 
     def _has_stalled(self, history: History, observations: Observations, count: int) -> bool:
         """Whether one objective has stood still for long, with budget enough left for another search."""
-        patience = tuning.PATIENCE + tuning.PATIENCE_A_VARIABLE * self._space.dim
+        patience = tuning.PATIENCE + tuning.PATIENCE_PER_VARIABLE * self._space.dim
         patience = max(patience, tuning.PATIENT_ROUNDS * (count + len(observations.pending)))
         has_time = min(history.spent - self._started, self._budget - history.spent) >= patience
         if not has_time or observations.is_noisy or observations.objectives.shape[1] > 1:
@@ -120,14 +121,15 @@ class Auto:
         values = observations.objectives[:, 0]
         return bool(len(before) and values[before[0]] - values[0] <= tuning.STANDSTILL * observations.gap)
 
-    def _plan_refit(self, history: History, observations: Observations) -> Bools:
+    def _decide_refit(self, history: History, observations: Observations) -> Bools:
         """Decides whether enough is new to improve the hyperparameters, and marks the results that are new to them."""
         finished = len(history) - int(history.pending.sum())
         news = finished - self._refitted
         self._fitter.refit = news >= min(REFIT_EVERY, 1 + len(observations.rows) // 10)
         if self._fitter.refit:
             self._refitted = finished
-        return (-observations.rows).argsort().argsort() < min(news, MOST_FRESH)
+        ages = (-observations.rows).argsort().argsort()  # 0 for the latest result
+        return ages < min(news, MOST_FRESH)
 
     def _predict(self, models: Models, observations: Observations, unit: Floats) -> Floats:
         parts = [models.predict_objectives(self._space.features(unit[block])[0]) for block in blocks(len(unit), 1000)]

@@ -36,7 +36,8 @@ class Models:
         return [model for model in self.objectives if isinstance(model, CurveModel)]
 
     @property
-    def limits(self) -> list[ConstraintModel]:
+    def all_constraints(self) -> list[ConstraintModel]:
+        """The problem's own, and that the solver must not fail."""
         return self.constraints + self.failures
 
     def predict_objectives(self, points: Floats, beta: float = 0) -> Floats:
@@ -46,11 +47,13 @@ class Models:
 
     def predict_violation(self, points: Floats, margin: float = 0) -> Floats:
         """(n,): 0 where a design is expected to succeed and be feasible."""
-        return sum((each.predict_excess(points, margin).clip(0) for each in self.limits), np.zeros(len(points)))
+        return sum(
+            (each.predict_excess(points, margin).clip(0) for each in self.all_constraints), np.zeros(len(points))
+        )
 
     def predict_log_chance(self, points: Floats) -> Floats:
         """(n,): that a design succeeds and is feasible."""
-        return sum((each.predict_log_chance(points) for each in self.limits), np.zeros(len(points)))
+        return sum((each.predict_log_chance(points) for each in self.all_constraints), np.zeros(len(points)))
 
     def condition_on_pending(self, points: Floats) -> Self:
         """The models if these designs turn out as predicted. That a design succeeds is never taken for granted."""
@@ -64,16 +67,17 @@ class Models:
 def fit_local_models(fitter: Fitter, observations: Observations, fresh: Bools) -> Models:
     """Trained around the best design or the front. `fresh` marks the results that came after the last refit."""
     features = observations.features
-    count = min(tuning.FEWEST_TRAINED + tuning.TRAINED_A_VARIABLE * observations.unit.shape[1], MOST_TRAINED)
+    count = min(tuning.FEWEST_TRAINED + tuning.TRAINED_PER_VARIABLE * observations.unit.shape[1], MOST_TRAINED)
     if observations.objectives.shape[1] == 1:
         leaders, prior = features[:1], priors.FOR_BEST
-        nearness = _measure_remoteness(features, leaders).argsort().argsort()
-        priority = (nearness + np.arange(len(features))) * np.where(fresh, 0.5, 1)
+        rank_by_distance = _measure_remoteness(features, leaders).argsort().argsort()
+        rank_by_value = np.arange(len(features))  # the observations are sorted
+        priority = (rank_by_distance + rank_by_value) * np.where(fresh, 0.5, 1)
     else:
         count += tuning.TRAINED_FOR_FRONT
-        leaders, prior = features[: min(observations.leaders, int(tuning.FRONT_SHARE * count))], priors.FOR_FRONT
+        leaders, prior = features[: min(observations.leader_count, int(tuning.FRONT_SHARE * count))], priors.FOR_FRONT
         priority = np.where(fresh, 0, _measure_remoteness(features, leaders))
-        priority[len(leaders) : observations.leaders] = np.inf
+        priority[len(leaders) : observations.leader_count] = np.inf
     if observations.is_noisy:  # then results far from the best still say much about it
         count, prior = MOST_TRAINED, priors.FOR_NOISE
     places = np.argsort(priority, kind="stable")[:count]

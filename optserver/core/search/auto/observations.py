@@ -9,7 +9,7 @@ import numpy as np
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import History
 from optserver.core.noise import Assessment
-from optserver.core.search.ranking import fronts
+from optserver.core.search.auto.ordering import rank_rows
 from optserver.core.space import Space
 from optserver.core.surrogate.distances import squared_distances
 from optserver.core.surrogate.warps import HUGE, choose_scales
@@ -25,7 +25,10 @@ LATEST_PENDING = 128  # older designs under way are kept clear of only as repeat
 
 @dataclass(frozen=True)
 class Observations:
-    """The kept results, best first. Those outside the bounds come last."""
+    """The kept results, best first. Those outside the bounds come last.
+
+    A *place* is an index into these arrays, so that place 0 is the best result. `rows` gives its row of the history.
+    """
 
     space: Space
     rows: Ints
@@ -40,9 +43,10 @@ class Observations:
     zeros: Floats
     """(q,): the excess at which a constraint's own quantity vanishes."""
     residuals: dict[int, dict[int, Floats]]
-    leaders: int
+    leader_count: int
     """How many share the first rank: the front or, with nothing feasible, the least violation."""
-    inside: int
+    inside_count: int
+    """How many lie within the bounds. Earlier results may not."""
     failed: Floats
     """(f, k): features of the designs that failed, or came back with a placeholder or an outlier."""
     lost: Bools
@@ -90,7 +94,7 @@ class Observations:
 
     @property
     def feasible(self) -> Bools:
-        return (self.excesses <= 0).all(axis=1) & (np.arange(len(self.rows)) < self.inside)
+        return (self.excesses <= 0).all(axis=1) & (np.arange(len(self.rows)) < self.inside_count)
 
     def measure_gain(self, place: int | None, rival: int) -> float:
         """By how much one result beat another, in units of the gap; infinite if the other was infeasible."""
@@ -129,7 +133,7 @@ class Observations:
 
     def select_parents(self, count: int) -> Floats:
         """(at most count, d): the best designs, moved into the cube only if none lies there."""
-        return self.unit[: min(count, self.inside or count)].clip(0, 1)
+        return self.unit[: min(count, self.inside_count or count)].clip(0, 1)
 
 
 def find_placeholders(objectives: Floats, excesses: Floats) -> Bools:
@@ -142,36 +146,6 @@ def find_placeholders(objectives: Floats, excesses: Floats) -> Bools:
             gap = REPEATED_GAP if worst.sum() > 1 else LONE_GAP
             found |= worst & (0 < gap * np.ptp(rest) < values.max() - rest.max())
     return found
-
-
-def rank_rows(history: History, rows: Ints) -> tuple[Ints, int]:
-    """Rows with a result, best first, and how many share the first rank. Of equals, the later comes first."""
-    rows = rows[::-1]
-    order, leaders = sort_best_first(history.objectives[rows] / 2, history.excesses[rows])  # no range overflows
-    return rows[order], leaders
-
-
-def sort_best_first(objectives: Floats, excesses: Floats) -> tuple[Ints, int]:
-    """An order by front, in which the least crowded of the first front lead, and the size of that front."""
-    standing = fronts(objectives, excesses).astype(float)
-    first = np.flatnonzero(standing == 0)
-    if objectives.shape[1] > 1 and len(first) > 2:
-        standing[first] = -_measure_room(objectives[first])
-    return np.argsort(standing, kind="stable"), len(first)
-
-
-def _measure_room(front: Floats) -> Floats:
-    """(n,): the distance to the two nearest others or, on a vast front, the crowding distance. Ends have the most."""
-    scaled = (front - front.min(axis=0)) / np.maximum(np.ptp(front, axis=0), 1e-300)
-    if front.shape[1] == 2 or len(front) > 300:
-        order = scaled.argsort(axis=0, kind="stable")
-        gaps = np.empty_like(scaled)
-        np.put_along_axis(gaps, order, np.gradient(np.take_along_axis(scaled, order, axis=0), axis=0), axis=0)
-        room = gaps.sum(axis=1)
-    else:
-        room = np.sqrt(np.partition(squared_distances(scaled, scaled), 2, axis=1)[:, :3]).sum(axis=1)
-    room[front.argmin(axis=0)] = np.inf
-    return room
 
 
 def trim_rows(history: History, kept: Ints, rng: np.random.Generator) -> Ints:

@@ -46,7 +46,9 @@ class Portfolio:
         names = [name for name, claim in claims.items() if claim > 0]
         sources: dict[str, Iterator[Floats]] = {name: self._proposers[name].propose(context) for name in names}
         edges = np.cumsum([claims[name] + self._credits[name] for name in names])
-        for first in np.searchsorted(edges[:-1] / edges[-1], (np.arange(count) + context.rng.random()) / count):
+        # Systematic sampling: evenly spaced pointers give each proposer its share, to within one design.
+        pointers = (np.arange(count) + context.rng.random()) / count
+        for first in np.searchsorted(edges[:-1] / edges[-1], pointers):
             for name in names[first:]:
                 if context.batch.take_first(next(sources[name])):
                     design, rival = context.batch.designs[-1].copy(), int(context.observations.rows[0])

@@ -37,10 +37,11 @@ class Context:
     remaining: float
     """Falls from 1 to 0 as the search goes on."""
     first_turn: int
-    """Designs asked for one or two at a time start at a random turn, so that they have the same mix as a batch."""
+    """The index of the first design's `Acquisition`. Random for one or two designs, to give the mix of a batch."""
 
     @cached_property
     def roughness(self) -> float:
+        """Of the first objective at the best design; see `Model.measure_roughness`."""
         roughness = self.models.objectives[0].measure_roughness(self.observations.features[0], self.rng)
         is_polishing = self.remaining <= tuning.LAST_SHARE or self.observations.is_noisy
         return min(roughness, tuning.LAST_ROUGHNESS) if is_polishing else roughness

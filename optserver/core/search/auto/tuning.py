@@ -9,7 +9,7 @@ START = 4  # designs before the models choose: more find the right basin more of
 START_WIDTHS = (0.05, 0.3, 0.6, 0.9, 0.7, 0.7, 0.7, 0.7)
 
 # The training set.
-FEWEST_TRAINED, TRAINED_A_VARIABLE = 20, 7  # results near the best: fewer give more digits, more a wider view
+FEWEST_TRAINED, TRAINED_PER_VARIABLE = 20, 7  # results near the best: fewer give more digits, more a wider view
 TRAINED_FOR_FRONT = 60  # more, as a front is spread out
 FRONT_SHARE = 0.6  # of them, at most, so that the models also see what lies behind the front
 GLOBAL_SPACING = 0.01  # in the mean coordinate: the global models count closer results once
@@ -30,12 +30,12 @@ GLOBAL_RESULTS = 64  # after so many results that share has fallen to 1/e
 UNTRIED_SHARE = 2.0  # about half of a batch, while a choice has a value that no design has had
 FIRST_CREDITS = {"trust region": 0.2, "evolution strategy": 0.1, "additive model": 0.08}
 FULL_GAIN = 0.1  # of the gap to the contenders: a local step earns its whole credit only with this much
-HORIZON, HORIZON_A_VARIABLE = 100, 50  # results over which long steps shrink, unless the budget ends sooner
+HORIZON, HORIZON_PER_VARIABLE = 100, 50  # results over which long steps shrink, unless the budget ends sooner
 LAST_SHARE, LAST_ROUGHNESS = 0.1, 0.35  # in this last part of the horizon even a rough objective is polished
 
 
-class Plan(NamedTuple):
-    """One step in the trust region; eq. 12. The designs of a batch take the plans in turn, from greedy to exploring."""
+class Acquisition(NamedTuple):
+    """The settings of eq. 12 for one step. The designs of a batch take them in turn, from greedy to exploring."""
 
     reach: float
     """The region's radius, in units of the good designs' distance from the best."""
@@ -46,56 +46,61 @@ class Plan(NamedTuple):
     discount: float = 0
     """For a curve: how strongly the parts of it that the model gets wrong are disregarded."""
 
+    @property
+    def is_wary(self) -> bool:
+        """Whether it shuns designs that the model is unsure of."""
+        return self.beta < 0
 
-PLANS: tuple[Plan, ...] = (
-    Plan(reach=1, beta=0, margin=0.5),
-    Plan(reach=0.3, beta=0.5, margin=1),
-    Plan(reach=0.15, beta=1.5, margin=1),
-    Plan(reach=0.3, beta=2, margin=0.3),
-    Plan(reach=1, beta=2, margin=0),
-    Plan(reach=0.3, beta=4, margin=0.5),
-    Plan(reach=0.6, beta=4, margin=0),
-    Plan(reach=0.3, beta=8, margin=0.5),
+
+ACQUISITIONS: tuple[Acquisition, ...] = (
+    Acquisition(reach=1, beta=0, margin=0.5),
+    Acquisition(reach=0.3, beta=0.5, margin=1),
+    Acquisition(reach=0.15, beta=1.5, margin=1),
+    Acquisition(reach=0.3, beta=2, margin=0.3),
+    Acquisition(reach=1, beta=2, margin=0),
+    Acquisition(reach=0.3, beta=4, margin=0.5),
+    Acquisition(reach=0.6, beta=4, margin=0),
+    Acquisition(reach=0.3, beta=8, margin=0.5),
 )
 # The good designs crowd together where constraints meet, so their spread understates how far a step can go.
-CONSTRAINED_PLANS: tuple[Plan, ...] = (
-    Plan(reach=2, beta=0, margin=0.5),
-    Plan(reach=1, beta=-0.5, margin=1),
-    Plan(reach=0.3, beta=0.75, margin=1),
-    Plan(reach=0.6, beta=1, margin=0.3),
-    Plan(reach=2, beta=1, margin=0),
-    Plan(reach=0.6, beta=2, margin=0.5),
-    Plan(reach=1.2, beta=2, margin=0),
-    Plan(reach=0.6, beta=4, margin=0.5),
+CONSTRAINED_ACQUISITIONS: tuple[Acquisition, ...] = (
+    Acquisition(reach=2, beta=0, margin=0.5),
+    Acquisition(reach=1, beta=-0.5, margin=1),
+    Acquisition(reach=0.3, beta=0.75, margin=1),
+    Acquisition(reach=0.6, beta=1, margin=0.3),
+    Acquisition(reach=2, beta=1, margin=0),
+    Acquisition(reach=0.6, beta=2, margin=0.5),
+    Acquisition(reach=1.2, beta=2, margin=0),
+    Acquisition(reach=0.6, beta=4, margin=0.5),
 )
 CONSTRAINED_ZOOM = 0.4  # at least, for the same reason
 # Until a design is feasible, a margin would only hold a step close to known designs, which are all infeasible.
-INFEASIBLE_PLANS: tuple[Plan, ...] = (
-    Plan(reach=2, beta=0, margin=0),
-    Plan(reach=1, beta=0, margin=-1),
-    Plan(reach=2, beta=0, margin=1),
+INFEASIBLE_ACQUISITIONS: tuple[Acquisition, ...] = (
+    Acquisition(reach=2, beta=0, margin=0),
+    Acquisition(reach=1, beta=0, margin=-1),
+    Acquisition(reach=2, beta=0, margin=1),
 )
 MARGIN_UP, MARGIN_DOWN = 1.4, 0.8  # the margins' factor after an infeasible step, and after a feasible one
 MARGINS = (0.3, 10)  # that factor's limits
 # A Gauss-Newton step is long and good, so it is held back where the model is unsure. The other designs start from
 # its end, and measure the slopes there. Here a negative beta only marks such a wary step.
-CURVE_PLANS: tuple[Plan, ...] = (
-    Plan(reach=0.75, beta=-1, margin=0.5),
-    Plan(reach=1.3, beta=-1, margin=0.3, discount=2000),
-    Plan(reach=0.2, beta=1.5, margin=1, discount=1300),
-    Plan(reach=0.15, beta=0, margin=1, discount=60),
-    Plan(reach=0.25, beta=2.3, margin=0.3, discount=20),
-    Plan(reach=0.35, beta=2.5, margin=0.5, discount=200),
-    Plan(reach=0.2, beta=1.5, margin=0, discount=1300),
-    Plan(reach=0.25, beta=2.3, margin=0.5, discount=20),
+CURVE_ACQUISITIONS: tuple[Acquisition, ...] = (
+    Acquisition(reach=0.75, beta=-1, margin=0.5),
+    Acquisition(reach=1.3, beta=-1, margin=0.3, discount=2000),
+    Acquisition(reach=0.2, beta=1.5, margin=1, discount=1300),
+    Acquisition(reach=0.15, beta=0, margin=1, discount=60),
+    Acquisition(reach=0.25, beta=2.3, margin=0.3, discount=20),
+    Acquisition(reach=0.35, beta=2.5, margin=0.5, discount=200),
+    Acquisition(reach=0.2, beta=1.5, margin=0, discount=1300),
+    Acquisition(reach=0.25, beta=2.3, margin=0.5, discount=20),
 )
 WARINESS, WARINESSES = 0.3, (1e-3, 0.03, 0.2, 1)  # of a wary step, and those that the first of a batch chooses from
 KEPT_GAIN = 0.5  # of the boldest step's hoped gain: with less the steps creep along a valley, with more they overshoot
 CLEAR_GAIN = 1e-3  # of the misfit
 GREEDY_RESULTS = 2  # while so many of the latest have a clear gain, one design at a time is always the first step
-GAINING_A_VARIABLE, GAINING_SHARE = 2, 10  # while so many have one, the steps' share is this much larger
+GAINING_PER_VARIABLE, GAINING_SHARE = 2, 10  # while so many have one, the steps' share is this much larger
 FIRST_SLOPES = 0.4  # of their reach, while there are too few results to know a slope in every direction
-GOOD_A_VARIABLE = 4  # designs whose spread sets the region's size
+GOOD_PER_VARIABLE = 4  # designs whose spread sets the region's size
 LEAST_GAIN = 1e-10  # of the gap to the contenders: a step that is not hoped to gain this much is not taken
 CLOSE = 5  # places behind the best, within which a step shows that its region was not too large
 WIDEN, NARROW, ZOOMS = 1.1, 0.93, (0.1, 1.5)  # the region's factor after such a step and after any other; its limits
@@ -114,7 +119,7 @@ MOVED_SHARES = (1, 1, 0.3, 0.05)  # of the variables; the others keep the best d
 
 # A front.
 POPULATION, GENERATIONS = 100, 20  # of the evolution on the models: more cost time and find little more
-FRONT_REACH, FRONT_MARGIN = 0.6, 1.3  # of the descent that refines a pick, as in a plan
+FRONT_REACH, FRONT_MARGIN = 0.6, 1.3  # of the descent that refines a pick, as in an `Acquisition`
 EARLY_REFERENCE = 0.5  # of the front's range, added to the reference point at first: an early front lacks its ends
 
 # Noise.
@@ -123,5 +128,5 @@ CONFIRMING, REPEATED_SHARE = 0.2, 0.25  # in this last part of the budget, up to
 UNCERTAIN = 0.6  # of the noise: a leader whose estimate is less sure than this gains from a repeat
 
 # Restarts.
-PATIENCE, PATIENCE_A_VARIABLE, PATIENT_ROUNDS = 40, 10, 8  # results without progress: fewer give up on slow valleys
+PATIENCE, PATIENCE_PER_VARIABLE, PATIENT_ROUNDS = 40, 10, 8  # results without progress: fewer give up on slow valleys
 STANDSTILL = 1e-4  # of the gap to the contenders: less is no progress

@@ -7,7 +7,7 @@ import numpy as np
 
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.history import FULL_FIDELITY, History
-from optserver.core.search.auto.observations import sort_best_first
+from optserver.core.search.auto.ordering import sort_best_first
 from optserver.core.search.multifidelity import tuning
 from optserver.core.surrogate.correction import Correction, Draw, fit_correction
 from optserver.core.surrogate.correction_kernels import Sample, Scale

@@ -6,7 +6,7 @@ from scipy.special import log_ndtr, ndtri
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.front import on_front
 from optserver.core.search.auto.hypervolume import Hypervolume
-from optserver.core.search.auto.observations import sort_best_first
+from optserver.core.search.auto.ordering import sort_best_first
 from optserver.core.search.auto.proposers.expected_improvement import compute_log_improvement
 from optserver.core.search.multifidelity import tuning
 from optserver.core.search.multifidelity.levels import SPREAD_RESULTS, Forecast, Levels, measure_spread

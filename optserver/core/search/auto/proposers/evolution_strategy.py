@@ -75,4 +75,4 @@ def _minimize_trend(context: Context, mean: Floats, step: float) -> Floats:
         GaussianProcess(points, warp.forward(values), Scaling.around(points, centre), hyperparameters), warp
     )
     region = Region(mean, np.eye(space.dim), REACH * step * np.sqrt(space.dim))
-    return descend(space, lower_bound(trend, 0), context.models.limits, 0.5, region, mean, context.rng)
+    return descend(space, lower_bound(trend, 0), context.models.all_constraints, 0.5, region, mean, context.rng)

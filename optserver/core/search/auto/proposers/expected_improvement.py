@@ -15,6 +15,7 @@ from optserver.core.search.auto.observations import Observations
 from optserver.core.search.auto.proposer import MOST_DESCENTS, Context, Feedback, Proposer
 
 CANDIDATES = 600
+LATEST_FAILURES = 64  # that the objective's model is conditioned on
 LOG_ROOT_2_PI = np.log(2 * np.pi) / 2
 
 
@@ -31,7 +32,7 @@ class ExpectedImprovement(Proposer):
         means = models.objectives[0].predict(observations.features[models.trained])[0]
         best = means[observations.feasible[models.trained]].min(initial=means.max())
         # A failed design leaves the objective as uncertain as it was, which would draw the search back there.
-        objective = models.objectives[0].condition_on_pending(observations.failed[-64:])
+        objective = models.objectives[0].condition_on_pending(observations.failed[-LATEST_FAILURES:])
         models, least = replace(models, objectives=[objective]), np.log(tuning.LEAST_IMPROVEMENT * means.std() + 1e-300)
         for turn, pending in enumerate(context.follow_pending()):
             if len(pending) or not turn:
@@ -83,7 +84,7 @@ def _as_goal(models: Models, best: float) -> Goal:
         improvement = compute_log_improvement(score)
         value = np.log(std) + improvement
         gradient = (by_std - np.exp(log_ndtr(score) - improvement) * (by_mean + score * by_std)) / std
-        for constraint in models.limits:
+        for constraint in models.all_constraints:
             log_chance, by_log_chance = constraint.differentiate_log_chance(point)
             value, gradient = value + log_chance, gradient + by_log_chance
         return -float(value), -gradient

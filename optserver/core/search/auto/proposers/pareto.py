@@ -11,7 +11,7 @@ from optserver.core.search.auto import tuning
 from optserver.core.search.auto.breeding import breed_offspring
 from optserver.core.search.auto.descent import Goal, Region, compute_metric, descend, lower_bound
 from optserver.core.search.auto.hypervolume import MARGIN, Hypervolume
-from optserver.core.search.auto.observations import sort_best_first
+from optserver.core.search.auto.ordering import sort_best_first
 from optserver.core.search.auto.proposer import MOST_DESCENTS, Context, Proposer
 from optserver.core.search.sampling import latin_hypercube
 
@@ -71,7 +71,7 @@ class _FrontSearch:
     def _measure_front(self, candidates: Floats) -> Hypervolume:
         """What the front and the pending designs cover, in a box that also holds the best of the candidates."""
         observations = self._observations
-        known = observations.objectives[: observations.leaders * observations.feasible[0]]
+        known = observations.objectives[: observations.leader_count * observations.feasible[0]]
         if observations.is_noisy and len(known):
             known = self._models.predict_objectives(observations.features[: len(known)])
         predicted = np.minimum(self._models.predict_objectives(candidates), observations.objectives.max(axis=0))
@@ -112,7 +112,7 @@ class _FrontSearch:
 
     def _refine(self, start: Floats, span: Floats) -> Floats:
         goal, region = self._improve_all(start, span), Region(start, self._metric, tuning.FRONT_REACH)
-        return descend(self._space, goal, self._models.limits, tuning.FRONT_MARGIN, region, start, self._rng)
+        return descend(self._space, goal, self._models.all_constraints, tuning.FRONT_MARGIN, region, start, self._rng)
 
     def _improve_all(self, start: Floats, span: Floats) -> Goal:
         """The least improvement on `start` among the objectives, as a share of the front's range, made smooth."""

@@ -12,7 +12,7 @@ from optserver.core.search.auto.descent import Region, compute_metric, descend, 
 from optserver.core.search.auto.models import Models
 from optserver.core.search.auto.observations import Observations
 from optserver.core.search.auto.proposer import MOST_DESCENTS, Context, Feedback, Proposer
-from optserver.core.search.auto.tuning import Plan
+from optserver.core.search.auto.tuning import Acquisition
 
 CANDIDATES = 40  # screened for the start of a descent
 BACKTRACKS = 0.8 ** np.arange(16)  # shares of a step
@@ -32,21 +32,26 @@ class TrustRegion(Proposer):
     def propose(self, context: Context) -> Iterator[Floats]:
         is_constrained = bool(context.observations.excesses.shape[1])
         region = place_region(context, max(self.zoom, tuning.CONSTRAINED_ZOOM * is_constrained))
-        plans = tuning.CONSTRAINED_PLANS if is_constrained else tuning.PLANS
-        plans = plans if context.observations.feasible[0] or not is_constrained else tuning.INFEASIBLE_PLANS
-        for _, plan, models in self.follow_plans(context, plans):
-            candidates = search_region(context, region, plan, models)
-            yield candidates[_may_gain(context, region.centre, candidates, max(plan.beta, 0), models)]
+        acquisitions = tuning.CONSTRAINED_ACQUISITIONS if is_constrained else tuning.ACQUISITIONS
+        if is_constrained and not context.observations.feasible[0]:
+            acquisitions = tuning.INFEASIBLE_ACQUISITIONS
+        for _, acquisition, models in self.follow_acquisitions(context, acquisitions):
+            candidates = search_region(context, region, acquisition, models)
+            yield candidates[_may_gain(context, region.centre, candidates, max(acquisition.beta, 0), models)]
 
-    def follow_plans(self, context: Context, plans: tuple[Plan, ...]) -> Iterator[tuple[int, Plan, Models]]:
-        """Each turn with its plan, and the models to use for it."""
+    def follow_acquisitions(
+        self, context: Context, acquisitions: tuple[Acquisition, ...]
+    ) -> Iterator[tuple[int, Acquisition, Models]]:
+        """Each turn with its acquisition, and the models to use for it."""
         models = context.models
         for turn, pending in enumerate(context.follow_pending(), context.first_turn):
-            models, plan = models.condition_on_pending(pending), plans[turn % len(plans)]
-            if turn >= len(plans):  # the same greedy step again would find the same design
-                plan = plan._replace(reach=plan.reach * context.rng.uniform(0.5, 1.5), beta=max(plan.beta, 1))
+            models, acquisition = models.condition_on_pending(pending), acquisitions[turn % len(acquisitions)]
+            if turn >= len(acquisitions):  # the same greedy step again would find the same design
+                reach = acquisition.reach * context.rng.uniform(0.5, 1.5)
+                acquisition = acquisition._replace(reach=reach, beta=max(acquisition.beta, 1))
+            acquisition = acquisition._replace(margin=acquisition.margin * self.caution)
             # A wary step ignores the designs under way, or it would take the lack of variance there for safety.
-            yield turn, plan._replace(margin=plan.margin * self.caution), context.models if plan.beta < 0 else models
+            yield turn, acquisition, context.models if acquisition.is_wary else models
 
     def learn(self, feedback: Feedback, observations: Observations) -> float:
         _, place, rival = feedback
@@ -68,7 +73,7 @@ def place_region(context: Context, zoom: float) -> Region:
     """
     observations, models = context.observations, context.models
     metric = compute_metric(context.space, models.objectives, models.constraints)
-    size = tuning.GOOD_A_VARIABLE * context.space.dim + 3
+    size = tuning.GOOD_PER_VARIABLE * context.space.dim + 3
     good, feasible = observations.select_parents(size), max(observations.feasible[:size].sum(), 1)
     features = observations.features[:feasible]
     risks = replace(models, constraints=[]).predict_violation(features)
@@ -78,20 +83,22 @@ def place_region(context: Context, zoom: float) -> Region:
     return Region(centre, metric, zoom * max(float(np.median(lengths)), 1e-6))
 
 
-def search_region(context: Context, whole: Region, plan: Plan, models: Models) -> Floats:
+def search_region(context: Context, whole: Region, acquisition: Acquisition, models: Models) -> Floats:
     """(n, d): the solution of eq. 12 of docs/auto.md, but not late in a large batch, and then random candidates."""
     space, rng, model = context.space, context.rng, models.objectives[0]
-    region = Region(whole.centre, whole.metric, plan.reach * whole.radius)
+    region = Region(whole.centre, whole.metric, acquisition.reach * whole.radius)
     steps = rng.standard_normal((CANDIDATES, space.dim)) @ np.linalg.inv(np.linalg.cholesky(region.metric))
     steps *= rng.uniform(0.3, 1, (CANDIDATES, 1)) * region.radius / np.sqrt(space.dim) * ~space.is_choice
     candidates = snap_candidates(space, mutate_discrete(space, region.centre + steps, 0.5, rng))
     features = space.features(candidates)[0]
     mean, std = model.predict(features)
-    candidates = candidates[np.lexsort((mean - plan.beta * std, models.predict_violation(features, plan.margin)))]
+    violations = models.predict_violation(features, acquisition.margin)
+    candidates = candidates[np.lexsort((mean - acquisition.beta * std, violations))]
     context.batch.note_screened(candidates)
     if len(context.batch) >= MOST_DESCENTS:
         return candidates
-    best = descend(space, lower_bound(model, plan.beta), models.limits, plan.margin, region, candidates[0], rng)
+    goal = lower_bound(model, acquisition.beta)
+    best = descend(space, goal, models.all_constraints, acquisition.margin, region, candidates[0], rng)
     if models.predict_violation(space.features(best[None])[0]) > 0:  # a descent can get lost on steep models
         shorter = np.where(space.is_choice, best, region.centre + BACKTRACKS[:, None] * (best - region.centre))
         shorter = snap_candidates(space, shorter)
