@@ -131,7 +131,7 @@ def designs(runs: dict[str, Run]) -> Figure:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Draw the plots of docs/two-point.md.")
+    parser = argparse.ArgumentParser(description="Draw the plots of docs/benchmarks/two-point.md.")
     parser.add_argument("archive", nargs="?", type=Path, default=EXAMPLE / "finished.zip")
     finished = read_runs(parser.parse_args().archive)
     for draw in (profile, fronts, designs):
