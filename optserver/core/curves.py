@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +39,16 @@ class Curve(Table):
 
     def reverse(self) -> Self:
         return self.model_copy(update={"x": self.x and self.x[::-1], "y": self.y[::-1]})
+
+
+@dataclass(frozen=True)
+class CurveLabels:
+    """What a chart says of a curve beside its name."""
+
+    x: str = "x"
+    unit: str = ""
+    is_measured: bool = False
+    """Its target is drawn as points, since a line would suggest values that nobody measured."""
 
 
 def is_airfoil_pressure(name: str, curve: Curve) -> bool:

@@ -166,7 +166,7 @@ def settings_in_words(problem: Problem) -> dict[str, str]:
             words[f"objective {objective.name}"] = "; ".join(rest)
     for constraint in problem.constraints:
         limit = f"{constraint.describe_limits()} {constraint.unit}".strip()
-        rest = _describe_other_keys(constraint, "name min max tolerance unit")
+        rest = _describe_other_keys(constraint, "name min max tolerance margin unit")
         words[f"constraint {constraint.name}"] = "; ".join([limit, *rest])
     for v in problem.variables:
         span = ", ".join(map(_text, v.choices)) or f"{_text(v.lower)} to {_text(v.upper)} {v.unit}".strip()

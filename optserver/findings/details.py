@@ -14,7 +14,7 @@ from urllib.parse import quote
 from django.http import Http404
 from pydantic import ValidationError
 
-from optserver.core.curves import Curve
+from optserver.core.curves import Curve, CurveLabels
 from optserver.core.errors import InputError
 from optserver.core.history import FULL_FIDELITY
 from optserver.core.problem import Problem
@@ -77,6 +77,17 @@ def baseline_of(run: Run) -> Evaluation | None:
 def targets(problem: Problem) -> dict[str, Curve]:
     """By the name of the curve that each is for."""
     return {fitted.curve: fitted.target for fitted in problem.fitted_curves if isinstance(fitted.target, Curve)}
+
+
+def label_curves(problem: Problem) -> dict[str, CurveLabels]:
+    """By name, for the curves of which the problem says more than that name."""
+    headings = {output.name: output.x for output in problem.outputs if isinstance(output.x, str)}
+    headings |= {name: x for case in problem.cases for name, x in case.qualify(headings).items()}
+    units, measured = problem.units, {fitted.curve for fitted in problem.fitted_curves if fitted.sigma}
+    return {
+        name: CurveLabels(headings.get(name, "x"), units.get(name, ""), name in measured)
+        for name in (*headings, *units, *measured)
+    }
 
 
 def as_curve(value: Any) -> Curve | None:

@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from optserver.core.analysis.thinning import thinned
-from optserver.core.curves import Curve
+from optserver.core.curves import Curve, CurveLabels
 from optserver.findings import analysis, comparison, details, failure_causes, pictures, value_sheet
 from optserver.findings.agreement import compare_levels
 from optserver.findings.fit import describe_shown_fit
@@ -72,6 +72,7 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "shortlist_size": len(listed),
         "failures": failure_causes.failures(run, with_logs=for_member),
         "importance": importance,
+        "units": run.problem.units,
         "review": review_best(run, for_member),
         "fit": (fit := describe_shown_fit(run)),
         "fit_parameters": list(fit.parameters.items()) if fit else [],
@@ -123,7 +124,11 @@ def _curve_figures(run: Run, numbers: list[int], baseline: int | None) -> list[d
         label = "Baseline" if number == baseline else f"Evaluation {number}"
         for name, curve in details.returned(run.problem, outputs).curves.items():
             lines[name][label] = curve
-    return [draw.curves(name, by_label, details.targets(run.problem).get(name)) for name, by_label in lines.items()]
+    targets, labels = details.targets(run.problem), details.label_curves(run.problem)
+    return [
+        draw.curves(name, by_label, targets.get(name), labels.get(name, CurveLabels()))
+        for name, by_label in lines.items()
+    ]
 
 
 def _importance_figures(importance: analysis.Importance) -> Iterator[draw.Picture]:

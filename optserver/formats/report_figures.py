@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from optserver.core.arrays import Bools, Floats, Ints
-from optserver.core.curves import Curve
+from optserver.core.curves import Curve, CurveLabels
 
 if TYPE_CHECKING:  # matplotlib takes half a second to load, which only a report should pay
     from matplotlib.axes import Axes
@@ -60,16 +60,17 @@ def front(x_title: str, y_title: str, values: Floats, on_front: Bools, label: st
     return _picture(axes, f"The front: {y_title} against {x_title}")
 
 
-def curves(name: str, lines: Mapping[str, Curve], target: Curve | None) -> Picture:
+def curves(name: str, lines: Mapping[str, Curve], target: Curve | None, labels: CurveLabels) -> Picture:
     """A shape is drawn at equal scale, and a pressure coefficient upside down, as aerodynamicists read it."""
     shared = next(iter(lines.values())).x if all(line.x for line in lines.values()) else None
-    axes, colours = _axes("x" if shared else "Point", name), itertools.cycle(LINE_COLOURS)
+    axes = _axes(labels.x if shared else "Point", f"{name} ({labels.unit})" if labels.unit else name)
+    colours, target_style = itertools.cycle(LINE_COLOURS), "." if labels.is_measured else "--"
     for label, line in [*lines.items(), *([("Target", target)] if target else [])]:
         x = shared and (line.x or shared)
         stations = x if x and len(x) == len(line.y) else range(1, len(line.y) + 1)
         colour = {"Baseline": GREY, "Target": ORANGE}.get(label) or next(colours)
         points = np.clip([stations, line.y], -LARGEST, LARGEST)
-        axes.plot(*points, "--" if line is target else "-", color=colour, label=label, linewidth=1.3)
+        axes.plot(*points, target_style if line is target else "-", color=colour, label=label, linewidth=1.3)
     if shared and _is_logarithmic(shared):
         axes.set_xscale("log")
     bare = name.rpartition(".")[2]  # without its case

@@ -3,8 +3,9 @@
 import pytest
 from django.urls import reverse
 
+from optserver.core.curves import CurveLabels
 from optserver.core.problem import Problem
-from optserver.findings import run_summaries
+from optserver.findings import details, run_summaries
 from optserver.runs import continuing, lifecycle, projects, steering
 from optserver.runs.models import Project
 from optserver.storage import files
@@ -85,6 +86,13 @@ def test_the_unit_of_an_output_shows_wherever_its_value_does(coder, make_project
     evaluation = coder.get(run.get_absolute_url() + "evaluations/1/")
     assert evaluation.context["sheet"].outputs[0].unit == "kg" and " EUR</td>" in evaluation.text
     assert run_summaries.of(run).best[0][2] == "kg"
+
+
+def test_a_curve_is_labelled_by_its_rule_and_its_unit(make_project):
+    curves = [{"curve": "u", "target": {"x": [1, 2], "y": [3, 4]}, "sigma": 0.1}]
+    outputs = [{"name": "u", "x": "time", "y": 2, "unit": "V"}, {"name": "w", "x": 1, "y": 2}]
+    problem = make_project(solver=SOLVER, outputs=outputs, objectives=[{"name": "misfit", "curves": curves}]).problem
+    assert details.label_curves(problem) == {"u": CurveLabels("time", "V", is_measured=True)}
 
 
 def test_curves_that_have_a_sigma_are_fitted_together(coder, make_project):

@@ -207,7 +207,14 @@ START = (
 )
 MORE_RUN = (
     *(
-        Field(key, str(rule.title), NUMBER, str(rule.description), placeholder=str(rule.default or "Never"))
+        Field(
+            key,
+            str(rule.title),
+            NUMBER,
+            str(rule.description),
+            placeholder=str(rule.default or "Never"),
+            when=_PROGRAM if key == "stop_after" else "",
+        )
         for key, rule in StoppingRules.model_fields.items()
     ),
     Field(
@@ -229,6 +236,7 @@ MORE_RUN = (
         FLAG,
         "Judged by the progress that the solver shows.",
         options=(("false", "Run to their end"), ("true", "Are pruned")),
+        when=_PROGRAM,
     ),
     Field(
         "niching",

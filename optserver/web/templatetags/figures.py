@@ -21,6 +21,11 @@ def exact(value: Value | None) -> str:
 
 
 @register.filter
+def with_unit(name: str, units: dict[str, str]) -> str:
+    return f"{name} ({units[name]})" if name in units else name
+
+
+@register.filter
 def percent(share: float) -> str:
     return f"{share:.1%}"
 

@@ -1,6 +1,7 @@
 """A run's page, and the data that it loads."""
 
 import re
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
@@ -59,6 +60,7 @@ def script_data(request: HttpRequest, granted: lookups.RunAccess) -> dict[str, A
     run = granted.run
     return {
         "columns": messages.columns(run.problem),
+        "curveLabels": [(name, asdict(labels)) for name, labels in details.label_curves(run.problem).items()],
         "units": list(run.problem.units.items()),
         "targets": {name: curve.model_dump() for name, curve in details.targets(run.problem).items()},
         "mostEvaluations": limits.EVALUATIONS,

@@ -1,10 +1,12 @@
 /** A chart for each curve that some designs returned, with their lines overlaid. */
 import { Chart } from "../charts/chart.js";
+import { withUnit } from "../charts/numbers.js";
 import { h } from "../dom.js";
 
 /**
  * @typedef {{name: string, x: number[] | null, y: number[]}} Curve
  * @typedef {{label: string, colour: string, curves: Curve[]}} Lines One design's.
+ * @typedef {{x: string, unit: string, is_measured: boolean}} CurveLabels
  */
 
 /** Also that of one case, such as `cruise.shape`. */
@@ -17,23 +19,24 @@ function isLogarithmic(stations) {
 }
 
 /** A shape is drawn at equal scale, and a pressure coefficient upside down, as aerodynamicists read it. */
-function plotOf(name, designs, target) {
+function plotOf(name, designs, target, labels = { x: "x", unit: "", is_measured: false }) {
   const lines = designs.flatMap(({ label, colour, curves }) =>
     curves.filter((curve) => curve.name === name).map((curve) => ({ ...curve, label, colour })),
   );
   const stations = lines.every((line) => line.x) ? lines[0].x : null;
-  if (target) lines.push({ ...target, label: "Target", colour: "orange", dashed: true });
+  const targetLook = labels.is_measured ? { type: "points", size: 2.2 } : { dashed: true };
+  if (target) lines.push({ ...target, label: "Target", colour: "orange", ...targetLook });
   const series = lines.map(({ x, y, ...look }) => ({
-    ...look,
     type: "line",
+    size: look.colour === "faint" ? 1.2 : 1.7,
+    ...look,
     x: (stations && (x ?? (stations.length === y.length ? stations : null))) || y.map((_, k) => k + 1),
     y,
-    size: look.colour === "faint" ? 1.2 : 1.7,
     filled: isShape(name) && look.colour !== "faint" && designs.length <= 2,
   }));
-  const y = { title: name, reversed: /(^|\.)cp(_|$)/.test(name) };
+  const y = { title: withUnit({ name, unit: labels.unit }), reversed: /(^|\.)cp(_|$)/.test(name) };
   return {
-    x: { title: stations ? "x" : "Point", log: Boolean(stations) && isLogarithmic(stations) },
+    x: { title: stations ? labels.x : "Point", log: Boolean(stations) && isLogarithmic(stations) },
     y,
     series,
     equal: isShape(name) && Boolean(stations),
@@ -43,8 +46,9 @@ function plotOf(name, designs, target) {
 export class Curves {
   #charts = new Map();
 
-  /** @param {HTMLElement} element @param {Record<string, Curve>} targets */
-  constructor(element, targets) {
+  /** @param {HTMLElement} element @param {{targets: Record<string, Curve>, curveLabels: [string, CurveLabels][]}} page */
+  constructor(element, { targets, curveLabels }) {
+    this.labels = new Map(curveLabels);
     this.element = element;
     this.targets = new Map(Object.entries(targets));
   }
@@ -60,7 +64,7 @@ export class Curves {
     }
     for (const name of names) {
       if (!this.#charts.has(name)) this.#charts.set(name, this.#add(name));
-      this.#charts.get(name).show(plotOf(name, designs, this.targets.get(name)));
+      this.#charts.get(name).show(plotOf(name, designs, this.targets.get(name), this.labels.get(name)));
     }
   }
 

@@ -18,7 +18,7 @@ function outputsOf(store, number) {
 
 /** @returns {(wanted: {number: number, colour: string}[]) => void} Shows these, over the baseline's. */
 export function designCurves(element, store) {
-  const curves = new Curves(element, store.targets);
+  const curves = new Curves(element, store);
   let [wanted, shown, busy] = [[], "", false];
 
   // One request at a time: a run that improves faster than its curves load skips to the latest.

@@ -39,7 +39,7 @@ async function followLog() {
 
 if (page.curves.length) {
   const names = page.curves.map((curve) => curve.name);
-  new Curves(byId("curves"), page.targets).show([
+  new Curves(byId("curves"), page).show([
     { label: "Baseline", colour: "faint", curves: page.baselineCurves.filter((curve) => names.includes(curve.name)) },
     { label: `Evaluation ${page.number}`, colour: "blue", curves: page.curves },
   ]);

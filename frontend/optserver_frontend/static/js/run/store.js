@@ -60,6 +60,8 @@ export class Store {
   targets;
   /** @type {[string, string][]} Each name that has a unit, and that unit. */
   units = [];
+  /** @type {[string, import("./curves.js").CurveLabels][]} By a curve's name. */
+  curveLabels = [];
   /** Whether its solver is a user's own program, which may show progress and draw pictures. */
   runsCode = false;
   isMember = false;
