@@ -8,6 +8,7 @@ import numpy as np
 
 from optserver.core.arrays import Floats, Matrix
 from optserver.core.diversity import kernels
+from optserver.core.diversity.remoteness import QUANTILES, measure_remoteness
 from optserver.core.diversity.springs import springs
 from optserver.core.diversity.triangle import Triangle
 from optserver.core.errors import InputError
@@ -16,7 +17,9 @@ CORE = 0.5  # C's squared softening: more settles faster, but lets close points 
 # C first settles roughly with far softer cores, in shares of the number of points. Points then slip past each other
 # rather than jam, which reaches a lower energy in a third of the evaluations.
 SOFTER_CORES = (1 / 20, 1 / 300)
-TOLERANCE = 1e-4
+BARRIER = 5.0  # between the remotest designs: more keeps false neighbours apart, but loosens clusters
+RADIUS = 1.05  # of C's map at rest, in units of √(points ÷ cohesion)
+TOLERANCE = 3e-4
 PATIENT_POINTS = 2000  # past this, rehearsals end sooner in proportion: their evaluations are what a large map costs
 INERTIA = 0.5  # of the weak springs' strength: more steadies a series of maps, but lets it lag behind its data
 
@@ -61,10 +64,14 @@ class Energy:
     inertia: float = 0.0
     """The strength of the springs that tie points to their `anchors`, if they have any."""
     anchors: Floats | None = None
+    remoteness: Triangle | None = None
+    """C's second matrix. The other energies have none."""
 
     def __call__(self, points: Floats) -> tuple[float, Floats]:
         """The total and its gradient, (n, 2), at (n, 2) points."""
-        total, gradient = kernels.sum_over_pairs(self.pair, points, self.matrix, *self.constants)
+        total, gradient = kernels.sum_over_pairs(
+            self.pair, points, self.matrix, self.remoteness or self.matrix, *self.constants
+        )
         if self.anchors is None:
             return total, gradient
         moved = points - self.anchors
@@ -73,16 +80,9 @@ class Energy:
 
 def energy_of(name: str, distances: Matrix, constants: Mapping[str, float] | None = None) -> Energy:
     """Energy `name` for a checked matrix, which is scaled to a maximum of 1 as in the paper."""
-    values = checked_constants(name, constants or {})
-    n = len(distances)
+    values, n = checked_constants(name, constants or {}), len(distances)
     if name == "C":
-        weights = springs(distances, round(values["neighbours"]), values["cohesion"])
-        radius = 0.85 * math.sqrt(n / values["cohesion"])
-        own = Energy(kernels.pair_c, weights, (CORE, 0), radius, TOLERANCE, lambda: 2 * float(weights.row_sums().max()))
-        own = replace(own, inertia=INERTIA * values["cohesion"] / radius)
-        cores = [n * share for share in SOFTER_CORES if n * share > CORE]
-        roughly = TOLERANCE * max(1, n / PATIENT_POINTS)
-        return replace(own, rehearsals=tuple(replace(own, constants=(core, 0), tolerance=roughly) for core in cores))
+        return _energy_c(distances, round(values["neighbours"]), values["cohesion"])
     d = np.divide(distances, distances.max() or 1.0, dtype=float, order="C")
     cells, radius = Triangle.whole(d), 0.7 * float(d.mean()) or 1.0
     if name == "A":
@@ -91,6 +91,26 @@ def energy_of(name: str, distances: Matrix, constants: Mapping[str, float] | Non
         return Energy(kernels.pair_b, cells, (values["a"], 0), radius, 1e-7, lambda: _steepest(d, 3, values["a"]), True)
     total = float(d.sum()) / 2 or 1.0
     return Energy(kernels.pair_sammon, cells, (total, 0), radius, 1e-6, lambda: _steepest(d, 1, 0) / total, True)
+
+
+def _energy_c(distances: Matrix, neighbours: int, cohesion: float) -> Energy:
+    n, weights = len(distances), springs(distances, neighbours, cohesion)
+    radius, strength = RADIUS * math.sqrt(n / cohesion), BARRIER / (2 * QUANTILES) ** 3
+    own = Energy(
+        kernels.pair_c,
+        weights,
+        (CORE, strength),
+        radius,
+        TOLERANCE,
+        lambda: 2 * float(weights.row_sums().max()),
+        inertia=INERTIA * cohesion / radius,
+        remoteness=measure_remoteness(distances),
+    )
+    softer = [(n * share, strength) for share in SOFTER_CORES if n * share > CORE]
+    if len(softer) > 1:  # a barrier from the start would trap small clusters inside large ones
+        softer[0] = (softer[0][0], 0.0)
+    roughly = TOLERANCE * max(1, n / PATIENT_POINTS)
+    return replace(own, rehearsals=tuple(replace(own, constants=each, tolerance=roughly) for each in softer))
 
 
 def checked_constants(name: str, given: Mapping[str, float]) -> dict[str, float]:

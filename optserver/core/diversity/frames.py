@@ -17,6 +17,9 @@ FRAME_WORK = 2e10
 SETTLING_WORK = 1e9
 SETTLING_NUMBERS = 400_000  # coordinates in all the steps that are sent
 
+WORTH_A_JUMP = 0.03  # of trustworthiness, that a new map must gain: less gives truer frames, more gives steadier ones
+MOST_RENEWED = 500  # points of a frame for which a new map is tried, which takes as long again
+
 
 @dataclass(frozen=True)
 class Members:
@@ -77,17 +80,27 @@ def _frame(members: Members, energy: str, earlier: EarlierFrame | None, referenc
         parents = _parents(members, distances, earlier)
         species = _inherited(species, earlier.species[parents])
         start = earlier.points[parents] if starts.spread(earlier.points[parents]) > 1e-9 else None
-    points = layout(
-        distances, energy, start=start, steady=True, max_evaluations=_affordable(FRAME_WORK, len(distances))
-    ).points
+    points, trustworthiness = _lay_out(distances, energy, start)
     return Frame(
         starts.rescaled(points, 1),
         species,
         measures.diversity(distances),
         float(distances.max()),
-        measures.trustworthiness(distances, points),
+        trustworthiness,
         measures.rank_correlation(distances, points),
     )
+
+
+def _lay_out(distances: Matrix, energy: str, start: Floats | None) -> tuple[Floats, float]:
+    """Points and their trustworthiness. Under C, a map that has got tangled on its way gives place to a new one."""
+    limit = _affordable(FRAME_WORK, len(distances))
+    points = layout(distances, energy, start=start, steady=True, max_evaluations=limit).points
+    trustworthiness = measures.trustworthiness(distances, points)
+    if energy == "C" and start is not None and len(distances) <= MOST_RENEWED and trustworthiness < 1 - WORTH_A_JUMP:
+        fresh = layout(distances, energy, max_evaluations=limit).points
+        if (truer := measures.trustworthiness(distances, fresh)) > trustworthiness + WORTH_A_JUMP:
+            return starts.facing(fresh, start), truer
+    return points, trustworthiness
 
 
 def _parents(members: Members, distances: Matrix, before: EarlierFrame) -> Ints:

@@ -84,7 +84,7 @@ def _settle(
     twins = _first_twins(forces.matrix.square()) if forces.joins_twins else np.arange(n)
     leaders, spot = np.unique(twins, return_inverse=True)
     sizes = np.bincount(spot)
-    constant = float((sizes * (sizes - 1)).sum() / 2 * forces.pair(0.0, 0.0, *forces.constants)[0])
+    constant = float((sizes * (sizes - 1)).sum() / 2 * forces.pair(0.0, 0.0, 0.0, *forces.constants)[0])
 
     def function(x: Floats) -> tuple[float, Floats]:
         if len(leaders) == n:

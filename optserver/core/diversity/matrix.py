@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from optserver.core import limits
 from optserver.core.arrays import Matrix
 from optserver.core.errors import InputError
+
+Singles = NDArray[np.float32]
 
 BLOCK_CELLS = 1 << 16  # a block and its temporaries stay in the processor's cache
 TILE = 256
@@ -24,6 +26,11 @@ def tiles(n: int) -> Iterator[tuple[slice, slice]]:
     for top in range(0, n, TILE):
         for left in range(top, n, TILE):
             yield slice(top, top + TILE), slice(left, left + TILE)
+
+
+def in_single_precision(block: Matrix, largest: float) -> Singles:
+    """As shares of the largest distance, which single precision can hold whatever their scale."""
+    return (block / largest).astype(np.float32, copy=False)
 
 
 def check_size(points: int) -> None:

@@ -1,23 +1,22 @@
 """The weights of energy C: strong springs between mutual neighbours, and weak ones between all.
 
 Nearness is judged on each point's own scale and must be mutual, so a large cluster has no hold on a small one. Every
-point's strong springs then add up to about 1, which gives each the same room on the map, whatever its cluster's size.
-The weak springs keep the clusters in order and in view.
+point's strong springs then have about the same sum, which gives each the same room on the map, whatever its
+cluster's size. The weak springs keep the clusters in order and in view.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from optserver.core.arrays import Matrix
+from optserver.core.diversity.matrix import Singles, in_single_precision
 from optserver.core.diversity.triangle import Triangle
-
-Singles = NDArray[np.float32]
 
 SHARPNESS = 6.0  # a spring falls by about e^6 from the nearest neighbour to the last; less lets small clusters merge
 NARROWEST = 0.02  # of the last neighbour's distance: the scale of a point whose neighbours are all equally far
 TWINS_LEAD = 0.9  # a twin counts as this much nearer than the nearest other design: first, but not the only hold
-STIFFEST = 0.3  # a lone spring w rests at 1/√w: less keeps close pairs from overlapping, but loosens clusters of two
-LONELY = 1e-4  # springs that add up to less than this are not scaled up, so that an outlier lies apart
+TOTAL = 0.75  # of each point's strong springs: more keeps clusters tighter, less keeps neighbours truer
+STIFFEST = 0.16  # a lone spring w rests at 1/√w: less keeps close pairs from overlapping, but loosens clusters of two
+LONELY = 0.1  # springs that add up to less than this are not scaled up, so that an outlier lies apart
 FAINTEST = 16.0  # caps the falloff at 16^-16, clear of subnormal numbers, which are slow
 
 
@@ -27,25 +26,22 @@ def springs(distances: Matrix, neighbours: int, cohesion: float) -> Triangle:
     largest = distances.max() or 1.0
     weights, scales, total = Triangle.empty(n), np.empty((2, n), dtype=np.float32), 0.0
     for rows in weights.bands:
-        scaled = _scaled(distances[rows], largest)
+        scaled = in_single_precision(distances[rows], largest)
         total += float(scaled.sum(axis=1).sum(dtype=float))
         scales[:, rows] = _own_scales(scaled, min(neighbours, (n + 1) // 3))
     mean = np.float32(total / max(n * (n - 1), 1) or 1.0)
     for rows, block in weights.blocks():
         nearest, rate = scales[:, : rows.stop]
-        block[:] = _mutual_nearness(_scaled(distances[rows, : rows.stop], largest), nearest, rate, rows)
+        scaled = in_single_precision(distances[rows, : rows.stop], largest)
+        block[:] = _mutual_nearness(scaled, nearest, rate, rows)
         np.fill_diagonal(block[:, rows], 0)
-    share = 0.5 / (weights.row_sums() + np.float32(LONELY))
+    share = TOTAL / 2 / (weights.row_sums() + np.float32(LONELY))
     for rows, block in weights.blocks():
-        weak = 2 * mean / (_scaled(distances[rows, : rows.stop], largest) + mean)
+        weak = 2 * mean / (in_single_precision(distances[rows, : rows.stop], largest) + mean)
         weak *= weak
         strong = block * (share[rows, None] + share[: rows.stop])
         block[:] = strong / (1 + strong * np.float32(1 / STIFFEST)) + weak * weak * np.float32(cohesion / n)
     return weights
-
-
-def _scaled(block: Matrix, largest: float) -> Singles:
-    return (block / largest).astype(np.float32, copy=False)
 
 
 def _own_scales(block: Singles, k: int) -> Singles:

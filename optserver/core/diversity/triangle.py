@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from optserver.core.arrays import Ints, Matrix
 from optserver.core.diversity.matrix import row_blocks
@@ -20,11 +21,10 @@ class Triangle:
     """The rows of each block."""
 
     @classmethod
-    def empty(cls, n: int) -> "Triangle":
-        """In single precision."""
+    def empty(cls, n: int, kind: DTypeLike = np.float32) -> "Triangle":
         bands = tuple(row_blocks(n, n))
         widths = np.repeat([rows.stop for rows in bands], [rows.stop - rows.start for rows in bands])
-        return cls(np.empty(widths.sum(), dtype=np.float32), np.cumsum(widths) - widths, bands)
+        return cls(np.empty(widths.sum(), dtype=kind), np.cumsum(widths) - widths, bands)
 
     @classmethod
     def whole(cls, matrix: Matrix) -> "Triangle":

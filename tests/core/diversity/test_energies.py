@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist, squareform
+from scipy.stats import rankdata
 
 from optserver import layout
 from optserver.core.diversity import matrix
 from optserver.core.diversity.energies import CONSTANTS, energy_of
 from optserver.core.diversity.kernels import COMPILED_FROM
+from optserver.core.diversity.remoteness import QUANTILES, measure_remoteness
 
 PRINTED = {
     "A": lambda length, d: np.sum(length / (d + 1.1) - np.arctan(length / 1.005) / 1.005),
@@ -37,6 +39,7 @@ def test_the_energy_is_the_papers_equation(name, n, spread):
 @pytest.mark.parametrize("name", CONSTANTS)
 def test_the_gradient_matches_finite_differences(name, n):
     distances, points = cloud(n)
+    points *= 15 if name == "C" else 1  # so that pairs lie on both sides of its barrier's reach
     energy = energy_of(name, distances)
     doubled = replace(energy.matrix, cells=energy.matrix.cells.astype(float))  # single is too coarse to difference
     exact = replace(energy, matrix=doubled)
@@ -70,3 +73,9 @@ def test_half_of_cs_springs_give_the_forces_of_all(monkeypatch, twins):
     assert len(halved.matrix.cells) < 0.6 * weights.size
     np.testing.assert_allclose(halved.matrix.row_sums(), weights.sum(axis=1), rtol=1e-5)
     np.testing.assert_allclose(halved(points)[1], whole(points)[1], atol=1e-4)
+
+
+def test_remoteness_adds_up_both_quantiles_and_ties_take_the_lower():
+    distances = cloud(50)[0].round(1)
+    quantiles = (rankdata(distances, "min", axis=1) - 1) * QUANTILES // 50
+    np.testing.assert_array_equal(measure_remoteness(distances).square(), quantiles + quantiles.T)

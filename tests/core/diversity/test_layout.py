@@ -11,8 +11,11 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.datasets import load_digits, load_iris
 
 from benchmarks.maps.clusters import COARSE, RANDOMIZED, clusters, whole
+from benchmarks.maps.peers import embed
+from benchmarks.maps.runs import record
 from optserver import InputError, layout
-from optserver.core.diversity import measures
+from optserver.core.diversity import frames, measures
+from optserver.core.diversity.distances import PointSet
 from optserver.core.diversity.energies import CONSTANTS
 from optserver.core.diversity.minimizers import MINIMIZERS
 
@@ -75,6 +78,25 @@ def test_c_is_faithful_to_real_data(data, trust, correlation):
     points = layout(distances).points
     assert measures.trustworthiness(distances, points) > trust
     assert measures.rank_correlation(distances, points) > correlation
+
+
+@pytest.mark.parametrize(("example", "algorithm", "budget"), [("rastrigin", "ga", 140), ("naca4412", "auto", 48)])
+def test_c_comes_close_to_t_sne_on_a_runs_designs_even_while_it_is_watched(example, algorithm, budget):
+    recorded = record(example, algorithm, budget, seed=0)
+    series = [PointSet(rows, "cityblock") for view, rows in recorded.items() if view.startswith("all")]
+    distances = series[-1].distances()
+    bar = measures.trustworthiness(distances, embed("t-SNE", distances))
+    assert measures.trustworthiness(distances, layout(distances).points) > bar - 0.02
+    watched = frames.frames([frames.Members([""] * len(each), each) for each in series], "C")
+    assert watched[-1].trustworthiness > bar - 0.02 - frames.WORTH_A_JUMP
+
+
+def test_a_tangled_frame_gives_place_to_a_new_map():
+    rows = np.linspace(0, 1, 80)[:, None]
+    ids = list(map(str, range(80)))
+    turns = 6 * np.pi * rows  # a line that is wound three times round a circle
+    earlier = frames.EarlierFrame(ids, None, np.hstack([np.cos(turns), np.sin(turns)]), np.zeros(80, dtype=int))
+    assert frames.frames([frames.Members(ids, PointSet(rows, "cityblock"))], "C", earlier)[0].trustworthiness > 0.99
 
 
 @pytest.mark.parametrize("minimizer", MINIMIZERS)
