@@ -10,6 +10,9 @@ from benchmarks.yardstick.score import speed_up
 from benchmarks.yardstick.store import Runs, best_of_all, peer_medians
 
 EVALUATIONS = np.arange(BATCH, BUDGET + 1, BATCH)
+LIBRARIES = dict.fromkeys(["optuna-gp", "optuna-gp-log", "optuna-tpe", "optuna-tpe-independent"], "Optuna")
+LIBRARIES |= {"cma-es": "pycma", "lq-cma-es": "pycma", "pymoo-ea": "pymoo", "ssa-nsga2": "pysamoo"}
+LIBRARIES |= {"cobyqa": "COBYQA", "dycors": "pySOT"}
 
 
 def table(runs: Runs) -> str:
@@ -28,11 +31,14 @@ def table(runs: Runs) -> str:
 
 
 def by_peer(runs: Runs) -> str:
-    """Markdown: the speed-up over each peer alone, on the cases that it has run."""
+    """Markdown: the speed-up over each optimizer alone, on the cases that it has run, at the best of its set-ups."""
     gains: dict[str, list[float]] = {}
     for name, run in runs.items():
+        setups: dict[str, list] = {}
         for peer, curve in peer_medians(name).items():
-            gains.setdefault(peer, []).append(speed_up(run["curves"], [curve]))
+            setups.setdefault(LIBRARIES.get(peer, peer), []).append(curve)
+        for library, curves in setups.items():
+            gains.setdefault(library, []).append(speed_up(run["curves"], [np.min(curves, axis=0)]))
     lines = [f"| {peer} | {len(g)} | {geometric_mean(g):.1f} | {min(g):.2f} |" for peer, g in sorted(gains.items())]
     return "\n".join(["| Peer | Cases | Speed-up | Least |", "|---|--:|--:|--:|", *lines])
 
