@@ -11,7 +11,8 @@ from contextlib import closing
 from pathlib import Path
 
 from optserver.cli.startup import open_data
-from tests.making import drive, write_problem
+from tests.making import FakeSlots, drive, write_problem
+from tests.mixing import EVERYTHING, advance, write_mixed_problem
 
 ALGORITHMS = ("auto", "ipe", "ga")
 SOLVER = """
@@ -34,6 +35,26 @@ PROBLEM = {
     "constraints": [{"name": "stress", "max": 5}],
     "solver": {"python": "solver:solve"},
     "run": {"budget": 48, "population": 10, "seed": 1},
+}
+CURVES = [
+    {"curve": "high.step", "target": [0.3, 0.1, 0.4], "sigma": 0.1},
+    {"curve": "high.bode", "target": [0.7, -0.1], "sigma": 0.2},
+]
+# A project each: what it changes of `EVERYTHING`, and the rounds of work after which its run pauses.
+MIXED = {
+    "fidelities": ({}, 3),
+    "pruned": ({"run": EVERYTHING["run"] | {"algorithm": "lhs", "budget": 16}}, 2),
+    "plan": ({"objectives": [], "run": {"algorithm": "sobol", "budget": 6, "batch": 2, "seed": 1}}, 1),
+    "manual": (
+        {
+            "objectives": [{"name": "misfit", "curves": CURVES}],
+            "outputs": [],
+            "fidelities": [],
+            "solver": {"manual": True},
+            "run": {"budget": 6, "batch": 3, "seed": 1},
+        },
+        1,
+    ),
 }
 
 
@@ -59,6 +80,8 @@ def main(out):
         lifecycle.pause(run)
         (out / f"{algorithm}.csv").write_text("".join(exports.as_csv(run)))
     (out / "archive.zip").write_bytes(b"".join(archive_export.write_archive(project)))
+    for name, (keys, rounds) in MIXED.items():
+        _store_mixed(out, name, EVERYTHING | keys | {"name": name}, rounds)
 
     connection.close()
     with closing(sqlite3.connect(data / "optserver.sqlite3")) as database:
@@ -68,10 +91,30 @@ def main(out):
         shutil.rmtree(passing) if passing.is_dir() else passing.unlink()
 
 
+def _store_mixed(out, name, keys, rounds):
+    from optserver.runs import licences, lifecycle, notes, projects
+    from optserver.teams import accounts
+    from optserver.transfer import archive_export, exports
+
+    team, user = accounts.first_team(), accounts.first_user()
+    licences.set_seats(team, "flow", 16, user)
+    with tempfile.TemporaryDirectory() as scratch:
+        project = projects.create(team, *projects.read_folder(write_mixed_problem(Path(scratch), keys)), user)
+    run = advance(lifecycle.start(project, user), FakeSlots(slots=16), rounds)
+    drive(run, rounds=1, slots=_Idle())
+    statuses = set(run.evaluations.values_list("status", flat=True))
+    assert statuses >= {"ok", "queued"} and (name != "pruned" or "pruned" in statuses), f"{name} has only {statuses}"
+    notes.add(run, user, f"Paused {name}")
+    lifecycle.pause(run)
+    run.refresh_from_db()
+    (out / f"{name}.csv").write_text("".join(exports.as_csv(run)))
+    (out / f"{name}.zip").write_bytes(b"".join(archive_export.write_archive(project)))
+
+
 class _Idle:
     """Takes no work, so that the run pauses with designs queued."""
 
-    def claim(self):
+    def claim_when_due(self):
         return []
 
 

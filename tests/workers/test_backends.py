@@ -11,7 +11,8 @@ import pytest
 
 from optserver import Problem, minimize
 from tests.cluster import MPIEXEC, WORKER, Cluster, marked_processes, rows_of
-from tests.making import problem_dict, write_problem
+from tests.making import problem_dict
+from tests.mixing import EVERYTHING, write_mixed_problem
 from tests.servers import optserver, wait_for
 from tests.services import Postgres, Redis, free_port
 
@@ -158,16 +159,29 @@ def test_a_job_that_a_scheduler_ends_gives_its_design_back_and_fails_nothing(clu
     assert cluster.evaluation(run)["status"] == "queued"
 
 
-@pytest.mark.parametrize("backend", ["mpi", "celery"])
-def test_optserver_run_starts_and_stops_what_its_back_end_needs(cluster, backend, tmp_path):
-    script = "r = {'error': 'mesh'} if p['x1'] > 0.7 else {'f': p['x1'] + p['x2']}"
-    problem, export = write_problem(tmp_path / "case", script, run=SEEDED), tmp_path / "out.csv"
-    env = {"MARK": str(tmp_path)} | ({"REDIS_URL": cluster.server.env["REDIS_URL"]} if backend == "celery" else {})
-    done = optserver("run", problem, "--backend", backend, "--export", export, data=tmp_path / "data", env=env)
-
+def run_mixed_problem(folder, backend, **env):
+    problem, export = write_mixed_problem(folder / "case", EVERYTHING), folder / "out.csv"
+    options = ["--backend", backend, "--licence", "flow=3", "--export", export]
+    done = optserver("run", problem, *options, data=folder / "data", env=env | {"MARK": str(folder)})
     assert done.returncode == 0, done.stderr
-    assert designs(rows_of(export.read_text())) == seeded_designs()
-    wait_for(lambda: not marked_processes(str(tmp_path)))
+    wait_for(lambda: not marked_processes(str(folder)))
+    return rows_of(export.read_text())
+
+
+@pytest.fixture(scope="module")
+def local_rows(tmp_path_factory):
+    return run_mixed_problem(tmp_path_factory.mktemp("local"), "local")
+
+
+@pytest.mark.parametrize("backend", ["mpi", "celery"])
+def test_optserver_run_starts_and_stops_its_back_end_and_gives_the_local_results(
+    cluster, backend, local_rows, tmp_path
+):
+    env = {"REDIS_URL": cluster.server.env["REDIS_URL"]} if backend == "celery" else {}
+    assert run_mixed_problem(tmp_path, backend, **env) == local_rows
+    assert {row["fidelity"] for row in local_rows} == {"coarse", "fine"}
+    assert [row["fidelity"] for row in local_rows if row["front"] == "true"] == ["fine"]
+    assert all(float(row["low.lift"]) == float(row["x"]) / 7 for row in local_rows if row["status"] == "ok")
 
 
 def test_a_solver_on_an_mpi_rank_may_use_mpi_itself_and_idle_ranks_do_not_spin(cluster):
