@@ -4,19 +4,40 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "optserver"]
+MIGRATE = "from django import db; from optserver.cli import startup; startup.open_data(None); db.connection.close()"
 
 
 def environment(data, **extra):
     return os.environ | {"OPTSERVER_DATA": str(data), "DJANGO_SETTINGS_MODULE": "optserver.settings"} | extra
 
 
+@cache
+def _migrate_once():
+    with tempfile.TemporaryDirectory() as data:
+        subprocess.run([sys.executable, "-c", MIGRATE], env=environment(data), check=True)
+        return Path(data, "optserver.sqlite3").read_bytes()
+
+
+def prepare_data(env):
+    """Gives a new data folder a migrated database, which saves a second. The tests of installs start from nothing."""
+    folder = Path(env["OPTSERVER_DATA"])
+    if COMMAND[0] == sys.executable and "DATABASE_URL" not in env and not folder.exists():
+        folder.mkdir(mode=0o700, parents=True)
+        (folder / "optserver.sqlite3").write_bytes(_migrate_once())
+    return env
+
+
 def optserver(*arguments, data, env=None, **options):
     """Runs a command to its end."""
+    if arguments and arguments[0] in ("run", "study", "import"):
+        prepare_data(environment(data, **env or {}))
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, env=environment(data, **env or {}), capture_output=True, text=True, **options)
 
@@ -40,7 +61,7 @@ class Server:
         """Starts it; after a stop, again on the same port."""
         command = [*COMMAND, "serve", "--port", str(self.port), "--workers", str(self._workers)]
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=subprocess.STDOUT)
+            self.process = subprocess.Popen(command, env=prepare_data(self.env), stdout=log, stderr=subprocess.STDOUT)
         link = wait_for(self._printed_link)
         self.login_link, self.url, self.port = link[0], link[1], self.port or int(link[2])
         return self

@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 
 from tests.making import write_problem
-from tests.servers import COMMAND, environment, optserver, wait_for
+from tests.servers import COMMAND, environment, optserver, prepare_data, wait_for
 
 COUNTING = """
     with open(os.environ["CALLS"], "a") as calls:
@@ -33,7 +33,7 @@ class Case:
         return optserver("run", self.file, "--export", self.export, *options, data=self.data, env=self._env())
 
     def start(self, *options, hang_at):
-        env = environment(self.data, **self._env(), HANG_AT=str(hang_at))
+        env = prepare_data(environment(self.data, **self._env(), HANG_AT=str(hang_at)))
         process = subprocess.Popen([*COMMAND, "run", self.file, *options], env=env)
         wait_for(lambda: len(self.calls()) >= max(hang_at))
         return process

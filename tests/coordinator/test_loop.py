@@ -235,6 +235,9 @@ def test_leases_do_not_outlast_a_clock_that_was_set_back(make_project, settings)
 
 
 def test_a_run_says_since_when_it_is_no_longer_improving(make_project):
-    run, values = start(make_project(), algorithm="auto", budget=24), chain([5, 3, 1], count(1 - 1e-5, -1e-5))
+    run, values = (
+        start(make_project(), algorithm="auto", budget=24, noisy=False),
+        chain([5, 3, 1], count(1 - 1e-5, -1e-5)),
+    )
     assert find_stall(drive(run, lambda design: {"f": next(values)}, rounds=2)) is None
     assert str(find_stall(drive(run, lambda design: {"f": next(values)}))) == "No longer improving since evaluation 3."

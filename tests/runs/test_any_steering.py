@@ -31,6 +31,7 @@ SETTINGS = [
 OF_THE_RUN = ["pause", "resume", "stop", "cancel"]
 OF_AN_EVALUATION = ["retry", "cancel-evaluation", "exclude", "include", "try-again"]
 ON_THE_RECORD_ONLY = ["shortlist", "unlist", "add-note", "remove-note"]
+STARTING_ANOTHER_RUN = ["solve-parts", "keep-share"]
 picks = st.integers(0, 30)
 
 
@@ -233,7 +234,8 @@ class Steering(RuleBasedStateMachine):
 
 
 def test_the_model_knows_every_steering_action():
-    assert set(ACTIONS) == {*OF_THE_RUN, *OF_AN_EVALUATION, *ON_THE_RECORD_ONLY, "extend", "adjust", "add-design"}
+    modelled = {*OF_THE_RUN, *OF_AN_EVALUATION, "extend", "adjust", "add-design"}
+    assert set(ACTIONS) == {*modelled, *ON_THE_RECORD_ONLY, *STARTING_ANOTHER_RUN}
 
 
 def test_no_steering_spends_a_call_unasked_loses_a_result_or_makes_counts_disagree(client, owner, make_project):

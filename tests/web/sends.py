@@ -93,7 +93,7 @@ SENDS = {
     "run-steer include": Send(FIRST, prepare=lambda world: steering.set_excluded(world.run, 1, True, None)),
     "run-steer shortlist": Send(FIRST),
     "run-steer unlist": Send(FIRST, prepare=lambda world: notes.set_shortlisted(world.run, 1, True, world.owner)),
-    "run-steer solve-parts": Send(SCATTERED | {"parts": "2"}),
+    "run-steer solve-parts": Send(SCATTERED | {"parts": "2"}, prepare=limit_a_variable),
     "run-steer keep-share": Send(SCATTERED | {"percent": "99", "budget": "5"}, prepare=limit_a_variable),
     "run-steer add-note": Send(FIRST | {"text": "Thin"}),
     "run-steer remove-note": Send(prepare=lambda world: {"note": notes.add(world.run, world.owner, "Thin").pk}),

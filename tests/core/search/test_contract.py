@@ -57,7 +57,8 @@ def test_a_run_spends_its_budget_on_distinct_valid_designs(algorithm, objectives
         asked += designs
         for design in designs:
             optimizer.tell(design, solve(design))
-    assert len({tuple(design.values()) for design in asked}) == len(asked) == 45
+    repeats = len(asked) - len({tuple(design.values()) for design in asked})
+    assert len(asked) == 45 and repeats <= (2 if algorithm == "auto" else 0)  # auto may test for noise
     for design in asked:
         assert -1 <= design["x"] <= 2 and 1e-4 <= design["rate"] <= 10 and design["fixed"] == 3
         assert design["ribs"] in range(1, 10) and design["gauge"] in [k / 10 for k in range(5, 21)]

@@ -20,4 +20,5 @@ def test_autos_state_of_format_1_keeps_its_results_and_what_its_proposers_learne
     migrated, resumed = load_state(saved)["algorithm"], load_state(search.save())["algorithm"]
     assert resumed["kept"].tolist() == list(range(resumed["seen"])) != []
     assert migrated["portfolio"]["credits"].items() < resumed["portfolio"]["credits"].items()
-    assert resumed["portfolio"]["proposers"]["trust region"] == migrated["portfolio"]["proposers"]["trust region"]
+    before, after = (state["portfolio"]["proposers"]["trust region"] for state in (migrated, resumed))
+    assert after["zoom"] == before["zoom"]

@@ -27,8 +27,8 @@ def run(make_project, owner, client):
     slots.report(cruise, {"CD": 0.0125}, log="cruise converged")
     for job in (climb, dive):
         slots.report(job, None, reason="exit status 1", log="a first attempt")
-    slots.report(slots.claim(1)[0], None, reason="exit status 1", log="the flow separated")
-    slots.report(slots.claim(1)[0], {"CD": 0.5})
+    slots.report(slots.claim_when_due(1)[0], None, reason="exit status 1", log="the flow separated")
+    slots.report(slots.claim_when_due(1)[0], {"CD": 0.5})
     return run
 
 
