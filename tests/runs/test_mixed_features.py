@@ -140,7 +140,7 @@ def test_a_problem_is_refused_at_once_or_its_results_survive_every_transfer(team
         assert seen.status_code == 200
         assert b"no mesh" not in seen.getvalue()
 
-    optimizer = Optimizer(run.problem, budget=4)
+    optimizer = Optimizer(run.problem, budget=run.problem.run.budget if run.problem.run.is_plan else 4)
     while items := optimizer.ask():
         for item in items:
             optimizer.tell(item, solve(item))
