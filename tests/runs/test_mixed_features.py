@@ -107,6 +107,7 @@ def test_a_problem_is_refused_at_once_or_its_results_survive_every_transfer(team
     lifecycle.pause(moved)
     lifecycle.resume(moved := copy_by_archive(moved))
     advance(moved, slots, is_disturbed=True)
+    slots.token.delete()  # or a row of failures would wait for this idle worker to try them
     run = advance(lifecycle.start(project, None), slots := FakeSlots(slots=16))
     found, expected = results.load(run), summarize(run)
     assert run.state == moved.state == "finished", run.message
