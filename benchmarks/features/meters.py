@@ -27,6 +27,9 @@ class Cost:
         return f"{self.seconds:.{2 if self.seconds < 10 else 0}f} s, {self.megabytes:.0f} MB"
 
 
+Timings = Iterator[tuple[str, str, Cost]]
+"""Of each feature: its name, the interface and the cost."""
+
 # A child's peak memory starts at its parent's, so the parent is a bare interpreter rather than this process.
 LAUNCHER = """
 import os, sys, time

@@ -1,14 +1,13 @@
 """What is timed. Each group takes a folder, a running site and a size, and yields (feature, interface, cost)."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.features import inputs
-from benchmarks.features.meters import Cost, Site, command, peak_megabytes, python
+from benchmarks.features import inputs, options
+from benchmarks.features.meters import Cost, Site, Timings, command, peak_megabytes, python
 from tests.servers import Server
 
-Timings = Iterator[tuple[str, str, Cost]]
 LOOP = """
 import optserver.core.search.auto, optserver.core.search.ipe
 from benchmarks.features.inputs import cloud, problem_keys, solve
@@ -110,5 +109,7 @@ GROUPS: dict[str, tuple[Callable[[Path, Site, int], Timings], str, tuple[int, ..
     "searching": (searching, "evaluations", (40, 200, 2000)),
     "storing": (storing, "stored evaluations", (500, 5000, 50_000)),
     "widening": (widening, "variables", (5, 50, 500)),
+    "mixing": (options.mixing, "in the budget", (20, 60)),
+    "asking": (options.asking, "results", (60, 600, 6000)),
     "mapping": (mapping, "points", (100, 1000, 10_000)),
 }
