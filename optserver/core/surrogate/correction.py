@@ -39,7 +39,7 @@ class Draw(NamedTuple):
     """Names one of the corrections that the pairs leave possible."""
 
     seed: int
-    boldness: float
+    beta: float
     """A factor on its departure from the mean."""
 
 
@@ -153,7 +153,7 @@ class Correction:
             mean += share * change
         stds = np.sqrt((squares - (mean**2).sum(axis=1)).clip(0))
         if draw:
-            mean += draw.boldness * self._depart(asked, weights, draw.seed)[:, None]
+            mean += draw.beta * self._depart(asked, weights, draw.seed)[:, None]
         return asked.cheap + mean, stds
 
     def _depart(self, asked: Sample, weights: Floats, seed: int) -> Floats:

@@ -99,7 +99,7 @@ class MultiFidelity:
                     self._promote(levels, expected, promotions.take(tuning.HOPE, least_gain), link.dear, solves)
         is_overdue = self._count_due(levels, links[0], solves) > 3 and not solves.points
         if not is_overdue or levels.history.pending.any():
-            draw = Draw(int(rng.integers(2**31)), tuning.BOLDNESS * tuning.BOLDNESS_RANGE ** -rng.random())
+            draw = Draw(int(rng.integers(2**31)), tuning.MOST_BETA * tuning.BETA_RANGE ** -rng.random())
             self._search_cheaply(levels, links, forecast(levels, links, draw), cheapest, solves)
         if not solves.points:
             self._promote_last(levels, links, expected, solves, rng)

@@ -95,7 +95,7 @@ class Link:
     ) -> tuple[Floats, Floats]:
         """The dear level's (n, p) values with their (n,) standard deviations, from the cheap level's."""
         if not len(self.pairs):
-            return cheap, np.hypot(cheap_stds, tuning.FIRST_DOUBT * measure_spread(cheap[:SPREAD_RESULTS]))
+            return cheap, np.hypot(cheap_stds, tuning.FIRST_STD * measure_spread(cheap[:SPREAD_RESULTS]))
         if (correction := self._correct(output)) is None or not len(designs):
             return cheap, cheap_stds
         points = self._levels.features[designs] - self._centre
@@ -194,10 +194,10 @@ def forecast(levels: Levels, links: list[Link], draw: Draw | None = None) -> For
     for output in range(outputs):
         solved = np.flatnonzero(levels.known[:, links[-1].cheap])
         first = levels.read(output, solved, links[-1].cheap)
-        values, doubts = np.full((count, first.shape[1]), np.nan), np.zeros(count)
+        values, errors = np.full((count, first.shape[1]), np.nan), np.zeros(count)
         values[solved] = first
         own = (
-            Draw(draw.seed + output, draw.boldness)
+            Draw(draw.seed + output, draw.beta)
             if draw and output < levels.width and output not in levels.curves
             else None
         )
@@ -205,12 +205,12 @@ def forecast(levels: Levels, links: list[Link], draw: Draw | None = None) -> For
             solved = np.flatnonzero(levels.known[:, link.dear])
             rest = np.flatnonzero(~np.isnan(values[:, 0]) & ~levels.known[:, link.dear])
             if len(rest):
-                values[rest], doubts[rest] = link.predict(output, rest, values[rest], doubts[rest], own)
-            values[solved], doubts[solved] = levels.read(output, solved, link.dear), 0
+                values[rest], errors[rest] = link.predict(output, rest, values[rest], errors[rest], own)
+            values[solved], errors[solved] = levels.read(output, solved, link.dear), 0
         if output in levels.curves:
             residuals[output] = values * np.sqrt(values.shape[1] * levels.scales[output])
             values = (values**2).sum(axis=1, keepdims=True)
-            doubts = doubts * (np.sqrt(values[:, 0]) + doubts / 2)
-        means[:, output], stds[:, output] = values[:, 0], doubts
+            errors = errors * (np.sqrt(values[:, 0]) + errors / 2)
+        means[:, output], stds[:, output] = values[:, 0], errors
     means, stds, width = means * levels.scales, stds * levels.scales, levels.width
     return Forecast(means[:, :width], means[:, width:], stds[:, :width], stds[:, width:], residuals)

@@ -46,18 +46,18 @@ class Promotions:
             )
 
     def take(self, hope: float, least_gain: float = 0) -> int:
-        """The design that is expected to add most to the dearer level's front, if its doubt counts by `hope`.
+        """The design that is expected to add most to the dearer level's front, if its `std` counts by `hope`.
 
         Early on a correction is often too sure. So while no design promises `least_gain`, a share of one objective's
-        spread, the doubts are doubled: a step that teaches a slope is worth more than a last digit.
+        spread, the standard deviations are doubled: a step that teaches a slope is worth more than a last digit.
         """
         expected, found = self._expected, self.candidates
         novelty = self._measure_novelty()[:, None]
         means, stds = expected.objectives[found], hope * novelty * expected.objective_stds[found]
-        excesses, doubts = expected.excesses[found], expected.excess_stds[found]
+        excesses, errors = expected.excesses[found], expected.excess_stds[found]
         # An error that grows with the excess would give the worst designs a fair chance.
-        usual = np.where(excesses <= np.maximum(excesses.min(axis=0), 0), doubts, 0).max(axis=0)
-        margins = -excesses / (np.minimum(doubts, 2 * usual) + 1e-300)
+        usual = np.where(excesses <= np.maximum(excesses.min(axis=0), 0), errors, 0).max(axis=0)
+        margins = -excesses / (np.minimum(errors, 2 * usual) + 1e-300)
         log_chances = self._log_success + log_ndtr(margins.clip(-1e3, 1e3)).sum(axis=1)
         rivals = np.array([each for each in [*self._solved.tolist(), *self._under_way] if self._is_feasible[each]], int)
         if means.shape[1] == 1:
@@ -79,7 +79,7 @@ class Promotions:
         return self._under_way[-1]
 
     def _measure_novelty(self) -> Floats:
-        """(n,): the share of a candidate's doubt that will be left once the solves under way have ended."""
+        """(n,): the share of a candidate's standard deviation that is left once the solves under way have ended."""
         points = self._levels.features[self.candidates]
         to_solved, to_pending = (
             squared_distances(points, self._levels.features[designs]).min(axis=1, initial=points.shape[1])

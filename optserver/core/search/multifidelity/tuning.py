@@ -6,14 +6,14 @@ FIRST_COST, FIRST_SHARE = 3.0, 0.3  # they cost no more than this, and no more t
 SPENT_BETWEEN = 0.7  # on the cheap level between two promotions, in solves of the dear one
 # Less for a front, each of whose designs takes a dear solve, and while the logarithm of the level's odds is low.
 LITTLE_BETWEEN, SURE = 0.3, 4.0
-FEWEST_BETWEEN, MOST_BETWEEN = 1.5, 16  # cheap solves between them: past that, the correction is the larger doubt
+FEWEST_BETWEEN, MOST_BETWEEN = 1.5, 16  # cheap solves between them: past that, the correction is the larger error
 
 # Which one.
-FIRST_DOUBT = 0.05  # of an output's spread: the error that is reckoned with before any pair is known
+FIRST_STD = 0.05  # of an output's spread: the error that is reckoned with before any pair is known
 HOPE, LAST_HOPE = 0.5, 0.3  # factors on a forecast's standard deviation: more learn the correction, and gain later
 FIRST_CAUTION = 2.0  # the power of the chance of being feasible, while no design is
 FIRST_GAIN, GAIN_DECAY = 0.03, 0.1  # of the spread: the least that a promotion should promise; its fall in d + 1 pairs
-BOLDNESS, BOLDNESS_RANGE = 4.0, 16.0  # the greatest factor on a drawn correction, and that over the least
+MOST_BETA, BETA_RANGE = 4.0, 16.0  # the greatest factor on a drawn correction, and that over the least
 CROWDED = 0.15  # of the distance between the best design and the pairs: closer cheap results count once
 MARGIN = 0.5  # standard deviations by which the cheap search keeps within the constraints
 UNLIKELY, HOPELESS_CHANCE = 3.0, 12.0  # minus the logarithms of chances of being feasible
