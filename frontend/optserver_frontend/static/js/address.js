@@ -48,6 +48,10 @@ export function keepInAddress(control, key) {
   const usualTick = control.defaultChecked ? "yes" : "no";
   const usual = () => (isMenu ? control.options[usualIndex]?.value : isBox ? usualTick : control.defaultValue);
   const current = () => (isBox ? (control.checked ? "yes" : "no") : control.value);
+  if (isBox && current() !== usual()) {
+    writeAddress(key, current()); // it was clicked while the page was still loading
+    flush();
+  }
   followAddress((query) => {
     const [before, wanted] = [current(), query.get(key) ?? usual()];
     if (isBox) control.checked = wanted === "yes";

@@ -18,6 +18,7 @@ const MARKS = {
   queued: UNDER_WAY,
   screened: { label: "screened out", shape: "ring", colour: "muted" },
   pruned: { label: "pruned", shape: "cross", colour: "purple" },
+  outlier: { label: "outlier", shape: "ring", colour: "red" },
   cancelled: SET_ASIDE,
   excluded: SET_ASIDE,
 };
