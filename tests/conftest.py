@@ -1,14 +1,27 @@
 """Fixtures for every test: users and projects in the test database, real servers, and Chromium."""
 
+import gc
+
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from optserver.cli.main import GC_THRESHOLD
 from tests.chromium import launch
 from tests.making import problem_dict
 from tests.servers import Server
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis_settings.load_profile("seeded")
+gc.set_threshold(GC_THRESHOLD)
+
+
+def pytest_collection_modifyitems(items):
+    """Files that start real processes go first. They wait a lot, so at the end they would leave cores idle."""
+    starters = ("tests.servers", "tests.cluster", "playwright", "benchmarks.cluster")
+    sources = {path: path.read_text() for path in {item.path for item in items}}
+    slow = {path for path, source in sources.items() if any(name in source for name in starters)}
+    slow |= {item.path for item in items if "browser" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 @pytest.fixture

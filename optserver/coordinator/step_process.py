@@ -1,5 +1,6 @@
 """A child of the coordinator that takes runs' turns, and the coordinator's end of the socket to it."""
 
+import gc
 import os
 import queue
 import socket
@@ -17,7 +18,10 @@ from django.db import DatabaseError, InterfaceError
 from optserver.coordinator.turns import Turns, list_open_numbers, note_outage
 from optserver.runs.models import Run
 
-START = f"import django; django.setup(); import {__name__} as steps; steps.take_turns()"
+START = (  # it collects garbage as seldom as its parent does
+    f"import gc; gc.set_threshold{gc.get_threshold()}; "
+    f"import django; django.setup(); import {__name__} as steps; steps.take_turns()"
+)
 LOAD_AFTER_SECONDS = 3.0
 
 
