@@ -74,8 +74,13 @@ def _is_alive(process: "psutil.Process") -> bool:
 
 
 def _send_signal(processes: set["psutil.Process"], number: int) -> None:
+    """Parents first: a script whose child has ended might exit before its own handler has cleaned up."""
     import psutil
 
+    ages = {}
     for process in processes:
+        with contextlib.suppress(psutil.Error):
+            ages[process] = (process.create_time(), process.pid)
+    for process in sorted(ages, key=ages.__getitem__):
         with contextlib.suppress(psutil.Error):
             process.send_signal(number)
