@@ -52,7 +52,10 @@ def drive(run, beats=(5, 14), backwards=False, **shown):
 
 
 @pytest.fixture
-def start(make_project):
+def start(make_project, monkeypatch):
+    """A run without a seed prunes by other rules than one with, so its random numbers are fixed here instead."""
+    generator = np.random.default_rng
+    monkeypatch.setattr(np.random, "default_rng", lambda seed=None: generator(1 if seed is None else seed))
     return lambda settings=None, **keys: lifecycle.start(
         make_project(solver=SOLVER, run=RUN | (settings or {}), **keys), None
     )
