@@ -114,12 +114,17 @@ def _qualify_formula(text: str, case: str, names: Collection[str]) -> str:
     return TOKEN.sub(qualify, text)
 
 
+def describe_taken_names(problem: "Problem") -> dict[str, str]:
+    """What has each name, for a message. Cases and fidelities may not use these names again."""
+    outputs = [*problem.output_names, *(output.name for output in problem.outputs)]
+    taken = dict.fromkeys(outputs, "an output") | dict.fromkeys(problem.values, "a value of the solver")
+    return taken | {variable.name: "a variable" for variable in problem.variables}
+
+
 def find_case_mistakes(problem: "Problem") -> Iterator[Mistake]:
     if not problem.cases:
         return
-    outputs = [*problem.output_names, *(output.name for output in problem.outputs)]
-    taken = dict.fromkeys(outputs, "an output") | dict.fromkeys(problem.values, "a value of the solver")
-    taken |= {variable.name: "a variable" for variable in problem.variables}
+    taken = describe_taken_names(problem)
     if CASE in taken:
         yield Mistake(f"'{CASE}' gives the solver the name of its case, so {taken[CASE]} cannot have it", ("cases",))
     value_names = list(dict.fromkeys(name for case in problem.cases for name in case.values))

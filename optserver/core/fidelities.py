@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from optserver.core.cases import CASE
+from optserver.core.cases import CASE, describe_taken_names
 from optserver.core.errors import Mistake
 from optserver.core.formulas import parse_formula
 from optserver.core.schema import Table
@@ -87,10 +87,8 @@ def _find_wrong_costs(problem: "Problem") -> Iterator[Mistake]:
 
 
 def _find_wrong_names(problem: "Problem") -> Iterator[Mistake]:
-    taken = dict.fromkeys([*problem.output_names, *(output.name for output in problem.outputs)], "an output")
-    taken |= dict.fromkeys(problem.values, "a value of the solver") | dict.fromkeys(problem.case_names, "a case")
+    taken = describe_taken_names(problem) | dict.fromkeys(problem.case_names, "a case")
     taken |= {name: "a value of the cases" for case in problem.cases for name in (CASE, *case.values)}
-    taken |= {variable.name: "a variable" for variable in problem.variables}
     if FIDELITY in taken:
         cause = f"'{FIDELITY}' gives the solver the name of its level, so {taken[FIDELITY]} cannot have it"
         yield Mistake(cause, ("fidelities",))
