@@ -37,7 +37,8 @@ def attempts_of(token: WorkerToken) -> QuerySet[Attempt]:
 def heartbeat(token: WorkerToken, beat: Heartbeat) -> list[UUID]:
     """Renews the worker's leases, and returns those whose solvers are no longer wanted."""
     worker = eligibility.check_in(token, beat.worker, leaving=beat.leaving)
-    _attach(worker, beat.attached)
+    if beat.attached:
+        _attach(worker, beat.attached)
     batch_jobs.store_notes(worker, beat.notes)
     rows = Attempt.objects.filter(worker=worker, state=Attempt.State.LEASED).order_by()
     overdue = timezone.now() - timedelta(seconds=0 if beat.leaving else UNHEARD_BEATS * heartbeat_seconds())
