@@ -7,16 +7,15 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 import psutil
 
-from tests.chaos import LEASE_SECONDS, Audit, Chaos, deployment
+from benchmarks.cluster.chaos import run_chaos
+from tests.chaos import LEASE_SECONDS, Audit, Chaos
 from tests.servers import wait_for
 from tests.slurm import Slurm
 
@@ -139,13 +138,8 @@ class SlurmChaos(Chaos):
 
 
 def main(faults: int = 200, seed: int = 1) -> None:
-    folder, start = Path(tempfile.mkdtemp(prefix="optserver-chaos-")), time.monotonic()
-    print(f"Logs and ledgers are in {folder}.", flush=True)
-    with Slurm() as slurm, deployment(folder, seed, 20, solver_seconds=1.5, kind=partial(SlurmChaos, slurm)) as chaos:
-        chaos.inject(faults)
-        audit = chaos.finish()
-    print(f"{audit}\n{time.monotonic() - start:.0f} s")
-    sys.exit(bool(audit.problems))
+    with Slurm() as slurm:
+        run_chaos(faults, seed, budget=20, solver_seconds=1.5, kind=partial(SlurmChaos, slurm))
 
 
 if __name__ == "__main__":
