@@ -69,7 +69,8 @@ class ColumnModel:
                 found[:, block] = self._fit.predict(features[block], with_noise) * np.array([[1], [self._tested[1]]])
             else:
                 found[0, block] = self._fit.predict_mean(features[block])
-        return found * self._scale
+        with np.errstate(over="ignore"):
+            return found * self._scale
 
     @property
     def held_out(self) -> Floats:

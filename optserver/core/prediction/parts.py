@@ -52,14 +52,15 @@ def describe_parts(problem: Problem, point: Floats) -> Problem:
 
     A part lies between steps, and beyond a bound if its design lies on it. It needs no margin.
     """
-    variables = []
-    for variable, number, std in zip(problem.variables, point.tolist(), measure_scatters(problem, point), strict=True):
+    variables, stds = [], measure_scatters(problem, point)
+    is_off_steps = (stds > 0) | Space(problem).find_between_steps(point[None])[0]  # as a baseline may be
+    for variable, number, std, is_off in zip(problem.variables, point.tolist(), stds, is_off_steps, strict=True):
         entry = variable.to_dict() | {"baseline": variable.value(number)}
         if variable.type != "choice":
             (lower, upper), least = variable.bounds, number - REACH * std
             least = max(least, LEAST_SHARE * number) if lower >= 0 else least
             entry |= {"lower": min(lower, least, number), "upper": max(upper, number + REACH * std)}
-            entry["step"] = None if std else variable.step
+            entry["step"] = None if is_off else variable.step
         variables.append(entry)
     return problem.replace(variables=variables, constraints=[c.replace(margin=None) for c in problem.constraints])
 

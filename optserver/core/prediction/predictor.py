@@ -1,5 +1,6 @@
 """Predicts any numeric output of any design, with its uncertainty, and whether the design would be feasible."""
 
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,8 +49,10 @@ class Quality:
 class Predictor:
     def __init__(self, problem: Problem, training: TrainingResults) -> None:
         if len(training.points) < FEWEST_RESULTS:
-            count = len(training.points)
-            raise InputError(f"Predictions take at least {FEWEST_RESULTS} results that succeeded; so far, {count}.")
+            count, level = len(training.points), f" at {problem.name_fidelity(0)}" if problem.fidelities else ""
+            raise InputError(
+                f"Predictions take at least {FEWEST_RESULTS} results that succeeded{level}; so far, {count}."
+            )
         self.problem, self.training, self.space = problem, training, training.space
         self.constraints = {constraint.name: constraint for constraint in problem.constraints}
         others = sorted(training.values.keys() - problem.formulas.given)
@@ -127,8 +130,8 @@ class Predictor:
 
     def measure_spread(self, name: str) -> float:
         """A positive size of an output's changes, by which outputs are put on one scale. Wild results do not count."""
-        low, high = np.nanquantile(self.model(name).solved, [0.1, 0.9])
-        return float(max(high - low, 1e-3 * abs(high))) or 1.0
+        low, high = np.nanquantile(self.model(name).solved / 2, [0.1, 0.9]).tolist()  # halves cannot overflow
+        return min(2 * max(high - low, 1e-3 * abs(high)), sys.float_info.max) or 1.0
 
     def find_fences(self, name: str) -> Floats:
         """(2, elements): Tukey's fences around the results. Else one design that collapses decides every figure."""

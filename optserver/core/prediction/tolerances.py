@@ -55,7 +55,8 @@ class Tolerances:
 
 class _Parts:
     def __init__(self, predictor: Predictor, problem: Problem, point: Floats, count: int) -> None:
-        self._predictor, self._point, self.points = predictor, point, draw_parts(problem, point, count)
+        self._predictor, self._point = predictor, point
+        self.points = predictor.space.hold_inactive(draw_parts(problem, point, count))
         self.query = predictor.query(np.vstack([point, self.points]), with_std=False)
         self._few = predictor.query(self.points[:WITH_STD])
         self.constraints = [c for c in problem.constraints if not is_kept_by_construction(problem, c)]
@@ -67,6 +68,10 @@ class _Parts:
     def measure_excesses(self, constraint: Constraint) -> Floats:
         """(1 + parts, elements, sides): past the limits of a part. A formula with no value is past them."""
         excesses = constraint.replace(margin=None).measure_excesses(self.predict(constraint.name))
+        known = self._predictor.space.known
+        is_known = self._predictor.problem.formulas.is_known(constraint.name)
+        if is_known and known.check_limits(self._point[None], known.limits).all():
+            excesses -= excesses[0].clip(0)  # it misses only by rounding, as 0.1 + 0.2 misses 0.3
         return np.nan_to_num(excesses, nan=np.inf)
 
     def measure_doubt(self, constraint: Constraint) -> Floats:

@@ -133,6 +133,33 @@ def test_the_gain_from_a_limit_stops_at_the_next_one():
     assert find_best_design(result.explore().predictor, np.array([2.5, 3]), ["x"]) == pytest.approx([2.5, 1.6], 1e-3)
 
 
+@pytest.mark.parametrize("goal", ["minimize", "maximize"])
+def test_a_limit_is_relaxed_on_the_side_that_gains_and_as_far_as_it_goes(goal):
+    objective = {"name": "f", "formula": "x + y" if goal == "minimize" else "-x - y", "goal": goal}
+
+    def price(offset, **limits):
+        keys = {"objectives": [objective], "constraints": [{"name": "g"} | limits]}
+        explorer = plan(lambda d: {"g": offset + d["x"] * d["y"]}, 12, **keys).explore()
+        (active,) = explorer.active_constraints({"x": 2.0001, "y": 2})
+        return active.relaxed_limit, active.gain
+
+    assert price(0, min=4, max=4) == pytest.approx((3.96, 4 - 2 * math.sqrt(3.96)), rel=0.01)
+    assert price(196, min=200) == pytest.approx((198, 4 - 2 * math.sqrt(2)), rel=0.02)
+
+
+def test_the_best_design_of_integers_is_rounded_to_the_feasible_side_and_no_gain_is_claimed():
+    variables = [{"name": name, "type": "integer", "lower": 1, "upper": 9} for name in "xy"]
+    keys = {"objectives": [{"name": "f", "formula": "x + y"}], "constraints": [{"name": "g", "min": 18}]}
+    explorer = plan(lambda d: {"g": d["x"] * d["y"]}, 12, variables=variables, **keys).explore()
+    assert sorted(find_best_design(explorer.predictor, np.array([8.0, 8]), [])) == [4, 5]
+    assert [active.gain for active in explorer.active_constraints({"x": 3, "y": 6})] == [None]
+
+
+def test_the_best_design_keeps_out_of_the_region_where_the_solver_fails():
+    result = plan(lambda d: None if d["x"] < 1.6 else d["x"] + d["y"], 30, objectives=[{"name": "f"}])
+    assert find_best_design(result.explore().predictor, np.array([2.5, 2.5]), []) == pytest.approx([1.6, 1], abs=0.15)
+
+
 def test_predictions_wait_for_results_and_follow_new_ones():
     optimizer = Optimizer(Problem.from_dict({"variables": [X], "objectives": [{"name": "f"}]}))
     with pytest.raises(InputError, match="at least 2 results"):

@@ -5,6 +5,8 @@ import pytest
 from scipy.stats import norm
 
 from optserver import InputError, Problem, minimize
+from optserver.core.prediction.parts import describe_parts, draw_parts
+from optserver.core.space import Space
 
 VARIABLES = [{"name": "x", "lower": 1, "upper": 3, "scatter": "1%"}, {"name": "y", "lower": 2, "upper": 4}]
 CORNER = {"x": 2, "y": 2}
@@ -49,6 +51,39 @@ def test_parts_have_the_scatter_and_nothing_else_moves(explorer):
     x, y = np.transpose([[*part.values()] for part in explorer.draw_parts(256)])
     assert (x.mean(), x.std()) == pytest.approx((2, 0.02), abs=5e-4)
     assert set(y) == {2}
+
+
+def test_parts_over_cases_with_log_integer_and_inactive_variables_match_the_closed_form():
+    variables = [
+        {"name": "x", "lower": 0.1, "upper": 100, "log": True, "scatter": "2%"},
+        {"name": "y", "lower": 1, "upper": 3, "scatter": 0.03},
+        {"name": "n", "type": "integer", "lower": 1, "upper": 4},
+        {"name": "rib", "lower": 1, "upper": 2, "scatter": 0.1, "active_if": "n == 1"},
+    ]
+    keys = {
+        "cases": [{"name": "light", "values": {"k": 1}}, {"name": "heavy", "values": {"k": 2}}],
+        "objectives": [{"name": "f", "formula": "log(x) + y + rib", "goal": "maximize"}],
+        "constraints": [{"name": "load", "max": 20}],
+    }
+    problem, design = Problem.from_dict({"variables": variables} | keys), {"x": 40 / 9, "y": 3, "n": 4}
+    result = minimize(
+        lambda d: {"load": d["k"] * d["x"] * d["y"] ** 2 / d["n"]}, problem, algorithm="lhs", budget=30, seed=1
+    )
+    spreads = result.explore().tolerances(design).outputs
+    assert spreads["load"].std == pytest.approx(20 * math.hypot(0.02, 0.02), rel=0.03)
+    assert spreads["f"].causes == pytest.approx({"x": 4 / 13, "y": 9 / 13}, abs=0.01)
+    assert result.explore().active_constraints(design)[0].gain == pytest.approx(math.log(1.01), rel=0.05)
+
+
+def test_parts_are_allowed_where_their_design_is_by_rounding_or_as_the_baseline():
+    steps = [{"name": name, "lower": 0.1, "upper": 1, "step": 0.1, "baseline": 0.15} for name in "ab"]
+    keys = {"variables": [*steps, VARIABLES[0]], "constraints": [{"name": "t", "formula": "a + b", "max": 0.3}]}
+    explorer = minimize(
+        lambda d: {"f": d["x"]}, problem := Problem.from_dict(keys), algorithm="lhs", budget=4, seed=1
+    ).explore()
+    assert explorer.tolerances({"a": 0.2, "b": 0.1, "x": 2}).share_feasible == 1
+    baseline = np.array([0.15, 0.15, 2])
+    assert Space(describe_parts(problem, baseline)).allows(draw_parts(problem, baseline, 4)).all()
 
 
 @pytest.mark.parametrize(
