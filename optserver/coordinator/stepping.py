@@ -36,7 +36,7 @@ class Stale(Exception):
 class Stepper:
     def __init__(self, run: Run, stopwatch: Stopwatch | None = None) -> None:
         """One that replaces an outdated stepper goes on with its `stopwatch`."""
-        self.run, self.stopwatch = run, stopwatch or Stopwatch(run.pk)
+        self.run, self.stopwatch = run, stopwatch or Stopwatch(run)
         self._search = Search(run.problem, run.problem.run)
         checkpoint = Checkpoint.objects.get(run=run)
         self._steps = checkpoint.steps

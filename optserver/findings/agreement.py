@@ -8,11 +8,10 @@ from optserver.core import blas
 from optserver.core.analysis.ranks import spearman
 from optserver.core.arrays import Floats
 from optserver.core.costs import expect_costs
-from optserver.core.history import FULL_FIDELITY, History
+from optserver.core.history import FULL_FIDELITY
 from optserver.core.search.multifidelity import tuning
 from optserver.core.search.multifidelity.levels import Levels, choose_links, is_broken
-from optserver.core.space import Space
-from optserver.runs import replay, results
+from optserver.runs import events, replay, results
 from optserver.runs.models import Run
 
 FEWEST_PAIRS = 4  # designs with results at both levels, before anything is said of a level's agreement or worth
@@ -52,10 +51,12 @@ class LevelAccount:
 
 def compare_levels(run: Run) -> list[LevelAccount]:
     """From the cheapest level; none if the problem has no fidelities."""
-    if not run.problem.fidelities:
-        return []
-    found, history = results.load(run), History(run.problem, Space(run.problem))
-    replay.add_rows(history, found)
+    return _compare_levels(run) if run.problem.fidelities else []
+
+
+@events.cached_until_changed(maxsize=64)
+def _compare_levels(run: Run) -> list[LevelAccount]:
+    history = replay.build_history(found := results.load(run))
     costs, accounts = expect_costs(history), []
     if run.problem.objectives:
         levels = Levels(history)

@@ -11,10 +11,8 @@ from uuid import UUID
 import numpy as np
 
 from optserver.core.arrays import Bools, Ints
-from optserver.core.history import History
 from optserver.core.prediction.explorer import Explorer
 from optserver.core.prediction.slices import Slicer
-from optserver.core.space import Space
 from optserver.runs import replay, results
 from optserver.runs.models import Run
 
@@ -42,8 +40,7 @@ def models_of(run: Run, version: str = "") -> RunModels:
     version = describe_version(found)
     if kept := _find_kept(run, version):
         return kept
-    history = History(run.problem, Space(run.problem))
-    replay.add_rows(history, replace(found, excluded=_find_left_out(found)))
+    history = replay.build_history(replace(found, excluded=_find_left_out(found)))
     explorer = Explorer(history, lambda rows: _read_outputs(run, rows))
     models = RunModels(version, explorer, Slicer(explorer.predictor))
     with _lock:

@@ -1,6 +1,5 @@
 """Whether a run has stopped improving, for its page, the API and the command line to say."""
 
-from optserver.core.history import History
 from optserver.core.space import Space
 from optserver.core.stopping.stall import Stall, measure_stall
 from optserver.runs import events, replay, results
@@ -19,9 +18,7 @@ def find_stall(run: Run) -> Stall | None:
         return None
     space, found = Space(problem), results.load(run)
     if (stall := found.ranking.stall) is None:
-        history = History(problem, space)
-        replay.add_rows(history, found)
-        stall = measure_stall(history, settings.stall_tolerance)
+        stall = measure_stall(replay.build_history(found), settings.stall_tolerance)
     generations = GENERATIONS * settings.population if settings.uses("population") else 0
     return stall if stall.since and stall.length >= max(LEAST_LENGTH, PER_VARIABLE * space.dim, generations) else None
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from optserver.core.history import FULL_FIDELITY
 from optserver.core.noise import Estimate
 from optserver.core.objectives import Objective
 from optserver.core.problem import Constraint
@@ -52,6 +53,7 @@ def of(found: Results, row: int, baseline: Results | None) -> Sheet:
     problem = found.problem
     objectives, constraints = {o.name: o for o in problem.objectives}, {c.name: c for c in problem.constraints}
     estimates = {name: each for name, each in found.list_estimates(row).items() if each.std}
+    is_cheap = found.fidelities[row] != FULL_FIDELITY  # and so not to be compared with the baseline's outputs
     estimates_before = baseline.list_estimates(0) if baseline else {}
     units = problem.units
     outputs = [
@@ -61,7 +63,7 @@ def of(found: Results, row: int, baseline: Results | None) -> Sheet:
             unit=units.get(name, ""),
             value=found.values[row, k],
             predicted=found.predicted[row, k] if name in objectives else math.nan,
-            baseline=baseline.values[0, k] if baseline else math.nan,
+            baseline=baseline.values[0, k] if baseline and not is_cheap else math.nan,
             is_feasible=found.feasible[row],
             estimate=estimates.get(name),
             estimate_before=estimates_before.get(name),

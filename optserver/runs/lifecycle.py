@@ -8,11 +8,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
+from optserver.core.costs import needs_confirming
 from optserver.core.errors import InputError
 from optserver.core.history import COST_ROUNDING
 from optserver.core.problem import Problem
 from optserver.core.stopping import StoppingRules
-from optserver.runs import events, licences, outbox, projects
+from optserver.runs import events, licences, outbox, projects, replay, results
 from optserver.runs.models import Attempt, Checkpoint, Evaluation, Project, Run
 from optserver.storage import files, wakeups
 from optserver.teams import audit_log
@@ -87,7 +88,7 @@ def stop(run: Run, user: User | None = None) -> None:
     """Ends the search as a stopping rule would."""
     with events.locked(run.pk) as run:
         if not run.has_ended:
-            end(run, Run.State.FINISHED, "Stopped by hand.")
+            end(run, Run.State.FINISHED, f"Stopped by hand. {_describe_unconfirmed(run)}".rstrip())
             audit_log.add(user, "stopped the run", run)
 
 
@@ -96,11 +97,18 @@ def cancel(run: Run, user: User | None = None) -> None:
     with events.locked(run.pk) as run:
         withdrawn = withdraw(run, run.evaluations.all())
         if not run.has_ended or run.waiting:
-            _move(run, Run.State.CANCELLED)
+            _move(run, Run.State.CANCELLED, _describe_unconfirmed(run))
         elif not withdrawn:
             return
         revise(run)
         audit_log.add(user, "cancelled the run", run)
+
+
+def _describe_unconfirmed(run: Run) -> str:
+    """Whoever ends a run wants no further solve, which may take hours. So they are told what is left open."""
+    if not (run.problem.chooses_levels and needs_confirming(replay.build_history(results.load(run)))):
+        return ""
+    return f"Its latest cheap results were not confirmed at {run.problem.name_fidelity(0)}, and do not count."
 
 
 def end(run: Run, state: Run.State, message: str) -> None:

@@ -3,9 +3,16 @@
 from typing import TYPE_CHECKING
 
 from optserver.core.history import History, Outcome
+from optserver.core.space import Space
 
 if TYPE_CHECKING:  # results are replayed to be ranked
     from optserver.runs.results import Results
+
+
+def build_history(found: "Results") -> History:
+    """Of a whole run."""
+    add_rows(history := History(found.problem, Space(found.problem)), found)
+    return history
 
 
 def add_rows(history: History, found: "Results") -> None:

@@ -110,7 +110,7 @@ def _rows(
         found.numbers,
         found.generations,
         found.statuses,
-        found.feasible,
+        found.feasible & found.ok,  # so that filtering and sorting a table never brings a cheap result to the top
         found.front,
         found.seconds,
         found.excluded,

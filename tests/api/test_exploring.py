@@ -1,10 +1,13 @@
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
-from optserver.runs import lifecycle, steering
-from optserver.runs.models import Run
-from tests.making import drive
+from optserver.findings.solved_parts import solve_parts
+from optserver.runs import continuing, lifecycle, steering
+from optserver.runs.models import Attempt, Run
+from tests.making import FakeSlots, drive
 
 CORNER = {"x1": 0.5, "x2": 0.0}
 
@@ -58,6 +61,14 @@ def test_solved_parts_confirm_the_share_and_a_continued_run_keeps_more(api, run)
     assert api(f"POST runs/{continued.pk}/tolerances", resting)["share_feasible"] == pytest.approx(0.99, abs=0.003)
 
 
+def test_parts_that_are_solved_before_their_run_s_first_turn_have_taken_time(run):
+    parts, slots = solve_parts(run, None, {"x1": 0.01}, 2, None), FakeSlots()
+    for job in slots.claim():
+        slots.report(job, solve(job.design))
+    Attempt.objects.update(started_at=timezone.now() - timedelta(seconds=3))
+    assert drive(parts, solve).seconds >= 3
+
+
 @pytest.mark.parametrize(
     "question",
     [
@@ -80,7 +91,9 @@ def test_the_page_is_told_what_is_wrong_with_its_address(client, owner, make_pro
 
 def test_the_report_says_what_limits_the_best_design_and_how_many_parts_pass(api, run):
     variables = [variable.replace(scatter="2%") for variable in run.problem.variables]
-    lifecycle.redefine(run, run.problem.replace(variables=variables))
+    named_like_a_method = {"name": "values", "formula": "x1", "max": 2}
+    problem = run.problem.replace(variables=variables, constraints=[*run.problem.constraints, named_like_a_method])
+    run = continuing.continue_as_new(run, problem, None)
     report = api(f"GET runs/{run.pk}/report").decode()
     assert "What limits evaluation 1" in report
     assert "≈ 0.005" in report

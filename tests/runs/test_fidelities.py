@@ -1,10 +1,13 @@
+import csv
 import io
 
 import pytest
 from django.urls import reverse
 
 from optserver import InputError, Optimizer
+from optserver.findings import report, value_sheet
 from optserver.findings.agreement import compare_levels
+from optserver.findings.exploring import models_of
 from optserver.formats.earlier_results import read_results
 from optserver.formats.result_columns import find_columns
 from optserver.runs import continuing, lifecycle, results, steering
@@ -74,6 +77,28 @@ def test_coarse_results_that_are_imported_never_lead_and_can_be_solved_again(mak
     lifecycle.pause(run)
     steering.add_design(run, {"x1": 0.5, "x2": 0.5})
     assert exports.front_numbers(drive(run, solve)) == (2,)
+
+
+@pytest.mark.parametrize("end", [lifecycle.stop, lifecycle.cancel])
+def test_a_run_that_is_ended_by_hand_says_so_and_shows_no_cheap_result_as_its_answer(make_project, end):
+    end(run := drive(lifecycle.start(make_project(**KEYS), None), solve, rounds=1))
+    run.refresh_from_db()
+    assert run.message.endswith("cheap results were not confirmed at fine, and do not count.")
+    rows = list(csv.DictReader(io.StringIO("".join(exports.as_csv(run)))))
+    assert {(row["status"], row["feasible"], row["front"]) for row in rows} == {("ok", "false", "false")}
+    assert "No evaluation has succeeded at fine" in report.as_html(run)
+    with pytest.raises(InputError, match="succeeded at fine; so far, 0"):
+        models_of(run)
+
+
+def test_no_change_is_given_between_a_cheap_result_and_one_that_counts(make_project, client, owner):
+    run = lifecycle.start(make_project(**KEYS), None)
+    add_table(run, "x1,x2,f,fidelity\n0.5,0.5,0.1,coarse\n0,0,1,fine\n1,1,2,fine\n")
+    sheets = [value_sheet.of(results.load(run), row, results.load(run, [2])) for row in (0, 2)]
+    assert [sheet.outputs[0].change for sheet in sheets] == ["", "+100%"]
+    client.force_login(owner)
+    best, cheap, _ = client.get(f"{run.get_absolute_url()}explore/overview?evaluation=1").json()["starts"]
+    assert (best["values"], cheap["values"]) == ({"f": 1}, {})
 
 
 class TimedSlots(FakeSlots):

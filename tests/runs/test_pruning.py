@@ -7,8 +7,6 @@ import pytest
 
 from optserver.coordinator.loop import Coordinator
 from optserver.core.errors import InputError
-from optserver.core.history import History
-from optserver.core.space import Space
 from optserver.dispatch import leases
 from optserver.findings import progress_chart
 from optserver.runs import lifecycle, replay, results, steering
@@ -75,7 +73,7 @@ def test_hopeless_solves_end_early_cost_their_share_and_teach_the_search(start, 
     assert "f was not going to beat the best" in found.reasons[pruned.argmax()]
     assert "".join(exports.as_csv(run)).count(",pruned,") == pruned.sum()
 
-    replay.add_rows(history := History(run.problem, Space(run.problem)), found)
+    history = replay.build_history(found)
     assert history.objectives[pruned, 0] == pytest.approx(truths[pruned], rel=0.05)
     assert not history.ok[pruned].any() and not history.failed.any()
 

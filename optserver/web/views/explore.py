@@ -71,7 +71,7 @@ def _overview(run: Run, query: QueryDict) -> dict[str, Any]:
     for label, numbers in labelled:
         labels = labels | {n: label for n in numbers if 0 < n <= len(found) and n not in labels}
     starts = [
-        {"number": n, "label": label, "point": found.points[n - 1], "values": _list_values(found, n - 1)}
+        {"number": n, "label": label, "point": found.points[n - 1], "values": _list_true_values(found, n - 1)}
         for n, label in labels.items()
     ]
     starts = [start for start in starts if predictor.space.can_place(start["point"][None])[0]]
@@ -170,6 +170,15 @@ def _list_values(found: results.Results, row: int) -> dict[str, float]:
     return found.list_other_outputs(row) | dict(
         zip(found.problem.output_names, found.values[row].tolist(), strict=True)
     )
+
+
+def _list_true_values(found: results.Results, row: int) -> dict[str, float]:
+    """What predictions may be compared with: no cheap or excluded result, and with noise only the estimates."""
+    if not found.ok[row] or found.excluded[row]:
+        return {}
+    if found.is_estimated:
+        return {name: estimate.mean for name, estimate in found.list_estimates(row).items()}
+    return _list_values(found, row)
 
 
 def _find_models(run: Run, query: QueryDict) -> RunModels:

@@ -112,6 +112,9 @@ export function logAxes(series, isLog) {
 export function whyEmpty(store) {
   if (store.isFiltered) return "No result passes the filters.";
   if (store.run.state === "running") return "Results appear here as they come in.";
-  if (store.rows.status.includes(OK)) return "Every result is excluded, or outside the bounds.";
+  const { status, fidelity } = store.rows;
+  if (status.some((each, row) => each === OK && !fidelity[row]))
+    return "Every result is excluded, or outside the bounds.";
+  if (status.includes(OK)) return `No evaluation has succeeded at ${store.run.fidelities[0]}, the fidelity that counts.`;
   return store.count ? "No evaluation has succeeded." : "Nothing has been evaluated yet.";
 }
