@@ -1,5 +1,7 @@
 """The forms behind pointing. test_tutorial_in_a_browser.py clicks through them."""
 
+from dataclasses import replace
+
 import pytest
 from django.urls import reverse
 
@@ -10,8 +12,8 @@ from optserver.runs import continuing, lifecycle, projects, steering
 from optserver.runs.models import Project
 from optserver.storage import files
 from optserver.teams import people
-from optserver.web.forms import deck, problem_showing
-from tests.making import drive
+from optserver.web.forms import deck, pointed_outputs, problem_showing
+from tests.making import drive, problem_dict
 from tests.web.forms import submit
 
 JSON = {"Accept": "application/json"}
@@ -65,8 +67,32 @@ def test_saving_outputs_keeps_what_no_card_shows_and_marks_a_bad_rule(coder, mak
     post(coder, "project-outputs", project.pk, "outputs", cards, version=version)
     saved = Project.objects.get(pk=project.pk).problem.to_dict()
     assert saved["objectives"] == [{"name": "f"}, {"name": "h", "goal": "maximize"}]
-    assert saved["constraints"] == [constraints[1], {"name": "g", "max": 2, "tolerance": 0.1}]
+    assert saved["constraints"] == [{"name": "g", "max": 2, "tolerance": 0.1}, constraints[1]]
     assert saved["outputs"] == [{"name": "g", "after": "g:"}, {"name": "h", "column": 2}]
+
+
+def test_pointing_at_an_output_keeps_the_goal_and_the_limits_that_it_already_has():
+    aims = {"objectives": [{"name": "f", "goal": "maximize", "unit": "N"}], "constraints": [{"name": "g", "max": 1.0}]}
+    base = Problem.from_dict(problem_dict(solver=SOLVER, **aims))
+    cards = [pointed_outputs.OutputCard(name=name, rule=f'after = "{name} ="') for name in "fg"]
+    saved = pointed_outputs.apply_cards(base, cards)
+    assert (saved.objectives, saved.constraints) == (base.objectives, base.constraints)
+
+
+def test_saving_outputs_changes_only_what_was_typed():
+    outputs = [{"name": "g", "after": "g ="}, {"name": "u", "x": 1, "y": 2}, {"name": "w", "x": 1, "y": 3}]
+    objectives = [
+        {"name": "unlike", "goal": "maximize", "curve": "w", "target": "a.csv"},
+        *({"name": name, "curve": "u", "target": f"{name}.csv"} for name in ("hot", "cold")),
+    ]
+    constraints = [{"name": "g", "max": 1, "margin": 0.1}]
+    base = Problem.from_dict(
+        problem_dict(solver=SOLVER, outputs=outputs, objectives=objectives, constraints=constraints)
+    )
+    first, *others = pointed_outputs.show_cards(base)
+    assert pointed_outputs.apply_cards(base, [first, *others]) == base
+    renamed = pointed_outputs.apply_cards(base, [replace(first, name="gap"), *others])
+    assert renamed.to_dict()["constraints"] == [{"name": "gap", "max": 1, "margin": 0.1}]
 
 
 def test_an_output_that_has_only_a_name_so_far_is_previewed_with_what_it_lacks(coder, make_project):

@@ -200,3 +200,10 @@ def test_an_untouched_baseline_stays_the_choice_that_it_was(editor, make_project
     project = make_project(variables=[variable], solver={"command": "solve"})
     assert "go_to" in submit(editor, edit_path(project))
     assert stored(project) == project.problem
+
+
+def test_a_new_project_starts_with_a_small_budget_and_an_emptied_one_is_not_taken_for_400(editor, team):
+    path = reverse("project-create", args=[team.pk])
+    assert fields_at(editor, path)["run.budget"] == ["60"]
+    faults = submit(editor, path, {"run.budget": ""})["faults"]
+    assert {"message": "is required", "field": "run.budget", "row": 0} in faults

@@ -28,12 +28,15 @@ def test_a_newcomer_attaches_ngspice_by_pointing_and_finds_the_coil(page, server
     chosen = [{"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in texts if name]
     page.get_by_label("Files", exact=True).set_input_files(chosen)
 
-    ranges = re.findall(r"^\| `(\w+)` \| `\d+` \| (\d+) \| (\d+) \|", (ROOT / "docs/tutorial.md").read_text(), re.M)
-    for name, lower, upper in ranges:
+    ranges = re.findall(
+        r"^\| `(\w+)` \| `\d+` \| (\d+) \| (\d+) \| (\w+) \|", (ROOT / "docs/tutorial.md").read_text(), re.M
+    )
+    for name, lower, upper, unit in ranges:
         card = pick(page, f"{name} ", -1)
         expect(card.get_by_label("Name")).to_have_value(name)
         card.get_by_label("Lower").fill(lower)
         card.get_by_label("Upper").fill(upper)
+        card.get_by_label("Unit").fill(unit)
         card.get_by_label("Values").select_option(label="Log scale")
     expect(page.get_by_label("Command")).to_have_value("ngspice -b coil.cir")
     page.get_by_role("button", name="Solve it once").click()
@@ -45,6 +48,10 @@ def test_a_newcomer_attaches_ngspice_by_pointing_and_finds_the_coil(page, server
     expect(curve).to_contain_text("A curve of 13 points")
     expect(page.locator("[data-picked]")).to_have_count(26)
     curve.get_by_label("Fit it to the curve in").select_option("impedance.csv")
+    curve.get_by_label("What to read").select_option(index=0)
+    expect(curve.get_by_label("Goal")).to_be_visible()
+    curve.get_by_label("What to read").select_option(label="A curve against frequency")
+    expect(curve.get_by_label("Fit it to the curve in")).to_have_value("impedance.csv")
     peak = pick(page, "peak ")
     expect(peak).to_contain_text("78.3481")
     peak.get_by_label("Rule").fill('after = "Peak ="')
@@ -55,7 +62,8 @@ def test_a_newcomer_attaches_ngspice_by_pointing_and_finds_the_coil(page, server
     expect(page.get_by_text("The outputs are saved")).to_be_visible()
     made = tomllib.loads(page.request.get(f"{page.url}problem.toml").text())
     example = tomllib.loads((ROOT / "examples/coil/problem.toml").read_text())
-    for key in ("variables", "objectives", "outputs"):
+    assert made["variables"] == example["variables"] and made["run"] == {"budget": 60}
+    for key in ("objectives", "outputs"):
         assert made[key] == [{name: value for name, value in entry.items() if name != "unit"} for entry in example[key]]
     deck = page.request.get(f"{page.url}files/download/coil.cir").text()
     assert deck == (ROOT / "examples/coil/coil.cir").read_text()

@@ -15,8 +15,10 @@ from optserver.formats.deck_marks import Layout, Mark, choose_delimiters, insert
 from optserver.runs.models import Project
 from optserver.web.forms import cells
 from optserver.web.forms.answers import Fault, Faults
+from optserver.web.forms.problem_fields import FIRST_BUDGET
 
 SCALES: dict[str, dict[str, Any]] = {"log": {"log": True}, "integer": {"type": "integer"}}
+TYPED_KEYS = ("lower", "upper", "unit")
 WITHOUT_OBJECTIVES = "lhs"  # the algorithm until outputs are chosen: a plan of experiments needs none
 
 
@@ -37,7 +39,9 @@ def read_marked_decks(post: QueryDict, base: Problem | None, read: Callable[[str
     if not marks and base is None:
         raise Faults([Fault("Click at least one number in the deck, to make it a variable.")])
     decks = {path: read(path) for path in dict.fromkeys(mark.path for mark in marks)}
-    keys: dict[str, Any] = base.to_dict() if base else {"run": {"algorithm": WITHOUT_OBJECTIVES}}
+    keys: dict[str, Any] = (
+        base.to_dict() if base else {"run": {"algorithm": WITHOUT_OBJECTIVES, "budget": FIRST_BUDGET}}
+    )
     variables = {entry["name"]: entry for entry in keys.get("variables", [])}
     rows = {}
     for row, mark in enumerate(marks):
@@ -70,8 +74,10 @@ def _read_marks(post: QueryDict) -> list[Mark]:
 
 
 def _read_variable(post: QueryDict, row: int, mark: Mark, number: float) -> dict[str, Any]:
-    texts = {key: [*post.getlist(f"marks.{key}")[row : row + 1], ""][0].strip() for key in ("lower", "upper", "type")}
+    texts = {key: [*post.getlist(f"marks.{key}")[row : row + 1], ""][0].strip() for key in (*TYPED_KEYS, "type")}
     keys: dict[str, Any] = {"name": mark.name, "baseline": number} | SCALES.get(texts.pop("type"), {})
+    if unit := texts.pop("unit"):
+        keys["unit"] = unit
     for key, text in texts.items():
         try:
             keys[key] = cells.read_number(text)
@@ -103,7 +109,7 @@ def _fill_in_marks(post: QueryDict, problem: Problem, marks: list[Mark], decks: 
 def _place_mistake(mistake: Mistake, rows: dict[int, int]) -> Fault:
     match mistake.place:
         case ("variables", int(index), *rest) if index in rows:
-            key = rest[0] if rest and rest[0] in ("lower", "upper") else "name"
+            key = rest[0] if rest and rest[0] in TYPED_KEYS else "name"
             return Fault(mistake.cause, f"marks.{'type' if rest in (['log'], ['baseline']) else key}", rows[index])
         case ("name",):
             return Fault(mistake.cause, "name")

@@ -1,6 +1,8 @@
 """The form in which outputs are pointed at. Each has a rule or a formula, and may be an objective or have limits."""
 
-from dataclasses import dataclass, fields
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -22,6 +24,8 @@ class OutputCard:
     """The texts of one output's fields."""
 
     name: str = ""
+    saved_name: str = ""
+    """Under which the problem has it, while its name may be typed over."""
     unit: str = ""
     rule: str = ""
     formula: str = ""
@@ -33,26 +37,28 @@ class OutputCard:
 
 
 def show_cards(problem: Problem) -> list[OutputCard]:
-    objectives = {objective.name: objective for objective in problem.objectives}
-    fitted = {f.curve: f for f in problem.fitted_curves if isinstance(f.target, str)}
-    constraints = {constraint.name: constraint for constraint in problem.constraints}
-    cards = []
+    aims, cards = _show_aims(problem), []
     for output in problem.outputs:
-        objective, constraint = objectives.get(output.name), constraints.get(output.name)
-        cards.append(
-            OutputCard(
-                name=output.name,
-                unit=output.unit or next((entry.unit for entry in (objective, constraint) if entry), ""),
-                rule=cells.show_rule(output.rule_keys),
-                formula=output.formula or "",
-                goal=objective.goal if objective and not objective.curve_names else "",
-                min=cells.show(constraint.min if constraint else None),
-                max=cells.show(constraint.max if constraint else None),
-                target=str(fitted[output.name].target) if output.name in fitted else "",
-                sigma=cells.show(fitted[output.name].sigma) if output.name in fitted else "",
-            )
-        )
+        texts = aims[output.name] | ({"unit": output.unit} if output.unit else {})
+        rule, formula = cells.show_rule(output.rule_keys), output.formula or ""
+        cards.append(OutputCard(name=output.name, saved_name=output.name, rule=rule, formula=formula, **texts))
     return cards
+
+
+def _show_aims(problem: Problem) -> dict[str, dict[str, str]]:
+    """By an output's name: the texts of its goal, limits and target. A card has no room for a second target."""
+    aims: dict[str, dict[str, str]] = defaultdict(dict)
+    for constraint in problem.constraints:
+        limits = {"min": cells.show(constraint.min), "max": cells.show(constraint.max)}
+        aims[constraint.name] |= limits | {"unit": constraint.unit}
+    for objective in problem.objectives:
+        if not objective.curve_names:
+            aims[objective.name] |= {"goal": objective.goal} | ({"unit": objective.unit} if objective.unit else {})
+    uses = Counter(fitted.curve for fitted in problem.fitted_curves)
+    for fitted in problem.fitted_curves:
+        if isinstance(fitted.target, str) and uses[fitted.curve] == 1:
+            aims[fitted.curve] |= {"target": fitted.target, "sigma": cells.show(fitted.sigma)}
+    return aims
 
 
 def read_cards(post: QueryDict) -> list[OutputCard]:
@@ -69,9 +75,10 @@ def read_output(card: OutputCard) -> DeclaredOutput:
 
 def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
     """Objectives and constraints that no card stands for stay as they are, and so do keys that a card lacks."""
-    shown = {card.name: card for card in show_cards(base)}
-    names = {*shown, *(card.name for card in cards)}
-    fitted = {name for name, card in shown.items() if card.target}
+    aims, declared = _show_aims(base), {output.name for output in base.outputs}
+    cards = [card if card.name in declared else _fill_blanks(card, aims[card.name]) for card in cards]
+    names = declared | {card.name for card in cards}
+    fitted = {name for name in names if "target" in aims[name]}
     before = {
         key: {entry["name"]: entry for entry in base.to_dict().get(key, [])} for key in ("objectives", "constraints")
     }
@@ -86,7 +93,8 @@ def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
     for row, card in enumerate(cards):
         for key, entry in _list_entries(card, row):
             rows[key, len(keys[key])] = row
-            keys[key].append(before[key].get(entry["name"], {}) | entry if key in before else entry)
+            saved = before.get(key, {})
+            keys[key].append((saved.get(card.saved_name) or saved.get(card.name, {})) | entry)
     for name, by_row in _group_curves(base, cards).items():
         rows["objectives", len(keys["objectives"])] = next(iter(by_row))
         rows |= {("objectives", len(keys["objectives"]), "curves", k): row for k, row in enumerate(by_row)}
@@ -100,9 +108,20 @@ def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
     if keys["objectives"] and not base.objectives:
         run = run.replace(algorithm=RunSettings.model_fields["algorithm"].default)
     try:
-        return base.replace(**keys, run=run)
+        problem = base.replace(**keys, run=run)
     except InputError as error:
         raise Faults([_place_mistake(mistake, rows) for mistake in error.mistakes]) from None
+    return problem.replace(**{key: _keep_order(getattr(problem, key), list(before[key])) for key in before})
+
+
+def _fill_blanks(card: OutputCard, aims: dict[str, str]) -> OutputCard:
+    """A new card starts blank, though the problem may already have a goal, limits or a target for its name."""
+    return replace(card, **{key: text for key, text in aims.items() if not getattr(card, key)})
+
+
+def _keep_order(entries: Iterable[Any], names: list[str]) -> list[Any]:
+    """It is that of the columns of exports."""
+    return sorted(entries, key=lambda entry: names.index(entry.name) if entry.name in names else len(names))
 
 
 def _list_entries(card: OutputCard, row: int) -> list[tuple[str, dict[str, Any]]]:
@@ -134,7 +153,7 @@ def _group_curves(base: Problem, cards: list[OutputCard]) -> dict[str, dict[int,
 
 
 def _write_fit(before: dict[str, Any], curves: list[dict[str, Any]]) -> dict[str, Any]:
-    kept = {key: before[key] for key in ("name", "unit") if key in before}
+    kept = {key: before[key] for key in ("name", "goal", "unit") if key in before}
     if len(curves) == 1 and curves[0]["sigma"] is None and "curves" not in before:
         return kept | {"curve": curves[0]["curve"], "target": curves[0]["target"]}
     return kept | {"curves": curves}

@@ -9,6 +9,8 @@ from optserver.formats.variable_table import read_choices
 from optserver.web.forms import cells
 from optserver_worker.solvers import BUILTINS
 
+FIRST_BUDGET = 60  # of a project made in the browser; a run is easily extended, but solver time is not given back
+
 
 @dataclass(frozen=True)
 class Kind:

@@ -130,7 +130,7 @@ class _Reader:
         hidden = {field.key for field in listed if not self._is_shown(field)}
         self._hidden = {("run", key) for key in hidden}
         before = {key: value for key, value in (base.run.to_dict() if base else {}).items() if key in hidden}
-        return before | self.section("run", filter(self._is_shown, listed))
+        return before | self.section("run", filter(self._is_shown, listed), required=("budget",))
 
     def validated(self, data: dict[str, Any]) -> Problem:
         try:

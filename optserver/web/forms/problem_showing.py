@@ -66,7 +66,7 @@ def sections(problem: Problem | None, may_set_up_code: bool) -> dict[str, Any]:
         solver = Solver.from_dict({"command": "python solve.py"} if may_set_up_code else {"builtin": "rastrigin"})
     solver_values = dict(solver) | {"kind": next(kind for kind in SOLVER_KINDS if getattr(solver, kind))}
     options = {f"{solver.builtin}.{key}": value for key, value in solver.options.items()}
-    run = dict(problem.run if problem else RunSettings.from_dict({}))
+    run = dict(problem.run if problem else RunSettings.from_dict({"budget": fields.FIRST_BUDGET}))
     return {
         "about": inputs("problem", fields.ABOUT, dict(problem or {})),
         "variables": rows("variables", map(dict, problem.variables) if problem else [{}, {}]),

@@ -87,11 +87,17 @@ async function pick({ line, start, text }, lines) {
 /** Only what an output of this kind can be: a list is no objective, and only a curve is fitted. */
 function offerAims(card, kind) {
   const isCurve = kind === "curve";
-  const sigma = isCurve && Boolean(inputOf(card, "target").value);
+  const target = inputOf(card, "target");
+  const sigma = isCurve && Boolean(target.value || target.closest("label").dataset.setAside);
   const allowed = { goal: kind === "number", min: !isCurve, max: !isCurve, target: isCurve, sigma };
   for (const [key, isAllowed] of Object.entries(allowed)) {
-    inputOf(card, key).closest("label").hidden = !isAllowed;
-    if (!isAllowed) inputOf(card, key).value = "";
+    const input = inputOf(card, key);
+    const label = input.closest("label");
+    // A rule may be of another kind only while it is being typed, so what was entered comes back.
+    if (isAllowed) input.value ||= label.dataset.setAside ?? "";
+    label.dataset.setAside = isAllowed ? "" : input.value || (label.dataset.setAside ?? "");
+    if (!isAllowed) input.value = "";
+    label.hidden = !isAllowed;
   }
   part(card, "aims").hidden = isCurve;
 }
