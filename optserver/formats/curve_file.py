@@ -1,6 +1,7 @@
-"""Target curves: one column of values, stations and values, or the pressures around an airfoil."""
+"""Target curves: values, stations and values, a table of several curves, or the pressures around an airfoil."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -25,7 +26,8 @@ _SIDE = re.compile(r"upper|lower")
 _ANGLE = re.compile(r"\bal(?:ph|f)a\s*=\s*([-+]?\d+(?:[.,]\d+)?)", re.IGNORECASE)
 
 
-def read_curve(content: bytes) -> Curve:
+def read_curve(content: bytes, name: str = "", curve_names: Collection[str] = ()) -> Curve:
+    """`name` picks a column of a table with several curves. `curve_names` are all that the problem fits."""
     table = read_table(content, limits.CURVE_POINTS, knows=lambda cell: bool(find_role(cell)))
     if not table.rows:
         raise InputError("holds no numbers")
@@ -37,6 +39,8 @@ def read_curve(content: bytes) -> Curve:
         return _read_pressures(table, named)
     if {"x", "upper", "lower"} <= named.keys():
         return _join_sides(table, named)
+    if not {"x", "cp"} <= named.keys() and (curve := _read_by_name(table, named.get("x"), name, curve_names)):
+        return curve
     stations, values = (named["x"], named["cp"]) if {"x", "cp"} <= named.keys() else _choose_by_place(table, roles)
     x = None if stations is None else table.finite_numbers(stations).tolist()
     curve = Curve.from_dict({"x": x, "y": table.finite_numbers(values).tolist()})
@@ -82,6 +86,27 @@ def _join_sides(table: DataTable, named: dict[str, int]) -> Curve:
     return Curve.from_dict({"x": stations, "y": cp})
 
 
+def _read_by_name(table: DataTable, stations: int | None, name: str, curve_names: Collection[str]) -> Curve | None:
+    """One of several curves, with a gap wherever it was not measured. None if the table holds no such choice."""
+    headings = [fold(split_unit(heading)[0]) for heading in table.header or ()]
+    others = [column for column, heading in enumerate(headings) if heading not in map(fold, [name, *curve_names])]
+    if not name or headings.count(fold(name)) != 1 or (table.width <= 2 and others):
+        return None
+    if stations is None and others:
+        # Of two further columns, the first may only count the rows. So may one with no heading.
+        if others != [0] or not headings[0]:
+            raise InputError(f"does not show which column holds the stations of {name}; head that column x")
+        stations = 0
+    column = headings.index(fold(name))
+    if stations is None:
+        return Curve.from_dict({"x": None, "y": table.finite_numbers(column).tolist()})
+    x, y = table.finite_numbers(stations), table.numbers(column)
+    measured = ~np.isnan(y)
+    if not measured.any():
+        raise InputError(f"has no numbers under {name}")
+    return Curve.from_dict({"x": x[measured].tolist(), "y": y[measured].tolist()})
+
+
 def _choose_by_place(table: DataTable, roles: list[str]) -> tuple[int | None, int]:
     """Which columns hold the stations, if any, and the values. pandas and R add an unnamed one that counts rows."""
     counts_rows = table.width > 1 and table.header and not table.header[0] and all(map(str.isdecimal, table.cells(0)))
@@ -95,4 +120,5 @@ def _choose_by_place(table: DataTable, roles: list[str]) -> tuple[int | None, in
         first, second = columns
         return (second, first) if roles[second] == "x" or roles[first] == "cp" else (first, second)
     found = f" ({', '.join(table.header[:8])})" if table.header else ""
-    raise InputError(f"has {table.width} columns{found}; keep the values, or x and the values, or name them x and Cp")
+    advice = "keep only x and the values, or head them x and the curve's name"
+    raise InputError(f"has {table.width} columns{found}; {advice}")

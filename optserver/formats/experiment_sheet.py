@@ -90,8 +90,9 @@ class _Sheet:
             raise InputError("\n".join(doubts.values()))
 
     def require_stamp(self, stamp: str) -> None:
+        """People replace every point in a sheet by a comma, to get their decimal mark."""
         for text in self._table.texts(self._stamp) if self._stamp is not None else ():
-            if text and fold(text) != fold(stamp):
+            if text and fold(text).replace(",", ".") != fold(stamp).replace(",", "."):
                 raise InputError(f"is the sheet of {text[:60]}, and this is {stamp}; its ids stand for other designs")
 
     def read_row(self, row: int) -> Experiment | None:

@@ -12,6 +12,7 @@ from optserver.core import limits
 from optserver.core import problem as core
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError, naming
+from optserver.core.objectives import FittedCurve
 from optserver.formats.curve_file import read_angle, read_curve
 from optserver.formats.text import decode
 
@@ -94,15 +95,18 @@ def write_toml(problem: core.Problem) -> str:
 def with_targets(problem: AnyProblem, read: Callable[[str], bytes]) -> AnyProblem:
     """The problem with each target's path replaced by the curve in that file."""
 
-    def read_target(name: str, target: str | Curve) -> Curve:
+    curve_names = [fitted.curve for fitted in problem.fitted_curves]
+
+    def read_target(name: str, fitted: FittedCurve) -> Curve:
+        target = fitted.target
         if isinstance(target, Curve):
             return target
         with naming(f"objectives '{name}', target {target}"):
             content = read(target)
             _check_angle(read_angle(content), problem.solver)
-            return read_curve(content)
+            return read_curve(content, fitted.curve, curve_names)
 
-    objectives = [o.with_targets([read_target(o.name, f.target) for f in o.fitted_curves]) for o in problem.objectives]
+    objectives = [o.with_targets([read_target(o.name, f) for f in o.fitted_curves]) for o in problem.objectives]
     return problem.model_copy(update={"objectives": tuple(objectives)})
 
 

@@ -4,6 +4,7 @@ import pytest
 from optserver.core.errors import InputError
 from optserver.core.sections import naca
 from optserver.formats.curve_file import read_curve
+from optserver.formats.problem_file import Problem
 
 X, CP = (1.0, 0.5, 0.0), (0.23, -10.5, 1.0)
 
@@ -106,3 +107,26 @@ def test_a_column_for_each_side_makes_one_loop():
 )
 def test_a_table_that_names_its_lower_side_first_is_turned(text):
     assert read_curve(text.encode()).y == (0.5, -2, 0.25, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "x"),
+    [
+        ("time (min),A (mol/l),B (mol/l)\n1,1.5,0.2\n2,1.2,\n4,0.9,0.6\n", (1, 4)),
+        ("no;b;x;error;A\n1;0,2;1;0,1;1,5\n2;0,6;4;0,1;0,9\n", (1, 4)),
+        ("A,B\n1.5,0.2\n0.9,0.6\n", None),
+        ("time,B\n1,0.2\n4,0.6\n", (1, 4)),
+    ],
+)
+def test_one_table_holds_the_measurements_of_several_curves(tmp_path, text, x):
+    (tmp_path / "lab.csv").write_text(text)
+    curves = [{"curve": name, "target": "lab.csv"} for name in "AB"]
+    keys = {"variables": [{"name": "k", "lower": 0, "upper": 1}], "objectives": [{"name": "misfit", "curves": curves}]}
+    target = Problem.from_dict(keys, tmp_path).fitted_curves[1].target
+    assert (target.x, target.y) == (x, (0.2, 0.6))
+
+
+@pytest.mark.parametrize("header", ["sample,time,A", "A,B,error", ",A,B"])
+def test_the_stations_of_a_wide_table_are_never_guessed(header):
+    with pytest.raises(InputError, match="head that column x"):
+        read_curve(f"{header}\n1,2,3\n2,4,5\n".encode(), "A", ["A", "B"])

@@ -39,6 +39,11 @@ def test_no_cell_of_a_sheet_is_a_formula():
     ]
 
 
+def test_a_sheet_in_which_every_point_was_replaced_by_a_comma_is_still_the_runs_own():
+    text = f"{HEADER}1,20.5,Pd,70.25,,,,{STAMP}\n".replace(",", ";").replace(".", ",")
+    assert read(text) == [(1, {"temperature": 20.5, "catalyst": "Pd"}, {"yield": 70.25}, "", "")]
+
+
 def test_failures_are_read_wherever_people_write_them():
     rows = (
         "1,20,Pd,,Failed,,,\n2,20,Pd,failed,,,,\n3,20,Pd,,,Flask broke,,\n4,20,Pd,3,failed,Leak,,\n5,20,Pd,,,,Later,\n"
