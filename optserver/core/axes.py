@@ -49,9 +49,11 @@ class Axes:
             self._start, self._end = self._warp(np.nan_to_num([first - below, last + self._spacing / 2]))
         is_set_by_hand = problem.is_manual and not problem.known_constraints  # keeping those may take every digit
         self._digits = np.array([_choose_digits(v, is_set_by_hand) for v in self.variables], dtype=np.int64)
-        self._short_bounds = np.array([self._lower, self._upper])
+        self._roundings = {index: v.rounding for index, v in enumerate(problem.variables) if v.rounding}
+        self._rounded_bounds = np.array([variable.rounded_bounds for variable in problem.variables]).T
+        self._short_bounds = self._rounded_bounds.copy()
         for axis in np.flatnonzero(self._digits).tolist():
-            (low, high), digits = self.variables[axis].bounds, int(self._digits[axis])
+            (low, high), digits = self.variables[axis].rounded_bounds, int(self._digits[axis])
             short = decimals.shorten_bound(low, high, digits), decimals.shorten_bound(high, low, digits)
             self._short_bounds[:, self.free[axis]] = short
 
@@ -62,7 +64,18 @@ class Axes:
         for i, variable in enumerate(self.problem.variables):
             if variable.baseline is not None:
                 point[i] = variable.number(variable.baseline)
-        return self._undo_rounding(point[None])[0]
+        return self.round_for_templates(self._undo_rounding(point[None]))[0]
+
+    def round_for_templates(self, points: Floats) -> Floats:
+        """(n, variables): the designs that the solver would get. A value inside its bounds stays inside."""
+        rounded = points.copy()
+        for index, rounding in self._roundings.items():
+            column = points[:, index]
+            is_inside = (self._lower[index] <= column) & (column <= self._upper[index])
+            rounded[:, index] = np.where(
+                is_inside, rounding.apply(column).clip(*self._rounded_bounds[:, index]), column
+            )
+        return rounded
 
     def find_inactive(self, points: Floats) -> Bools:
         """(n, variables): where a variable's `active_if` is false."""
@@ -129,7 +142,7 @@ class Axes:
         rounded = np.where(short, decimals.shorten(free, np.where(short, self._digits, 1)), free)
         points = np.tile(self._lower, (len(free), 1))
         points[:, self.free] = np.where((free == lower) | (free == upper), free, rounded).clip(lower, upper) + 0.0
-        return points
+        return self.round_for_templates(points) if self._roundings else points
 
     def to_unit(self, points: Floats) -> Floats:
         """(n, variables) to (n, d). Outside the bounds is outside the cube; NaN if a log axis has no place."""

@@ -1,5 +1,7 @@
 """Numbers that are short to write. Many solvers read a field of 16 or 20 characters, and silently drop the rest."""
 
+from decimal import Decimal
+
 import numpy as np
 
 from optserver.core.arrays import Floats, Ints
@@ -30,15 +32,21 @@ def choose_digits(lower: float, upper: float, is_set_by_hand: bool = False) -> i
 
 def shorten(numbers: Floats, digits: Ints) -> Floats:
     """(n, k), rounded to (k,) significant digits, or to fewer where those would not fit."""
-    exponents = _exponents(numbers)
-    places = np.minimum(digits, _fitting_digits(exponents)) - 1 - exponents
+    return round_to_places(numbers, count_places(numbers, np.minimum(digits, _fitting_digits(_exponents(numbers)))))
+
+
+def count_places(numbers: Floats, digits: Ints | int) -> Ints:
+    """How many decimals each number has with these significant digits."""
+    return digits - 1 - _exponents(numbers)
+
+
+def round_to_places(numbers: Floats, places: Ints) -> Floats:
     scale = POWERS[np.minimum(np.abs(places), len(POWERS) - 1)]
     with np.errstate(over="ignore"):
         # Each ends in one operation on two exact floats, which gives the float nearest to the decimal.
         short = np.where(places >= 0, np.rint(numbers * scale) / scale, np.rint(numbers / scale) * scale)
     extreme = np.abs(places) >= len(POWERS)
-    decimals = (places + exponents)[extreme]
-    short[extreme] = [float(f"{number:.{count}e}") for number, count in zip(numbers[extreme], decimals, strict=True)]
+    short[extreme] = list(map(round, map(Decimal, numbers[extreme].tolist()), places[extreme].tolist()))
     return short
 
 

@@ -76,9 +76,13 @@ class KnownFormulas:
 
     @cached_property
     def aims(self) -> Floats:
-        """(2, m): the limits that proposals keep to. They take none of an equality's default tolerance."""
+        """(2, m): the limits that proposals keep to. They take none of an equality's default tolerance.
+
+        Where templates round the values, they take half of it.
+        """
         exact = np.array([c.min if c.min == c.max and c.tolerance is None else None for c in self.constraints], float)
-        return np.where(np.isnan(exact[self.owners]), self.limits, exact[self.owners])
+        aims = np.where(np.isnan(exact[self.owners]), self.limits, exact[self.owners])
+        return aims / 2 + self.limits / 2 if any(self._problem.variables[i].rounding for i in self.involved) else aims
 
     def check_limits(self, points: Floats, limits: Floats, forgiven: float = LAST_BITS) -> Bools:
         """(n, m): which values lie within (2, m) limits, or miss them only by rounding."""

@@ -40,7 +40,19 @@ class Projection:
         unit = self._follow_slopes(unit, reals, self._axes.to_points)
         if len(discrete) and (rows := ~self.check(unit)).any():
             unit[rows] = self._follow_slopes(self._step_levels(unit[rows], discrete), reals, self._axes.to_points)
-        return self._axes.snap(self._try_round_values(unit, reals))
+        return self._axes.snap(self._try_round_values(self._move_one_at_a_time(unit, reals), reals))
+
+    def _move_one_at_a_time(self, unit: Floats, reals: Ints) -> Floats:
+        """Where a template rounds the values, a last step that is shared among several would be rounded away."""
+        if not any(self._axes.variables[axis].rounding for axis in reals):
+            return unit
+        for axis in reals:
+            if not len(rows := np.flatnonzero(~self.check(unit))):
+                break
+            moved = self._follow_slopes(unit[rows], np.array([axis]), self._axes.to_points)
+            fits = self.check(moved)
+            unit[rows[fits]] = moved[fits]
+        return unit
 
     def _try_round_values(self, unit: Floats, reals: Ints) -> Floats:
         """Steps only approach a limit at which the slope vanishes, as in x * x = 0. A round value may lie on it."""

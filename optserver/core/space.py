@@ -34,8 +34,11 @@ class Space(Axes):
         return [i for i, value in values.items() if value is None or (isinstance(value, float) and math.isnan(value))]
 
     def allowed_point(self, design: Mapping[str, Any]) -> Floats:
-        """The same for a design that is to be solved. A variable's mistake has the place ("design", its name)."""
-        point = self.point(design)
+        """The same for a design that is to be solved, with the digits that its templates write.
+
+        A variable's mistake has the place ("design", its name).
+        """
+        point = self.canonical(self.round_for_templates(self.point(design)[None]))[0]
         if mistakes := list(self.list_mistakes(point)):
             raise InputError("\n".join(mistake.cause for mistake in mistakes), mistakes=mistakes)
         return point
@@ -83,7 +86,7 @@ class Space(Axes):
 
     def shorten(self, points: Floats) -> Floats:
         """(n, variables): each allowed point in canonical form, with no more digits than a proposal has."""
-        short = self.allows(points) & ~self.is_baseline(points)
+        short = self.allows(points) & ~self.is_baseline(points) & (self.round_for_templates(points) == points).all(1)
         return np.where(short[:, None], self.hold_inactive(self._round_free(points[:, self.free])), points)
 
     def repair(self, unit: Floats) -> Floats:

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictI
 from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.core.formulas import FormulaText
+from optserver.core.rounding import Rounding
 from optserver.core.schema import AnyCase, Table, quote
 
 EXACT_INTEGERS = 2**53  # a float holds every whole number up to here
@@ -95,6 +96,7 @@ class Variable(Table):
     baseline: Choice | None = None
     active_if: FormulaText | None = None
     scatter: Scatter | None = None  # the standard deviation of the part as made
+    rounding: Rounding | None = None  # a run sets it from the formats of its templates
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -106,6 +108,8 @@ class Variable(Table):
             raise InputError("only a real variable can have scatter", ("scatter",))
         if self.scatter and self.lower == self.upper:
             raise InputError("scatter needs a range from lower to upper, to learn its effect from", ("scatter",))
+        if self.rounding and not (self.is_continuous and self.rounded_bounds[0] < self.rounded_bounds[1]):
+            raise InputError("rounding needs a real variable with no step, and must leave two values", ("rounding",))
         if self.baseline is not None:
             low, high = self.bounds
             try:
@@ -156,6 +160,15 @@ class Variable(Table):
         if self.lower is None or self.upper is None:
             return 0.0, len(self.choices) - 1.0
         return self.lower, self.upper
+
+    @property
+    def rounded_bounds(self) -> tuple[float, float]:
+        """The least and the greatest value that can be solved."""
+        return self.rounding.narrow_bounds(*self.bounds) if self.rounding else self.bounds
+
+    @property
+    def is_continuous(self) -> bool:
+        return not self.spacing and self.lower != self.upper
 
     @property
     def spacing(self) -> float:

@@ -13,10 +13,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Max
 
+from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
 from optserver.core.history import FULL_FIDELITY
 from optserver.core.prediction import parts
 from optserver.core.prediction.tolerances import PARTS
+from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.core.variables import Design
 from optserver.findings.exploring import models_of
@@ -65,16 +67,25 @@ def solve_parts(run: Run, design: Values | None, scatter: Values, count: int, us
         raise InputError(f"The number of parts should be from 2 to {MOST_PARTS:,}, not {count:,}.", ("count",))
     problem, point = parts.with_scatter(run.problem, scatter), models_of(run).explorer.find_point(design)
     wide = parts.describe_parts(problem, point).replace(run={"algorithm": "table", "budget": count})
-    drawn = parts.draw_parts(problem, point, PARTS)
-    if not len(allowed := drawn[Space(wide).allows(drawn)][:count]):
+    wide, entries = projects.ready(wide, files.manifest(run.files))
+    _require_digits(wide, point)
+    space = Space(wide)
+    drawn = space.round_for_templates(parts.draw_parts(problem, point, PARTS))
+    if not len(allowed := drawn[space.allows(drawn)][:count]):
         raise InputError("Every part breaks a constraint on variables, so there is nothing to solve.")
     twin = run.evaluations.filter(point=pack(point), fidelity=FULL_FIDELITY).order_by("number").first()
     name = f"Parts of {f'evaluation {twin.number}' if twin else 'a design'} of run {run.number}"
     with transaction.atomic():
-        ready = projects.ready(wide, files.manifest(run.files))
-        started = lifecycle.start_on(run.project, *ready, user, parent=run, name=name)
-        steering.add_table(started, allowed)
+        started = lifecycle.start_on(run.project, wide, entries, user, parent=run, name=name)
+        steering.add_table(started, allowed, keep_repeats=True)  # each part counts, also if two are rounded alike
     return started
+
+
+def _require_digits(problem: Problem, point: Floats) -> None:
+    """Rounding to half a standard deviation widens the scatter by a hundredth."""
+    for variable, number, std in zip(problem.variables, point, parts.measure_scatters(problem, point), strict=True):
+        if variable.rounding and 0 < std < 2 * variable.rounding.measure_gaps(np.array([abs(number) + std]))[0]:
+            raise InputError(f"The templates write {variable.name} with too few digits to show its scatter.")
 
 
 def list_solved_parts(run: Run) -> list[SolvedParts]:

@@ -24,7 +24,7 @@ def read_designs(content: bytes, problem: Problem, chosen: Mapping[str, str]) ->
     points = read_design_cells(columns, problem, np.ones(len(table.rows), dtype=bool))
     for row, index in np.argwhere(np.isnan(points))[:1].tolist():
         raise table.refuse_gap(row, columns.found[problem.variables[index].name])
-    points = space.canonical(points)
+    points = space.canonical(space.round_for_templates(space.canonical(points)))
     for row in np.flatnonzero(~space.allows(points))[:1].tolist():
         raise InputError(f"line {table.lines[row]}: {next(space.list_mistakes(points[row])).cause}")
     return points

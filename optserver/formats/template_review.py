@@ -64,6 +64,10 @@ class TemplateReview:
                 ("solver", "templates"),
             )
 
+    def list_formatted_fields(self) -> dict[str, TemplateField]:
+        """Those that have a format, by where they stand."""
+        return {str(found): found.field for found in self._found.values() if found.field and found.field.format}
+
     def list_remarks(self) -> Iterator[str]:
         if self._unused:
             names = ", ".join(self._unused[:20]) + (" and more" if len(self._unused) > 20 else "")
@@ -113,7 +117,7 @@ def _judge_format(field: TemplateField, variable: Variable, middle: Mapping[str,
             return f"fails the evaluation where {variable.name} is {value}: {error}"
     if field.format and len(written) < len(exact):
         counts = f"{len(exact)} values across its range are written as {len(written)}"
-        return f"is too coarse for {variable.name}: {counts}; write more digits, or give the variable a step"
+        return f"is too coarse for {variable.name}: {counts}, and the search can try only those; write more digits"
     return ""
 
 

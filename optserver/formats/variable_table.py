@@ -27,7 +27,9 @@ HEADINGS = {
     "baseline": ("baseline", "initial", "initialvalue", "initialpoint", "nominal", "default"),
 }
 TYPES = {"float": "real", "double": "real", "continuous": "real", "int": "integer", "categorical": "choice"}
-_KEYS = {fold(key): key for key in Variable.model_fields} | {name: key for key in HEADINGS for name in HEADINGS[key]}
+_KEYS = {fold(key): key for key in Variable.model_fields if key != "rounding"} | {
+    name: key for key in HEADINGS for name in HEADINGS[key]
+}
 
 
 @dataclass(frozen=True)

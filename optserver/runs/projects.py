@@ -20,6 +20,7 @@ from optserver.core.variables import Value
 from optserver.formats import snapshot
 from optserver.formats.problem_file import read_with_folder, with_targets
 from optserver.formats.template_review import TemplateReview
+from optserver.formats.template_rounding import round_to_formats
 from optserver.runs.models import Project
 from optserver.storage import files
 from optserver.teams import audit_log
@@ -94,9 +95,12 @@ def read_folder(
 def ready(problem: Problem, entries: files.Manifest) -> tuple[Problem, files.Manifest]:
     """What a new run takes. Says what is wrong, or still missing."""
     check_problem(problem)
-    problem, entries = read_for_run(fit_budget(problem), entries)
-    review_templates(problem, entries).refuse_mistyped_fields()
-    return problem, entries
+    problem, entries = read_for_run(problem, entries)
+    review = review_templates(problem, entries)
+    review.refuse_mistyped_fields()
+    if (rounded := round_to_formats(problem, review.list_formatted_fields())) != problem:
+        check_readiness(rounded)
+    return fit_budget(rounded), entries
 
 
 def review_templates(problem: Problem, entries: files.Manifest) -> TemplateReview:

@@ -69,13 +69,14 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
         return run.evaluations.get(number=evaluation.number)
 
 
-def add_table(run: Run, points: Floats) -> int:
+def add_table(run: Run, points: Floats, keep_repeats: bool = False) -> int:
     """Queues a table's allowed designs in their order, as the plan of a run. Says how many were new to the run."""
     with events.locked(run.pk) as run:
         known = {
             bytes(point) for point in run.evaluations.filter(fidelity=FULL_FIDELITY).values_list("point", flat=True)
         }
-        new = [point for point in dict.fromkeys(map(pack, points)) if point not in known]
+        packed = list(map(pack, points))
+        new = [point for point in (packed if keep_repeats else dict.fromkeys(packed)) if point not in known]
         lifecycle.redefine(run, run.problem.with_settings({"budget": max(lifecycle.spent(run) + len(new), 1)}))
         if new:
             _append(run, [Evaluation(origin=Evaluation.Origin.USER, point=point) for point in new])
@@ -97,8 +98,8 @@ def _grow_budget(run: Run) -> None:
 def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = None) -> int:
     """Adds results that cost no budget, through the same gate as any other, and says how many were new.
 
-    A design may have several, as with a noisy solver. One that the run already has is passed over, so adding the same
-    results twice does no harm.
+    A design may have several, as with a noisy solver. A result that tells the run nothing new is passed over, so adding
+    the same results twice does no harm.
     """
     problem, space = run.problem, Space(run.problem)
     offered: list[Evaluation] = []
@@ -112,12 +113,27 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
         offered.append(evaluation)
         _require_room(len(offered))
     with events.locked(run.pk) as run:
-        known = {(bytes(point), fidelity) for point, fidelity in run.evaluations.values_list("point", "fidelity")}
-        if new := [each for each in offered if (each.point, each.fidelity) not in known]:
+        if new := _select_new(run, offered):
             _require_room(run.evaluations.count() - run.evaluations.own().count() + len(new))
             _append(run, new)
             audit_log.add(user, f"imported {len(new):,} earlier results", run)
     return len(new)
+
+
+def _select_new(run: Run, offered: list[Evaluation]) -> list[Evaluation]:
+    """Any result is new to a design that has none. So is a success after a failure and, with noise, another value."""
+    known: dict[tuple[bytes, int], set[bytes]] = {}
+    settled = run.evaluations.filter(status__in=(Status.OK, Status.FAILED))
+    for point, fidelity, status, values in settled.values_list("point", "fidelity", "status", "values"):
+        known.setdefault((bytes(point), fidelity), set()).update([bytes(values)] if status == Status.OK else [])
+
+    def is_new(evaluation: Evaluation) -> bool:
+        if (successes := known.get((evaluation.point, evaluation.fidelity))) is None:
+            return True
+        is_other = not successes or (bool(run.problem.run.noisy) and evaluation.values not in successes)
+        return evaluation.status == Status.OK and is_other
+
+    return list(filter(is_new, offered))
 
 
 def _require_room(earlier: int) -> None:
@@ -148,6 +164,11 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
             chosen = failed.exclude(number__in=_not_allowed(run, failed))
         else:
             chosen = run.evaluations.filter(number__in=numbers, status__in=(Status.FAILED, Status.CANCELLED))
+        if unwritable := _list_unwritable(run, chosen):
+            if numbers is not None:
+                cause = "has more digits than the templates write; add its design instead"
+                raise InputError(f"evaluation {unwritable[0]} {cause}")
+            chosen = chosen.exclude(number__in=unwritable)
         afresh = {"requested": True, "held": False, "failures": 0, "expiries": 0}
         chosen = chosen.filter(excluded=False)
         for evaluation in chosen.filter(cases__isnull=False):
@@ -173,6 +194,13 @@ def _not_allowed(run: Run, evaluations: QuerySet[Evaluation]) -> list[int]:
     """The numbers of earlier results that could never be on the front, and so are worth no solver call."""
     space, earlier = Space(run.problem), evaluations.filter(origin=Evaluation.Origin.EARLIER)
     return [n for n, point in earlier.values_list("number", "point") if not space.allows(unpack(point)[None])[0]]
+
+
+def _list_unwritable(run: Run, evaluations: QuerySet[Evaluation]) -> list[int]:
+    """The numbers of earlier results for which the solver would get another design."""
+    space, earlier = Space(run.problem), evaluations.filter(origin=Evaluation.Origin.EARLIER)
+    points = ((number, unpack(point)[None]) for number, point in earlier.values_list("number", "point"))
+    return [number for number, point in points if (space.round_for_templates(point) != point).any()]
 
 
 def cancel_evaluation(run: Run, number: int, user: User | None = None) -> None:

@@ -48,7 +48,6 @@ def test_other_braces_are_no_mistake():
     ("field", "remark"),
     [
         ("{wall:.3f}", "too coarse for wall: 101 values across its range are written as 9"),
-        ("{ply:.0f}", "too coarse for ply"),
         ("{alpha:5.3f}", "fails the evaluation where alpha is 10.08: 10.080 is wider than 5"),
         ("{1/alpha}", "fails the evaluation where alpha is 0.0: division by zero"),
         ("{alpah}", "is no field, and stays as it is; did you mean 'alpha'?"),

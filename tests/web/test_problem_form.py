@@ -75,8 +75,8 @@ def test_the_form_has_a_field_for_every_key_of_a_problem():
     }
     for table, listed in sections.items():
         keys = {*table.model_fields, *(FittedCurve.model_fields if table is Objective else ())}
-        # manual is a kind, and curves are rows
-        assert {field.key for field in listed} - {"kind"} == keys - {"options", "manual", "curves"}
+        # manual is a kind, curves are rows, and a run sets the rounding
+        assert {field.key for field in listed} - {"kind"} == keys - {"options", "manual", "curves", "rounding"}
     assert set(Problem.model_fields) == {*(field.key for field in fields.ABOUT), *fields.TABLES, "solver", "run"}
 
 
