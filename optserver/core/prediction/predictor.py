@@ -30,6 +30,7 @@ FEWEST_RESULTS = 2
 MOST_PROCESSES = 48  # behind one output; past this, it gets a single one of its own
 LEAST_EXPLAINED = 0.9  # the share of an output's results that its formula or its elements must account for
 FENCE = 1.5  # in the distance between the quartiles
+FEWEST_ON_LIMIT = 3  # results, before that is taken to be no coincidence
 MOST_CLASSIFIED = 150  # failures, and as many successes
 
 
@@ -54,7 +55,10 @@ class Predictor:
                 f"Predictions take at least {FEWEST_RESULTS} results that succeeded{level}; so far, {count}."
             )
         self.problem, self.training, self.space = problem, training, training.space
-        self.constraints = {constraint.name: constraint for constraint in problem.constraints}
+        self.flags = {c.name: flag for c in problem.solved_constraints if (flag := _widen_flag(c, training))}
+        """The constraints that have no slack to show: every result that obeys one lies exactly on its limit."""
+        self.constraints = {constraint.name: constraint for constraint in problem.constraints} | self.flags
+        """As predictions are judged by them."""
         others = sorted(training.values.keys() - problem.formulas.given)
         numeric = [name for name in others if _count_known(training.values[name]) >= FEWEST_RESULTS]
         self.names = list(dict.fromkeys([*problem.output_names, *numeric]))
@@ -105,7 +109,7 @@ class Predictor:
         known = self.space.known
         chance = known.check_limits(query.points, known.limits).all(axis=1).astype(float)
         for constraint in self.problem.solved_constraints:
-            chance *= self.predict_chance(constraint, query)
+            chance *= self.predict_chance(self.constraints[constraint.name], query)
         return chance
 
     def predict_failure(self, query: Query) -> Floats:
@@ -197,6 +201,20 @@ class Predictor:
         found = [each for each in names if each in self.training.values or each in self.training.lists]
         by_case = [model for each in found if (model := self._find_model(each))]
         return OutputOverCases(by_case) if names and len(by_case) == len(names) else None
+
+
+def _widen_flag(constraint: Constraint, training: TrainingResults) -> Constraint | None:
+    """For such as `converged` or `max(0, overlap)`. A model ripples about the limit, and half of that would break it.
+
+    So the limit moves halfway to the nearest result that does break it.
+    """
+    values = training.values[constraint.name]
+    excesses = constraint.measure_excesses(values).max(axis=1)
+    kept, broken = values[excesses <= 0], excesses[excesses > 0]
+    if len(kept) < FEWEST_ON_LIMIT or (kept != kept[0]).any() or kept[0] not in (constraint.min, constraint.max):
+        return None
+    gap = float(broken.min()) / 2 if len(broken) else 0.0
+    return constraint.replace(tolerance=(constraint.tolerance or 0) + gap)
 
 
 def _count_known(values: Floats) -> int:

@@ -19,6 +19,7 @@ PARTS_FOR_MARGINS = 16_384
 BINS = 30
 MOST_SHARE = 0.999  # that is wanted; beyond it, too few of the sampled parts fail
 AIM = 0.8  # of the parts that may fail: the design will move, and its spread is known only roughly
+FLAG_ADVICE = "Have the solver return how far the design is from breaking it."
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class _Parts:
         self.points = predictor.space.hold_inactive(draw_parts(problem, point, count))
         self.query = predictor.query(np.vstack([point, self.points]), with_std=False)
         self._few = predictor.query(self.points[:WITH_STD])
-        self.constraints = [c for c in problem.constraints if not is_kept_by_construction(problem, c)]
+        self.constraints = [c for c in predictor.constraints.values() if not is_kept_by_construction(problem, c)]
 
     def predict(self, name: str) -> Floats:
         """(1 + parts, elements), with the design first."""
@@ -135,10 +136,13 @@ def keep_share(predictor: Predictor, problem: Problem, point: Floats, share: flo
     if not 0.5 <= round(share, 9) <= MOST_SHARE:
         raise InputError(f"The share to keep should be from 50% to {MOST_SHARE:.1%}, not {100 * share:g}%.", ("share",))
     parts = _Parts(predictor, problem, point, PARTS_FOR_MARGINS)
-    if not parts.constraints:
-        raise InputError("The problem has no constraint that a part could break.")
-    excesses = [parts.measure_excesses(c).reshape(PARTS_FOR_MARGINS + 1, -1) for c in parts.constraints]
-    for constraint, each in zip(parts.constraints, excesses, strict=True):
+    for name, flag in predictor.flags.items():
+        if (parts.measure_excesses(flag) > 0).any(axis=(1, 2)).mean() > (1 - AIM) * (1 - share):
+            raise InputError(f"{name} never lies within its limit, only on it, so it can have no margin. {FLAG_ADVICE}")
+    if not (constraints := [c for c in parts.constraints if c.name not in predictor.flags]):
+        raise InputError("The problem has no constraint that a part would break.")
+    excesses = [parts.measure_excesses(c).reshape(PARTS_FOR_MARGINS + 1, -1) for c in constraints]
+    for constraint, each in zip(constraints, excesses, strict=True):
         if np.isinf(each).any() or abs(each).max() > 1e150:
             raise InputError(f"{constraint.name} has no value for some parts, so no margin can be found for it.")
     slacks, changes = [-each[0] for each in excesses], [each[1:] - each[0] for each in excesses]
@@ -157,8 +161,8 @@ def keep_share(predictor: Predictor, problem: Problem, point: Floats, share: flo
     while high - low > 0.005:
         middle = (low + high) / 2
         low, high = (middle, high) if measure_failing(middle) > AIM * (1 - share) else (low, middle)
-    margins = {c.name: float(f"{m:.3g}") for c, m in zip(parts.constraints, choose_margins(high), strict=True)}
-    for constraint in parts.constraints:
+    margins = {c.name: float(f"{m:.3g}") for c, m in zip(constraints, choose_margins(high), strict=True)}
+    for constraint in constraints:
         least, most = constraint.part_limits
         if least is not None and most is not None and 2 * margins[constraint.name] > most - least:
             raise InputError(f"{constraint.name} scatters more widely than its limits allow. Only less scatter helps.")

@@ -86,6 +86,22 @@ def test_parts_are_allowed_where_their_design_is_by_rounding_or_as_the_baseline(
     assert Space(describe_parts(problem, baseline)).allows(draw_parts(problem, baseline, 4)).all()
 
 
+def test_a_flag_holds_where_the_results_around_keep_it_and_gets_no_margin():
+    def solve(d):
+        return {"f": d["x"], "converged": int(d["x"] + d["y"] > 4.5), "valid": 1}
+
+    limits = [{"name": "converged", "min": 1}, {"name": "valid", "min": 1}, {"name": "f", "max": 2.6}]
+    problem = Problem.from_dict({"variables": VARIABLES, "objectives": [{"name": "f"}], "constraints": limits})
+    result, inside = minimize(solve, problem, algorithm="lhs", budget=16, seed=1), {"x": 2.5, "y": 3.5}
+    result.tell(inside, solve(inside))
+    explorer = result.explore()
+    assert explorer.tolerances(inside).share_feasible > 0.99
+    assert explorer.predict({"x": 2.4, "y": 3.5}).chance_feasible > 0.75 > explorer.predict(CORNER).chance_feasible
+    assert [bool(c.margin) for c in explorer.keep_share(0.9, inside).constraints] == [False, False, True]
+    with pytest.raises(InputError, match="converged never lies within its limit"):
+        explorer.keep_share(0.9, {"x": 2, "y": 2.8}, {"y": 0.4})
+
+
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
