@@ -67,7 +67,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "optserver.web.views.errors.InputErrorPage",
-    "optserver.api.root.WrongMethodAnswer",
+    "optserver.api.base.WrongMethodAnswer",
 ]
 LOGIN_URL = "login"
 CSRF_FAILURE_VIEW = "optserver.web.views.errors.stale_form"

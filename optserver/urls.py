@@ -1,7 +1,8 @@
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
-from optserver.api.root import answer_error, api, no_such_route
+from optserver.api.base import answer_error, no_such_route
+from optserver.api.root import api
 from optserver.web.views import errors
 
 urlpatterns = [
@@ -14,7 +15,7 @@ handler403 = errors.forbidden
 
 def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:
     if _is_for_api(request):
-        return answer_error(request, 400, errors.explain_bad_request(exception))
+        return answer_error(400, errors.explain_bad_request(exception))
     return errors.bad_request(request, exception)
 
 
@@ -23,7 +24,7 @@ def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def handler500(request: HttpRequest) -> HttpResponse:
-    return answer_error(request, 500, errors.UNFORESEEN) if _is_for_api(request) else errors.server_error(request)
+    return answer_error(500, errors.UNFORESEEN) if _is_for_api(request) else errors.server_error(request)
 
 
 def _is_for_api(request: HttpRequest) -> bool:

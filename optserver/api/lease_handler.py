@@ -33,9 +33,10 @@ _threads = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else POSTGRES_T
 class LeaseHandler(ASGIHandler):
     """Django's handler without the thread for each request. Other requests go on to `otherwise`."""
 
-    def __init__(self, otherwise: Callable[[Any, Any, Any], Awaitable[None]]) -> None:
+    def __init__(self, otherwise: Callable[[Any, Any, Any], Awaitable[None]], routes: str | None = None) -> None:
+        """`routes` names a module of URL patterns, in place of the whole site's."""
         super().__init__()
-        self._otherwise = otherwise
+        self._otherwise, self._routes = otherwise, routes
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         if scope["method"] != "POST" or scope["path"] not in PATHS:
@@ -49,7 +50,7 @@ class LeaseHandler(ASGIHandler):
 
     async def get_response_async(self, request: HttpRequest) -> Any:
         """The middleware is for browsers, and each piece of it would change threads twice."""
-        view: Any = convert_exception_to_response(resolve(request.path_info).func)
+        view: Any = convert_exception_to_response(resolve(request.path_info, self._routes).func)
         return await view(request)
 
 

@@ -51,7 +51,9 @@ def run_to_the_end(run: Run | Study, backend: Backend, slots: int, sbatch_option
         workers = stack.enter_context(
             OwnWorkers(f"run {run.pk}", backend, slots, address, folder, run.pk, sbatch_options)
         )
-        web.enter_context(web_server.serving(listener))
+        from optserver.workers_site import application
+
+        web.enter_context(web_server.serving(application, listener))
         threading.Thread(target=coordinator.serve, args=[done], name="coordinator", daemon=True).start()
         stack.callback(wakeups.notify, wakeups.COORDINATOR)
         stack.callback(done.set)

@@ -42,12 +42,13 @@ def serve(
     from django.db import DatabaseError, close_old_connections
     from django.urls import reverse
 
+    from optserver.asgi import application
     from optserver.dispatch.own_workers import OwnWorkers
     from optserver.teams.accounts import first_login_path
 
     stop, name = stop_on_signal(), f"local slots of {socket.gethostname()}:{port}"
     with ExitStack() as stack:
-        web = stack.enter_context(web_server.serving(listener))
+        web = stack.enter_context(web_server.serving(application, listener))
         parts: list[_CoordinatorProcess | OwnWorkers] = [stack.enter_context(_CoordinatorProcess(name))]
         if workers:
             folder = settings.DATA_FOLDER / "work" / "server"

@@ -7,8 +7,6 @@ from itertools import compress
 import typer
 
 from optserver.dispatch import eligibility
-from optserver.findings.agreement import compare_levels
-from optserver.findings.fit import describe_shown_fit
 from optserver.findings.stall import find_stall
 from optserver.runs import results
 from optserver.runs.models import Attempt, Evaluation, Run
@@ -31,6 +29,8 @@ def show_start(run: Run, resumed: bool, slots: int) -> None:
 
 
 def _show_levels(run: Run) -> None:
+    from optserver.findings.agreement import compare_levels  # loads SciPy
+
     for level in compare_levels(run):
         typer.echo(
             f"  {level.name}: {level.solves:,} evaluations, which cost {level.spent:.4g}. {level.warning}".rstrip()
@@ -42,7 +42,8 @@ def show_end(run: Run) -> None:
     counts = f"{found.succeeded.sum():,} ok, {found.failed.sum():,} failed"
     counts += f", {found.pruned.sum():,} pruned" if found.pruned.any() else ""
     typer.echo(f"{run.get_state_display()}: {counts}. {run.message}".strip(), err=run.state != Run.State.FINISHED)
-    _show_levels(run)
+    if run.problem.fidelities:
+        _show_levels(run)
     if stall := find_stall(run):
         typer.echo(stall)
     for reason, count in Counter(filter(None, compress(found.reasons, ~found.pruned))).most_common(SHOWN_REASONS):
@@ -65,10 +66,13 @@ def show_end(run: Run) -> None:
         title = "Best" if found.front.any() else "None feasible yet. The closest, which is infeasible"
         typer.echo(f"\n{title}: evaluation {found.numbers[rows[0]]}")
         show_table([[name, str(value)] for name, value in designs[0].items()])
-        _show_fit(run)
+        if problem.fitted_curves:
+            _show_fit(run)
 
 
 def _show_fit(run: Run) -> None:
+    from optserver.findings.fit import describe_shown_fit  # loads SciPy
+
     if (fit := describe_shown_fit(run)) is None:
         return
     if fit.parameters:

@@ -2,8 +2,9 @@
 
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import uvicorn
 
@@ -27,9 +28,7 @@ def address_of(listener: socket.socket) -> str:
 
 
 @contextmanager
-def serving(listener: socket.socket) -> Iterator[threading.Thread]:
-    from optserver.asgi import application
-
+def serving(application: Callable[..., Any], listener: socket.socket) -> Iterator[threading.Thread]:
     config = uvicorn.Config(
         application, log_config=None, access_log=False, timeout_keep_alive=75, timeout_graceful_shutdown=1
     )

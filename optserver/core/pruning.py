@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
 
 from optserver.core import gate
 from optserver.core.arrays import Floats
@@ -187,6 +186,8 @@ def _find_interval(now: Floats, others: Floats, finals: Floats) -> tuple[Floats,
 
 def _fit_line(now: float, others: Floats, finals: Floats) -> LineFit:
     """Through those that stood nearest."""
+    from scipy.special import stdtrit  # slow to load, and most runs prune nothing
+
     nearest = np.argsort(abs(others - now), kind="stable")[:NEIGHBOURS]
     centre, mean, count = others[nearest].mean(), finals[nearest].mean(), len(nearest)
     x, y = others[nearest] - centre, finals[nearest] - mean
