@@ -22,6 +22,7 @@ logger = logging.getLogger("optserver")
 AGREEMENT = 1e-6  # of a value: two results that differ by less are the same, as a parallel solver's last digits vary
 FREE_REPEATS = 2  # the most that a solver which always agrees with itself is asked for
 FEWEST_JUDGED = 12  # results, before any may be called an outlier
+LATEST = 32  # results, or a batch if that is more, which a run may have ended too soon to solve again
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ class Repeats:
     def count(self) -> int:
         return len(self.rows)
 
+    @property
+    def show_exactness(self) -> bool:
+        """Whether all the free repeats have agreed. `auto` keeps the last for a surprise, so those are real."""
+        return bool(self.copies.sum() >= FREE_REPEATS and not self.differences.any())
+
     @classmethod
     def of(cls, history: History) -> "Repeats":
         later = np.flatnonzero(history.designs != np.arange(len(history)))
@@ -87,11 +93,14 @@ class Assessment:
     stds: Floats
     """(n, m): the uncertainty of each estimate; 0 for an objective that is exact."""
     outliers: Bools
-    """(n,): results that lie far from all that the others suggest."""
-    doubted: Bools
-    """(n,): outliers that have not come again. The search does not learn from them."""
+    """(n,): the suspects that are shown as such and never lead: all of an erratic solver, and else the surprises."""
+    suspects: Bools
+    """(n,): results far from all that the others suggest, which have not come again. The search avoids them.
+
+    An exact solver has them too, at cliffs and spikes, where they are true but would bend a model.
+    """
     surprises: Ints
-    """Those of them that would lead, and have been solved only once."""
+    """The suspects that would lead, and have been solved only once."""
     repeats: Repeats
     is_erratic: bool
     """Whether the solver has disagreed with itself, or is declared to be noisy."""
@@ -100,8 +109,6 @@ class Assessment:
     """Whether results scatter, apart from the outliers."""
     seems_noisy: bool = False
     """Whether a model takes a notable part of the objectives for noise, which only a repeat can confirm."""
-    is_complete: bool = True
-    """False if outliers were not looked for, since they could not have changed the front."""
 
     def rank_values(self, history: History) -> Floats:
         """(n, m): what rows are ranked by. That is the estimate where there is one, and else the result."""
@@ -112,75 +119,91 @@ _latest: WeakKeyDictionary[History, tuple[object, Assessment]] = WeakKeyDictiona
 
 
 def assess(
-    history: History, is_over: bool = False, among: Ints | None = None, finds_outliers: bool = True
+    history: History, is_over: bool = False, among: Ints | None = None, finds_suspects: bool = False
 ) -> Assessment:
-    """Judges all results, or some rows. A surprise is kept off the front while it can still be solved again.
+    """Judges all results, or some rows.
 
     Where `[run] noisy` leaves room for doubt this fits models, which takes up to a few tenths of a second.
-    Without `finds_outliers` it does so only if the front may depend on them.
+    Without `finds_suspects` it does so only if there may be an outlier.
     """
-    repeats, settings = Repeats.of(history), history.problem.run
-    is_erratic = settings.noisy is True or (settings.noisy is None and bool(repeats.differences.any()))
-    is_probed = settings.noisy is not False and settings.algorithm == "auto"
-    (estimates, stds), none = np.full((2, *history.objectives.shape), np.nan), np.zeros(len(history), dtype=bool)
-    front, contenders = (
-        np.setdiff1d(history.front(), np.flatnonzero(repeats.copies)),
-        history.feasible & ~repeats.copies,
-    )
-    may_repeat = is_probed and (is_erratic or repeats.count < FREE_REPEATS)
-    as_measured = Assessment(front, contenders, estimates, stds, none, none, front[:0], repeats, is_erratic, may_repeat)
-    rows = np.flatnonzero(history.ok & ~repeats.copies & (history.fidelities == FULL_FIDELITY))
+    measured = _take_as_measured(history)
+    rows = np.flatnonzero(history.ok & ~measured.repeats.copies & (history.fidelities == FULL_FIDELITY))
     rows = rows if among is None else np.intersect1d(rows, among)
-    is_worthwhile = (is_erratic and len(rows) >= 2) or (is_probed and len(rows) >= FEWEST_JUDGED)
-    if not (is_worthwhile and history.space.dim and history.problem.objectives):
-        return as_measured
-    if not (finds_outliers or is_erratic or _find_checkable(history, as_measured, is_over).any()):
-        return replace(as_measured, is_complete=False)
-    # A row's first result stands, so these tell whether the history has changed.
-    key = len(history), history.pending.sum(), rows.tobytes(), is_over and not is_erratic
+    if measured.is_erratic:
+        needs_models = len(rows) >= 2
+    else:
+        needs_models = _is_probed(history) and len(rows) >= FEWEST_JUDGED
+        needs_models = needs_models and (finds_suspects or _may_hold_surprise(history, measured, rows, is_over))
+    if not (needs_models and history.space.dim and history.problem.objectives):
+        return measured
+    key = len(history), history.pending.sum(), rows.tobytes()  # these tell any change, as a row's first result stands
     if (latest := _latest.get(history)) and latest[0] == key:
         return latest[1]
     try:
         with blas.one_thread():
-            _latest[history] = key, _assess_by_models(history, rows, as_measured, is_over)
+            _latest[history] = key, _assess_by_models(history, rows, measured)
     except np.linalg.LinAlgError as error:
         logger.warning("No model of the noise could be fitted (%s), so results are ranked as measured.", error)
-        return as_measured
+        return measured
     return _latest[history][1]
 
 
-def _find_checkable(history: History, measured: Assessment, is_over: bool) -> Bools:
-    """(n,): the results that a repeat may still confirm or refute."""
-    may_repeat = measured.may_repeat and history.spent < history.problem.run.budget
-    return history.ok & (_share_design(history, history.pending) | may_repeat) & (not is_over)
+def assess_quickly(history: History) -> Assessment:
+    """For what is asked after every result. It believes a solver that has never disagreed with itself."""
+    measured = _take_as_measured(history)
+    return assess(history) if measured.is_erratic else measured
 
 
-def _assess_by_models(history: History, rows: Ints, measured: Assessment, is_over: bool) -> Assessment:
+def _is_probed(history: History) -> bool:
+    return history.problem.run.noisy is not False and history.problem.run.algorithm == "auto"
+
+
+def _take_as_measured(history: History) -> Assessment:
+    repeats, noisy = Repeats.of(history), history.problem.run.noisy
+    is_erratic = noisy is True or (noisy is None and bool(repeats.differences.any()))
+    (estimates, stds), none = np.full((2, *history.objectives.shape), np.nan), np.zeros(len(history), dtype=bool)
+    front = np.setdiff1d(history.front(), np.flatnonzero(repeats.copies))
+    contenders = history.feasible & ~repeats.copies
+    may_repeat = _is_probed(history) and (is_erratic or repeats.count < FREE_REPEATS)
+    return Assessment(front, contenders, estimates, stds, none, none, front[:0], repeats, is_erratic, may_repeat)
+
+
+def _may_hold_surprise(history: History, measured: Assessment, rows: Ints, is_over: bool) -> bool:
+    """Whether the front may hold one. Once a run has ended, its search has tested all but the latest."""
+    settings = history.problem.run
+    if measured.repeats.show_exactness:
+        return False
+    if not is_over and measured.may_repeat and history.spent < settings.budget:
+        return True
+    untested = _share_design(history, history.pending | history.failed)
+    untested[rows[-max(LATEST, settings.batch or 0) :]] = True
+    return bool(untested[measured.front].any())
+
+
+def _assess_by_models(history: History, rows: Ints, measured: Assessment) -> Assessment:
     from optserver.core.surrogate.smoothing import Smoother  # on use, so that reading a problem does not wait for SciPy
 
     settings, repeats, width = history.problem.run, measured.repeats, history.objectives.shape[1]
     smoother, everyone = Smoother(history, rows, expects_noise=settings.noisy is True), np.arange(len(history))
-    outliers = np.isin(everyone, smoother.find_outliers() if len(rows) >= FEWEST_JUDGED else [])
     is_confirmed = _share_design(history, repeats.copies)
     is_confirmed &= ~_share_design(history, repeats.pairs[repeats.differences.any(axis=1), 0])
-    doubted = outliers & ~is_confirmed
-    outliers |= _share_design(history, outliers & is_confirmed)
+    suspects = np.isin(everyone, smoother.find_outliers() if len(rows) >= FEWEST_JUDGED else []) & ~is_confirmed
 
     eligible, values = history.feasible & np.isin(everyone, rows), history.objectives
-    leaders = values[on_front(values, eligible & ~doubted)]
-    surprises = [
-        row
-        for row in np.flatnonzero(eligible & doubted).tolist()
-        if len(history.find_repeats(row)) == 1 and not (leaders <= values[row]).all(axis=1).any()
-    ]
-    eligible &= ~(doubted & (measured.is_erratic | _find_checkable(history, measured, is_over)))
+    leaders, would_lead = values[on_front(values, eligible & ~suspects)], eligible & suspects
+    would_lead[would_lead] = [not (leaders <= each).all(axis=1).any() for each in values[would_lead]]
+    if repeats.show_exactness and not measured.is_erratic:
+        suspects &= ~would_lead
+    outliers = suspects & (would_lead | measured.is_erratic)
+    surprises = [row for row in np.flatnonzero(suspects & would_lead).tolist() if len(history.find_repeats(row)) == 1]
+    eligible &= ~outliers
 
-    noisy = repeats.differences[~doubted[repeats.pairs].any(axis=1)].sum(axis=0) > 0
+    noisy = repeats.differences[~suspects[repeats.pairs].any(axis=1)].sum(axis=0) > 0
     if settings.noisy and not noisy.any():
         noisy[:] = True
     estimates, stds = measured.estimates.copy(), measured.stds.copy()
     if noisy.any():
-        near, means, deviations = smoother.estimate(np.flatnonzero(doubted), noisy)
+        near, means, deviations = smoother.estimate(np.flatnonzero(suspects), noisy)
         estimates[near], stds[near] = means[:, :width], deviations[:, :width]
         values = np.where(np.isnan(estimates), values, estimates)
         believed = eligible & np.isin(everyone, near[(means[:, width:] <= 0).all(axis=1)])
@@ -195,7 +218,7 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment, is_ove
         estimates=estimates,
         stds=stds,
         outliers=outliers,
-        doubted=doubted,
+        suspects=suspects,
         surprises=np.array(surprises, dtype=np.int64),
         is_noisy=bool(noisy.any()),
         seems_noisy=smoother.seems_noisy,

@@ -5,7 +5,7 @@ import sys
 from tqdm import tqdm
 
 from optserver.core.history import History
-from optserver.core.noise import assess, name_estimates
+from optserver.core.noise import assess_quickly, name_estimates
 
 QUIET_SECONDS = 2.0  # a run that is over sooner shows no bar, unless one is asked for
 FORMAT = "{l_bar}{bar}| {n:.6g}/{total} [{elapsed}<{remaining}{postfix}]"
@@ -34,7 +34,7 @@ class ProgressBar:
 
     def _describe(self) -> str:
         history, problem = self._history, self._history.problem
-        parts, assessment = [], assess(history, is_over=True, finds_outliers=False)
+        parts, assessment = [], assess_quickly(history)
         if len(front := assessment.front) and len(problem.objectives) == 1:
             name, measured = problem.objectives[0].name, history.objectives[front[0], 0] * problem.signs[0]
             estimate = name_estimates(problem, assessment.estimates[front[0]], assessment.stds[front[0]]).get(name)

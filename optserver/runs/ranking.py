@@ -55,8 +55,7 @@ class Ranking:
 @dataclass
 class _Kept:
     lock: threading.Lock = field(default_factory=threading.Lock)  # viewers who ask at once share one fit
-    rankings: dict[bool, Ranking] = field(default_factory=dict)
-    """With and without the outliers that cannot change the front."""
+    ranking: Ranking | None = None
 
 
 def allows_for_noise(run: Run) -> bool:
@@ -80,18 +79,18 @@ def _has_earlier_repeats(run_id: UUID, count: int) -> bool:
     return _find_earlier(run_id).values("point", "fidelity").distinct().count() < count
 
 
-def rank(run: Run, found: "Results", finds_outliers: bool) -> Ranking:
-    """`found` is the whole run. Without `finds_outliers`, models are fitted only if the front may depend on them."""
+def rank(run: Run, found: "Results") -> Ranking:
+    """`found` is the whole run."""
     kept = _keep(_digest(run, found))
     with kept.lock:
-        if known := kept.rankings.get(True) or kept.rankings.get(finds_outliers):
-            return known
+        if kept.ranking:
+            return kept.ranking
         history = History(found.problem, Space(found.problem))
         replay.add_rows(history, found)
-        assessment = assess(history, run.has_ended, finds_outliers=finds_outliers)
+        assessment = assess(history, run.has_ended)
         repeat_of = np.zeros(len(found), dtype=np.int64)
         repeat_of[assessment.repeats.rows] = history.designs[assessment.repeats.rows] + 1
-        ranking = kept.rankings[assessment.is_complete] = Ranking(
+        kept.ranking = Ranking(
             history.feasible & ~assessment.contenders,
             assessment.estimates,
             assessment.stds,
@@ -100,7 +99,7 @@ def rank(run: Run, found: "Results", finds_outliers: bool) -> Ranking:
             assessment.is_erratic,
             measure_stall(history, found.problem.run.stall_tolerance) if assessment.is_erratic else None,
         )
-        return ranking
+        return kept.ranking
 
 
 @lru_cache(maxsize=256)

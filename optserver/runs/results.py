@@ -120,25 +120,24 @@ class Results:
 
     @cached_property
     def ranking(self) -> Ranking:
-        """By all results of the run. It may lack outliers that cannot change the front."""
-        return self.known_ranking or self._rank(finds_outliers=False)
+        """By all results of the run."""
+        if self.known_ranking:
+            return self.known_ranking
+        if not (len(self) and allows_for_noise(self.run)):
+            return Ranking.as_measured(len(self), len(self.problem.objectives))
+        if self.is_whole:
+            return rank(self.run, self)
+        return _rank_whole(self.run, events.cursor(self.run.pk)).select(self.numbers - 1)
 
-    @cached_property
+    @property
     def outliers(self) -> Bools:
-        """Lies far from all that the run's other results suggest."""
-        return self._rank(finds_outliers=True).outliers
+        """Lies far from all that the run's other results suggest, and has not come again."""
+        return self.ranking.outliers
 
     @property
     def refuted(self) -> Bools:
         """The outliers of a solver that has disagreed with itself. No finding rests on them."""
         return self.ranking.outliers & self.ranking.is_erratic
-
-    def _rank(self, finds_outliers: bool) -> Ranking:
-        if not (len(self) and allows_for_noise(self.run)):
-            return Ranking.as_measured(len(self), len(self.problem.objectives))
-        if self.is_whole:
-            return rank(self.run, self, finds_outliers)
-        return _rank_whole(self.run, finds_outliers, events.cursor(self.run.pk)).select(self.numbers - 1)
 
     @cached_property
     def rank_values(self) -> Floats:
@@ -223,10 +222,10 @@ def load(run: Run, numbers: Collection[int] | None = None, with_other_outputs: b
 
 
 @lru_cache(maxsize=64)
-def _rank_whole(run: Run, finds_outliers: bool, cursor: int) -> Ranking:
+def _rank_whole(run: Run, cursor: int) -> Ranking:
     """Kept until the run's next event, so that paging does not load the whole run for each page."""
     run = Run.objects.get(pk=run.pk)  # after the cursor that stands for it
-    return rank(run, load(run), finds_outliers)
+    return rank(run, load(run))
 
 
 def _matrix(packed: list[bytes | None], width: int) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from optserver import Optimizer, minimize
+from optserver.core.noise import assess
 from tests.core.small_problems import designs_of, problem_of, reals, sphere
 
 
@@ -64,7 +65,36 @@ def test_a_surprise_is_solved_again_and_leads_only_if_it_comes_again(again, best
     optimizer.tell(design, {"f": again})
     [result] = optimizer.front()
     assert result.design == pytest.approx({"x0": best})
-    assert result.is_outlier == bool(optimizer.stop_reason) == (again == -5)
+    assert bool(optimizer.stop_reason) == (again == -5)
+    assert sum(result.is_outlier for result in optimizer.results()) == (again != -5)
+
+
+def test_a_surprise_that_comes_too_late_to_be_solved_again_does_not_lead():
+    optimizer = Optimizer(problem_of(reals(1)), budget=1, seed=1)
+    tell_a_grid(optimizer, lambda x: (x - 0.3) ** 2)
+    optimizer.tell(optimizer.ask(1)[0], {"f": -5})
+    assert not optimizer.ask() and optimizer.results()[-1].is_outlier
+    assert optimizer.front()[0].outputs["f"] == pytest.approx(0)
+
+
+def test_a_solver_that_has_repeated_itself_twice_is_believed():
+    def solve(x):
+        return (x - 0.3) ** 2 - 5 * np.exp(-(((x - 0.8) / 0.01) ** 2))
+
+    optimizer = Optimizer(problem_of(reals(1)), budget=10, seed=1)
+    tell_a_grid(optimizer, solve)
+    for x in (0.0, 1.0):
+        optimizer.tell({"x0": x}, {"f": solve(x)})
+    assert not assess(optimizer._search.history, finds_suspects=True).suspects.any()  # so the search learns from it
+    assert optimizer.front()[0].design == pytest.approx({"x0": 0.8})
+    assert not any(result.is_outlier for result in optimizer.results())
+
+
+def test_the_spikes_of_a_solver_that_never_disagrees_with_itself_are_not_flagged():
+    optimizer = Optimizer(problem_of(reals(1)), budget=10, seed=1)
+    tell_a_grid(optimizer, lambda x: (x - 0.3) ** 2 + 5 * np.isclose(x, 0.8))
+    assert optimizer.ask(1) == [pytest.approx({"x0": 0.8})]
+    assert not any(result.is_outlier for result in optimizer.results())
 
 
 @pytest.mark.parametrize(("noisy", "count", "best"), [(None, 4, 0.9), (False, 2, 0.1)])

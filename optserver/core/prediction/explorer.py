@@ -36,7 +36,7 @@ class Explorer:
 
     def __init__(self, history: History, read_outputs: Callable[[Ints], Iterable[Values]]) -> None:
         """`read_outputs` gives what the solver returned for some rows."""
-        assessment = assess(history, is_over=True, finds_outliers=False)
+        assessment = assess(history, is_over=True)
         self.predictor = predictor = Predictor(
             history.problem, TrainingResults.gather(history, assessment, read_outputs)
         )

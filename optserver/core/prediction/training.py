@@ -48,10 +48,10 @@ class TrainingResults:
     ) -> Self:
         """`read_outputs` gives what the solver returned for some rows.
 
-        Only the last fidelity counts. A number such as 1e10 counts as a failure, and a doubted outlier not at all.
+        Only the last fidelity counts. A number such as 1e10 counts as a failure, and an outlier not at all.
         """
         problem, space = history.problem, history.space
-        solved, failed = history.ok & ~assessment.doubted, history.failed.copy()
+        solved, failed = history.ok & ~assessment.outliers, history.failed.copy()
         with np.errstate(over="ignore"):
             failed[solved] = find_placeholders(history.objectives[solved], history.excesses[solved])
         rows = _choose_rows(history, np.flatnonzero(solved & ~failed & ~assessment.repeats.copies), assessment.front)

@@ -49,9 +49,9 @@ def measure_stall(history: "History", tolerance: float) -> Stall:
 
     With noise it is judged by the estimates, and has to exceed their uncertainty.
     """
-    from optserver.core.noise import assess  # on use, since a history holds the settings that this rule is a part of
+    from optserver.core.noise import assess_quickly  # on use, since a history holds the settings with this rule
 
-    last, assessment = -1, assess(history, is_over=True, finds_outliers=False)
+    last, assessment = -1, assess_quickly(history)
     if len(front := assessment.front):
         rows = np.flatnonzero(assessment.contenders)
         values, uncertainty = assessment.rank_values(history)[rows], np.nan_to_num(assessment.stds[front]).max(axis=0)

@@ -12,7 +12,6 @@ from uuid import UUID
 
 import numpy as np
 
-from optserver.core.arrays import Bools
 from optserver.core.history import FULL_FIDELITY
 from optserver.core.problem import Problem
 from optserver.core.space import Space
@@ -93,7 +92,7 @@ def evaluations_of(found: results.Results, width: int | None = None) -> Message:
     }
 
 
-def noise_of(found: results.Results, outliers: Bools) -> Message:
+def noise_of(found: results.Results) -> Message:
     """What the whole run's results are ranked by. Estimates are in the user's signs, with a list for each design."""
     ranking = found.ranking
     estimated, repeats = np.isfinite(ranking.estimates + ranking.stds).all(axis=1), ranking.repeat_of > 0
@@ -103,7 +102,7 @@ def noise_of(found: results.Results, outliers: Bools) -> Message:
         "means": (ranking.estimates[estimated] * found.problem.signs).tolist(),
         "stds": ranking.stds[estimated].tolist(),
         "withheld": found.numbers[ranking.withheld].tolist(),
-        "outliers": found.numbers[outliers].tolist(),
+        "outliers": found.numbers[ranking.outliers].tolist(),
         "repeats": np.column_stack([found.numbers, ranking.repeat_of])[repeats].tolist(),
     }
 
@@ -128,7 +127,7 @@ def snapshot(run_id: UUID, is_for_guest: bool = False) -> bytes:
             "evaluations": evaluations_of(found, width) | {"number": None},  # every row, in order
             "generations": generations_of(run),
             "front": found.numbers[found.front].astype("<u4"),
-            "noise": noise_of(found, found.ranking.outliers),  # any that cost a fit follow over the socket
+            "noise": noise_of(found),
         }
     )
 

@@ -101,7 +101,7 @@ class Reader:
     def _rank(self) -> None:
         with self._allowance.spend():
             found = results.load(self._run)
-            self._noise = messages.noise_of(found, found.outliers)
+            self._noise = messages.noise_of(found)
             self._front.learn(found)
         self._is_ranked, self._is_erratic = True, found.ranking.is_erratic
 

@@ -53,7 +53,7 @@ class Auto:
         with np.errstate(all="ignore"):
             self._kept = trim_rows(history, np.r_[self._kept, np.arange(self._seen, len(history))], rng)
             self._seen = len(history)
-            assessment, notice = assess(history, among=self._kept), ""
+            assessment, notice = assess(history, among=self._kept, finds_suspects=True), ""
             repeats = choose_repeats(history, assessment, self._budget, rng, count)
             observations = Observations.of(self._space, history, self._kept, assessment)
             if self._has_stalled(history, observations, count):

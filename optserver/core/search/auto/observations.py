@@ -48,7 +48,7 @@ class Observations:
     inside_count: int
     """How many lie within the bounds. Earlier results may not."""
     failed: Floats
-    """(f, k): features of the designs that failed, or came back with a placeholder or an outlier."""
+    """(f, k): features of the designs that failed, or came back with a placeholder or a suspect result."""
     lost: Bools
     """Which of the finished designs those are, in the order in which they were proposed."""
     pending: Floats
@@ -58,7 +58,7 @@ class Observations:
     @classmethod
     def of(cls, space: Space, history: History, kept: Ints, assessment: Assessment) -> Self:
         done = kept[((history.ok | history.failed | history.pruned) & ~assessment.repeats.copies)[kept]]
-        lost = history.failed[done] | assessment.doubted[done]
+        lost = history.failed[done] | assessment.suspects[done]
         scales, excess_scales = (
             choose_scales(values[done[~lost]]) for values in (history.objectives, history.excesses)
         )

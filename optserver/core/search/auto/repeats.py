@@ -17,7 +17,7 @@ def choose_repeats(history: History, assessment: Assessment, budget: int, rng: n
         return rows[:0]
     if not assessment.is_erratic:
         # No repeat has disagreed yet, so the solver may well be exact, and only a few are spent on finding out.
-        suspects = np.r_[np.flatnonzero(assessment.doubted), assessment.front[: int(assessment.seems_noisy)]]
+        suspects = np.r_[np.flatnonzero(assessment.suspects), assessment.front[: int(assessment.seems_noisy)]]
         rows = (rows if len(rows) or repeats.count else suspects[:1])[: FREE_REPEATS - repeats.count]
     elif not assessment.is_noisy:
         # So far only outliers have disagreed. Whether the other results scatter takes a test of its own.
@@ -31,7 +31,7 @@ def choose_repeats(history: History, assessment: Assessment, budget: int, rng: n
 
 def _find_uncertain_leader(history: History, assessment: Assessment) -> Ints:
     """The leader with the widest estimate, if one more result of it would narrow that notably."""
-    front, known = assessment.front, ~np.isnan(assessment.estimates).any(axis=1) & ~assessment.doubted
+    front, known = assessment.front, ~np.isnan(assessment.estimates).any(axis=1) & ~assessment.outliers
     scatter = np.median(abs(history.objectives - assessment.estimates)[known], axis=0) * STD_PER_MEDIAN_ERROR
     shares = (assessment.stds[front] / (scatter + 1e-300)).max(axis=1)
     return front[np.argsort(-shares)[:1]][: int((shares > tuning.UNCERTAIN).any())]

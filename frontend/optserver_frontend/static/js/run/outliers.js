@@ -9,7 +9,7 @@ function seemsToLead(store, number) {
       const lead = objective.values[number - 1] - store.rankValue(objective, leader);
       return objective.goal === "maximize" ? lead <= 0 : lead >= 0;
     });
-  return store.front.has(number) || (store.rows.feasible[number - 1] && ![...store.front].some(isAsGood));
+  return store.rows.feasible[number - 1] && ![...store.front].some(isAsGood);
 }
 
 /** @param {import("./store.js").Store} store */
@@ -20,17 +20,14 @@ export function mountOutliers(store) {
     const more = numbers.length > MOST_NAMED ? ` and ${numbers.length - MOST_NAMED} more` : "";
     const named = numbers.slice(0, MOST_NAMED).join(", ") + more;
     const subject = numbers.length > 1 ? `Evaluations ${named} are outliers` : `Evaluation ${named} is an outlier`;
-    const leader = numbers.find((number) => store.front.has(number));
-    const standing = leader
-      ? `Evaluation ${leader} leads all the same, since the solver has given no other result for its design.`
-      : `So ${numbers.length > 1 ? "they do" : "it does"} not lead.`;
+    const standing = "Such a result leads only if its design is solved again and gives it again.";
     const text = `${subject}, far from all that the other results suggest. ${standing}`;
     const onclick = () => {
       dismissed = text;
       show();
     };
     const isShown = numbers.length > 0 && text !== dismissed;
-    notify("outliers", isShown ? text : "", leader ? "warning" : "", dismissButton(onclick));
+    notify("outliers", isShown ? text : "", "", dismissButton(onclick));
   };
   store.on("evaluations", show);
   show();
