@@ -10,14 +10,14 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
-from django.db.models import Q
+from django.db.models import Count, Q
 from django.utils import timezone
 
 from optserver.coordinator import disk, ownership, studies
 from optserver.coordinator.parallel_turns import ParallelTurns
-from optserver.coordinator.turns import OpenNumbers, Turns, list_open_numbers, note_outage
+from optserver.coordinator.turns import Turns, find_open, note_outage
 from optserver.dispatch import celery_notification, eligibility, seats
-from optserver.runs import events, experiments
+from optserver.runs import experiments
 from optserver.runs.models import Checkpoint, Run, Worker
 from optserver.storage import wakeups
 
@@ -54,16 +54,14 @@ class Coordinator:
             ownership.pause_orphans()
         ours = Run.objects.filter(owned=False) if self._only is None else Run.objects.within(*self._only)
         studies.admit(ours)
-        running = events.with_cursors(ours.filter(state=Run.State.RUNNING)).select_related("project")
+        running = ours.filter(state=Run.State.RUNNING).select_related("project")
         runs = list(running.defer("project__definition", "project__files").order_by("created_at"))
         self._keep_only({run.pk for run in runs})
         if not runs or not disk.has_room(runs):
             return
-        still_open = list_open_numbers()
-        slots = _share_slots(runs, eligibility.available(), still_open)
-        for run in runs:
-            if self._only is not None or self._hold(run):
-                self._turns.give(run, still_open[run.pk], _count_designs(run, slots[run.pk]))
+        slots = _share_slots(runs, eligibility.available())
+        held = [run for run in runs if self._only is not None or self._hold(run)]
+        self._turns.give({run: _count_designs(run, slots[run.pk]) for run in held})
 
     def _keep_only(self, run_ids: Collection[UUID]) -> None:
         self._renew_at = {run_id: due for run_id, due in self._renew_at.items() if run_id in run_ids}
@@ -92,13 +90,14 @@ def _count_designs(run: Run, slots: int) -> int:
     return min(math.ceil(slots / cases) + 1, slots) if cases else slots
 
 
-def _share_slots(runs: list[Run], workers: list[Worker], still_open: OpenNumbers) -> dict[UUID, int]:
+def _share_slots(runs: list[Run], workers: list[Worker]) -> dict[UUID, int]:
     """How many slots each run may count on: an even share of each of its workers, or more while some stand idle."""
     serving = {run.pk: {worker for worker in workers if eligibility.may_serve(worker, run)} for run in runs}
+    open_counts = dict(find_open(runs).values_list("run").annotate(Count("pk"))) if len(runs) > 1 else {}
     shares = {}
     for run_id, own in serving.items():
         rivals = [other for other, theirs in serving.items() if own & theirs]
         total = sum(worker.slots for worker in own)
-        taken = sum(len(still_open[other]) for other in rivals if other != run_id)
+        taken = sum(open_counts.get(other, 0) for other in rivals if other != run_id)
         shares[run_id] = max(math.ceil(total / max(len(rivals), 1)), total - taken)
     return shares

@@ -8,14 +8,18 @@ import logging
 import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Collection, Hashable
 from contextlib import closing
 from dataclasses import dataclass, field
 from uuid import UUID
 
 import psutil
+from django.db.models import F
 
 from optserver.coordinator.step_process import StepProcess, TurnOrder
+from optserver.coordinator.turns import Shares
+from optserver.runs import events, lifecycle
 from optserver.runs.models import Run
 from optserver.storage import wakeups
 
@@ -25,6 +29,8 @@ MOST_PROCESSES = 16  # each takes memory and a database connection
 LONG_TURN_SECONDS = 0.25  # a run that moves has to read its history again, so it first waits this long
 SPARE_AFTER_SECONDS = 10.0  # a process takes a second or two to start, so a run that lasts gets a spare beside it
 IDLE_SECONDS = 60.0  # without a run, after which a process ends and frees its memory
+MOST_DEATHS = 3  # of processes in a run's turns, in a row
+DEADLY = "The next step keeps ending its process, most likely for lack of memory. No result is lost."
 
 
 @dataclass(eq=False)
@@ -50,6 +56,7 @@ class ParallelTurns:
         self._places: list[_Place] = []
         self._due: dict[UUID, int] = {}  # the slots of each run that waits for a turn, the longest waiting first
         self._given: dict[UUID, tuple[Hashable, float]] = {}  # what each run's last turn was for, and when
+        self._deaths: Counter[UUID] = Counter()
         self._changed = threading.Condition()
 
     def keep_only(self, run_ids: Collection[UUID]) -> None:
@@ -60,14 +67,24 @@ class ParallelTurns:
                 place.runs.intersection_update(run_ids)
                 place.remembered.intersection_update(run_ids)
 
-    def give(self, run: Run, still_open: list[int], slots: int) -> None:
-        """A run of which nothing has changed gets a turn only now and then, for the rules that watch the clock."""
-        news, now = (getattr(run, "cursor", None), run.revision, len(still_open), slots), time.monotonic()
+    def give(self, shares: Shares) -> None:
+        found = events.with_cursors(Run.objects.filter(pk__in=[run.pk for run in shares]))
+        cursors = dict(found.values_list("pk", F("cursor")))
+        for run, slots in shares.items():
+            if self._deaths[run.pk] >= MOST_DEATHS:
+                del self._deaths[run.pk]
+                lifecycle.pause(run, DEADLY)
+            else:
+                self.offer(run.pk, (cursors.get(run.pk), slots), slots)
+
+    def offer(self, run_id: UUID, news: Hashable, slots: int) -> None:
+        """A run with the same `news` as before gets a turn only now and then, for the rules that watch the clock."""
+        now = time.monotonic()
         with self._changed:
-            known, given_at = self._given.get(run.pk, (None, -math.inf))
+            known, given_at = self._given.get(run_id, (None, -math.inf))
             if news != known or now - given_at > wakeups.PATIENCE / 2:
-                self._given[run.pk], self._due[run.pk] = (news, now), slots
-                self._settle(run.pk)
+                self._given[run_id], self._due[run_id] = (news, now), slots
+                self._settle(run_id)
                 self._changed.notify_all()
 
     def _settle(self, run_id: UUID) -> None:
@@ -110,8 +127,10 @@ class ParallelTurns:
                 process.wait_until_ready()
                 while order := self._wait_for_order(place):
                     process.take_turn(order)
+                    self._deaths.pop(order.run_id, None)
         except (EOFError, OSError) as error:
             logger.warning("A process that takes steps has stopped, and its runs go to another: %r", error)
+            self._deaths.update([place.current] if place.current else [])
             time.sleep(wakeups.PATIENCE)  # in case each new one dies at once
         finally:
             with self._changed:

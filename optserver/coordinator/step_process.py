@@ -15,7 +15,7 @@ from uuid import UUID
 
 from django.db import DatabaseError, InterfaceError
 
-from optserver.coordinator.turns import Turns, list_open_numbers, note_outage
+from optserver.coordinator.turns import Turns, note_outage
 from optserver.runs.models import Run
 
 START = (  # it collects garbage as seldom as its parent does
@@ -68,7 +68,7 @@ def take_turns() -> None:
         turns.keep_only(order.kept)
         try:
             if run := Run.objects.filter(pk=order.run_id, state=Run.State.RUNNING, owned=False).first():
-                turns.give(run, list_open_numbers(run=run.pk)[run.pk], order.slots)
+                turns.give({run: order.slots})
         except (DatabaseError, InterfaceError) as error:
             turns.keep_only(())
             note_outage(error)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from uuid import UUID
 
 from django.db import DatabaseError, InterfaceError, connection
+from django.db.models import QuerySet
 
 from optserver.coordinator import disk
 from optserver.coordinator.stepping import Stale, Stepper
@@ -15,7 +16,7 @@ from optserver.storage import wakeups
 
 logger = logging.getLogger(__name__)
 
-OpenNumbers = Mapping[UUID, list[int]]  # of each run's queued and running evaluations
+Shares = Mapping[Run, int]  # the slots that each run may count on
 
 
 class Turns:
@@ -27,7 +28,14 @@ class Turns:
     def keep_only(self, run_ids: Collection[UUID]) -> None:
         self._steppers = {run_id: stepper for run_id, stepper in self._steppers.items() if run_id in run_ids}
 
-    def give(self, run: Run, still_open: list[int], slots: int) -> None:
+    def give(self, shares: Shares) -> None:
+        still_open = defaultdict(list)
+        for run_id, number in find_open(shares).values_list("run", "number"):
+            still_open[run_id].append(number)
+        for run, slots in shares.items():
+            self._take(run, still_open[run.pk], slots)
+
+    def _take(self, run: Run, still_open: list[int], slots: int) -> None:
         stepper = self._steppers.pop(run.pk, None)  # put back only if it is sure to match the database
         try:
             if stepper is None or stepper.run.revision != run.revision:
@@ -46,11 +54,8 @@ class Turns:
             lifecycle.pause(run, f"The next step failed ({type(error).__name__}: {error}). No result is lost.")
 
 
-def list_open_numbers(**only: UUID) -> OpenNumbers:
-    still_open = defaultdict(list)
-    for run_id, number in Evaluation.objects.filter(status__in=Evaluation.OPEN, **only).values_list("run", "number"):
-        still_open[run_id].append(number)
-    return still_open
+def find_open(runs: Collection[Run]) -> QuerySet[Evaluation]:
+    return Evaluation.objects.filter(status__in=Evaluation.OPEN, run__in=list(runs))
 
 
 def note_outage(error: Exception) -> None:

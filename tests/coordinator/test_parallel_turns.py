@@ -9,6 +9,8 @@ import pytest
 
 from optserver.coordinator import parallel_turns
 from optserver.coordinator.parallel_turns import ParallelTurns
+from optserver.runs import lifecycle
+from tests.servers import wait_for
 
 
 class Runs:
@@ -16,12 +18,12 @@ class Runs:
 
     def __init__(self, most_processes):
         self.turns, self.taken, self.ended = ParallelTurns(most_processes), queue.Queue(), threading.Event()
-        self.heavy, self.fatal = set(), set()
+        self.heavy, self.fatal, self.always_fatal = set(), set(), set()
 
     def start_process(self):
         def take_turn(order):
             self.taken.put((process, order))
-            if order.run_id in self.fatal:
+            if order.run_id in self.fatal | self.always_fatal:
                 self.fatal.clear()
                 raise EOFError
             if order.run_id in self.heavy:
@@ -32,7 +34,7 @@ class Runs:
 
     def give(self, run_id):
         """The process that takes the turn, and whether it may use what it remembers of the run."""
-        self.turns.give(SimpleNamespace(pk=run_id, revision=0, cursor=object()), [], 1)
+        self.turns.offer(run_id, object(), 1)
         process, order = self.taken.get(timeout=60)
         assert order.run_id == run_id
         return process.id, run_id in order.kept
@@ -52,7 +54,7 @@ def test_a_run_behind_a_long_step_moves_once_and_forgets_nothing_after_that(runs
     (one, _), (other, _) = runs.give(first), runs.give(second)
     assert one is not other
     assert runs.give(heavy) == (one, False)
-    runs.turns.give(SimpleNamespace(pk=heavy, revision=1), [], 1)  # it never has two turns at once
+    runs.turns.offer(heavy, "news", 1)  # it never has two turns at once
     assert [runs.give(first), runs.give(first), runs.give(second)] == [(other, False), (other, True), (other, True)]
 
 
@@ -68,7 +70,21 @@ def test_a_dead_process_is_replaced(runs, monkeypatch):
     runs.fatal.add(run := uuid.uuid4())
     dead, _ = runs.give(run)
     while runs.taken.empty():  # as a coordinator asks again at each look
-        runs.turns.give(SimpleNamespace(pk=run, revision=0), [], 1)
+        runs.turns.offer(run, "the same", 1)
         runs.ended.wait(0.01)
     process, order = runs.taken.get()
     assert process.id is not dead and not order.kept
+
+
+def test_a_run_whose_step_ends_every_process_pauses_and_says_so(runs, make_project, monkeypatch):
+    monkeypatch.setattr(parallel_turns.wakeups, "PATIENCE", 0)
+    run = lifecycle.start(make_project(), None)
+
+    def is_paused():
+        runs.turns.give({run: 1})
+        run.refresh_from_db()
+        return run.state == "paused"
+
+    runs.always_fatal.add(run.pk)
+    wait_for(is_paused)
+    assert "lack of memory" in run.message
