@@ -70,8 +70,8 @@ def backup(file: ZipPath, data: Data = None) -> None:
 
 def restore(
     file: ZipPath,
-    revoke_tokens: Annotated[
-        bool, typer.Option("--revoke-tokens", help="Revoke every token and link that the backup holds.")
+    keep_tokens: Annotated[
+        bool, typer.Option("--keep-tokens", help="Let its tokens, links and logins work, also any revoked since.")
     ] = False,
     data: Data = None,
 ) -> None:
@@ -85,14 +85,19 @@ def restore(
 
         with naming(file):
             backup.restore(saved)
-    if revoke_tokens:
+    secrets = restored_secrets.describe_all()
+    if not keep_tokens:
         open_database()
         restored_secrets.revoke_all()
     typer.echo(f"Restored into {settings.DATA_FOLDER}. Start the server to go on with its runs.")
     typer.echo("Accounts, passwords and roles are as they were when the backup was taken.")
-    if working := restored_secrets.describe_all():
-        typer.echo("\n  ".join(["These tokens and links work, even if you have revoked them since:", *working]))
-        typer.echo("Revoke them again in the dashboard, or restore with --revoke-tokens to revoke them all.")
+    if secrets and keep_tokens:
+        typer.echo("\n  ".join(["These tokens and links work, even if you have revoked them since:", *secrets]))
+    elif secrets:
+        typer.echo(
+            "\n  ".join(["These no longer work, since the backup cannot know which you revoked later:", *secrets])
+        )
+        typer.echo("Make new ones in the dashboard, or restore again with --keep-tokens.")
 
 
 def save_run(path: Path, run: "Run") -> None:

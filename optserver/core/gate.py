@@ -1,7 +1,7 @@
 """The one gate that judges every result."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -149,23 +149,28 @@ def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: b
     if not is_earlier:
         return list(formulas.by_name)
     at_hand = {*outputs, *formulas.given, *(o.name for o in problem.objectives if o.curve_names)}
+    numbers = {name for name, value in outputs.items() if type(value) in (int, float)} if formulas.by_name else set()
     chosen = []
     for name, formula in formulas.by_name.items():
-        limited = list_reduced_constraints(problem, name) if name in outputs else []
-        lacks_a_list = any(type(outputs.get(each)) in (int, float) for each in limited)
-        if at_hand.issuperset(formula.names) and not lacks_a_list:
+        if at_hand.issuperset(formula.names) and not lacks_a_list(problem, name, numbers):
             at_hand.add(name)
             chosen.append(name)
     return chosen
 
 
-def list_reduced_constraints(problem: Problem, name: str) -> list[str]:
-    """Those that a formula takes for lists. A table has only the worst element of each, which cannot give its value."""
+def lacks_a_list(problem: Problem, name: str, numbers: Container[str]) -> bool:
+    """Whether a formula takes for a list what an earlier result has only among its single `numbers`.
+
+    A table keeps only the worst element of a list, from which no mean or sum can be had.
+    """
     formulas = problem.formulas
     if not formulas.by_name[name].reduced_names:
-        return []
-    reduced = formulas.list_reduced(name).intersection(problem.output_names[len(problem.objectives) :])
-    return [each for each in reduced if not formulas.is_known(each)]
+        return False
+    reduced = [each for each in formulas.list_reduced(name) if not formulas.is_known(each)]
+    sources, limited = formulas.list_solver_outputs(reduced), problem.output_names[len(problem.objectives) :]
+    if name in numbers and any(each in numbers and each in limited for each in reduced):
+        return True
+    return bool(sources) and all(source in numbers for source in sources)
 
 
 def _require_outputs(
@@ -179,6 +184,8 @@ def _require_outputs(
     used = [name for name in used if name not in lacking] + problem.formulas.list_solver_outputs(lacking)
     wanted = (each for name in used if name not in derived for each in curves.get(name, [name]))
     _require_names(list(dict.fromkeys(wanted)), outputs)
+    if lacking:
+        raise _Rejected(f"{lacking[0]} is computed from a list, of which this result has only one number")
 
 
 def _require_names(wanted: list[str], outputs: Mapping[str, Any]) -> None:

@@ -215,6 +215,17 @@ class History:
         room = limits.EVALUATIONS - int(np.count_nonzero(self.costs))
         return max(min(int(budget - self.spent + COST_ROUNDING), room), 0)
 
+    def move(self, row: int, point: Floats) -> None:
+        """Gives a pending row the design that was solved in place of its own."""
+        fidelity, twins = int(self.fidelities[row]), [each for each in self.find_repeats(row).tolist() if each != row]
+        if twins:
+            self.designs[twins] = self._rows[_make_key(self.points[row], fidelity)] = twins[0]
+        else:
+            self._rows.pop(_make_key(self.points[row], fidelity), None)
+        self.points[row], self.unit[row] = point, self.space.to_unit(point[None])[0]
+        self.inside[row] = self.space.allows(point[None])[0]
+        self.designs[row] = self._rows.setdefault(_make_key(point, fidelity), row)
+
     def note_suggestion(self, row: int, point: Floats) -> None:
         """The row's design was made in place of this one, which is therefore not proposed again."""
         self._rows.setdefault(point.tobytes(), row)

@@ -26,6 +26,7 @@ from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
 from optserver.core.progress_bar import ProgressBar
 from optserver.core.readiness import check_readiness
+from optserver.core.rounded_copies import find_original, is_unchanged
 from optserver.core.run_rules import HOPELESS, Action, Confirm, End, Ending, Propose, RunState, Wait, choose_action
 from optserver.core.search.engine import Search
 from optserver.core.settings import SEEDED_BATCH
@@ -134,6 +135,7 @@ class Optimizer:
         """Records a design's outputs, or None for a failure. A design never asked for costs no budget.
 
         Where one output is needed, a bare number will do.
+        A rounded design takes the place of the one that was asked for.
         A design's further results count too, unless `noisy` is false.
         With cases, a design has its result once each of its items has been told.
         A fidelity's cost is measured by the solver's `seconds`: by default, the time since the last `ask` or `tell`.
@@ -145,19 +147,21 @@ class Optimizer:
         design, case = self._cases.split_item(design)
         point = self._search.space.point(design)
         fidelity = self._assume_last_level(point) if fidelity is None else fidelity
+        asked = self._find_asked(point, fidelity)
+        if asked is not None and is_unchanged(self.problem, history.points[asked], point).all():
+            point = history.points[asked].copy()
         key, self._idle_since = point.tobytes() + bytes(fidelity), time.monotonic()
         self._seconds[key] += waited if seconds is None else seconds
         outputs = name_bare_number(self.problem, case, outputs)
         if case and (outputs := self._cases.add(key, case, outputs)) is None:
             return
         verdict, seconds = gate.judge(self.problem, outputs, point), self._seconds.pop(key)
-        first = int(history.find(point[None], fidelity)[0])
-        rows = history.find_repeats(first).tolist() if first in self._results else [first]
-        row = next((row for row in rows if row not in self._results), -1)
-        if first in self._results and self.problem.run.noisy is False:
-            return
-        if row < 0:
+        if (row := asked) is None:
+            if history.find(point[None], fidelity)[0] in self._results and self.problem.run.noisy is False:
+                return
             row = int(history.add(point[None], 0, fidelity)[0])
+        elif (history.points[row] != point).any():
+            history.move(row, point)
         elif row in self._waiting:
             self._waiting.remove(row)
         history.record(row, verdict)
@@ -171,11 +175,23 @@ class Optimizer:
         self._explorer = None
         self._results[row] = Result(self.problem.design(point), passed, verdict.reason, fidelity=level)
 
+    def _find_asked(self, point: Floats, fidelity: int) -> int | None:
+        """The row that waits for this result: one of this very design, or else one of which it is a rounded copy."""
+        history = self._search.history
+        if (first := int(history.find(point[None], fidelity)[0])) >= 0:
+            rows = history.find_repeats(first).tolist() if first in self._results else [first]
+            if open_rows := [row for row in rows if row not in self._results]:
+                return open_rows[0]
+        given = np.setdiff1d(np.flatnonzero(history.pending & (history.fidelities == fidelity)), self._waiting)
+        if not len(given) or not self._search.space.can_place(point[None])[0]:
+            return None
+        found = find_original(self.problem, history.points[given], point)
+        return None if found is None else int(given[found])
+
     def _assume_last_level(self, point: Floats) -> int:
         """For an item that names no fidelity. A cheap result must never pass for one that counts."""
-        history = self._search.history
         for fidelity in range(1, len(self.problem.fidelities)):
-            if (row := history.find(point[None], fidelity)[0]) >= 0 and history.pending[row]:
+            if self._find_asked(point, fidelity) is not None:
                 name = self.problem.name_fidelity(fidelity)
                 raise InputError(f"this design was asked for at the fidelity '{name}'; tell the item as it came")
         return FULL_FIDELITY

@@ -20,7 +20,8 @@ class Rounding(Table):
     digits: int = Field(MOST_DIGITS, ge=1, le=MOST_DIGITS)
 
     def apply(self, numbers: Floats) -> Floats:
-        return round_to_places(numbers, self._count_places(numbers)) + 0.0
+        rounded: Floats = round_to_places(numbers, self._count_places(numbers)) + 0.0
+        return rounded
 
     def measure_gaps(self, numbers: Floats) -> Floats:
         """Between the values that are left around each number."""

@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from optserver.formats.result_columns import Columns, TableSource
 from optserver.formats.result_table import EXCLUDED
 from optserver.formats.stand_ins import find_stand_ins
 from optserver.formats.table_notes import count_summaries
+from optserver.formats.worst_elements import require_same_formulas
 
 _TYPO = re.compile(r"(?!#|err|fail|exit).*\d", re.IGNORECASE)
 
@@ -43,6 +46,8 @@ class EarlierResults:
     """(n,) for each further column of numbers; NaN for a gap."""
     fidelities: Ints
     """(n,); 0 is the last level."""
+    returned: list[Mapping[str, Any]]
+    """For each: the outputs that a JSON export holds beside its numbers, or in their place."""
 
     def __len__(self) -> int:
         return len(self.reasons)
@@ -67,6 +72,7 @@ def read_results(columns: Columns, problem: Problem, fidelity: str = "") -> Earl
     points = _read_points(columns, problem, reasons, left_out)
     values = _read_outputs(columns, problem, points, reasons, left_out.kept)
     notes = _fail_stand_ins(columns, problem, points, values, reasons, left_out.kept)
+    require_same_formulas(columns, problem, points, values)
     identities = _identify_rows(columns, np.column_stack([space.canonical(points), levels]))
     _drop_repeats(np.hstack([identities, values]) if problem.run.noisy else identities, reasons, left_out)
     kept = np.flatnonzero(left_out.kept)
@@ -91,6 +97,7 @@ def read_results(columns: Columns, problem: Problem, fidelity: str = "") -> Earl
         notes,
         others,
         levels[kept],
+        [_select_returned(columns, row, values[row]) for row in kept.tolist()],
     )
 
 
@@ -184,6 +191,17 @@ def _read_outputs(columns: Columns, problem: Problem, points: Floats, reasons: l
         reasons[row] = gate.judge(problem, returned, points[row], is_earlier=True).reason or "has no finite result"
     values[~(wanted & is_finite)] = np.nan
     return values
+
+
+def _select_returned(columns: Columns, row: int, values: Floats) -> Mapping[str, Any]:
+    """A name that is read from a column keeps that number, unless this is the worst element of a list."""
+    if not columns.returned:
+        return {}
+    selected = dict(returned := columns.returned[row])
+    for name, value in zip(columns.outputs, values.tolist(), strict=True):
+        original = returned.get(columns.headings[columns.found[name]])
+        selected[name] = original if isinstance(original, list | dict) or original == value else value
+    return selected
 
 
 def _fail_stand_ins(

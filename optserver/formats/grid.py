@@ -9,6 +9,7 @@ from optserver.core import limits
 from optserver.core.errors import InputError
 from optserver.formats.rows import LINE_LENGTH, SPACES, Row, split_rows
 from optserver.formats.separator import find_separator
+from optserver.formats.table_header import Knows
 from optserver.formats.text import decode
 from optserver.formats.workbook import read_sheets
 
@@ -38,7 +39,7 @@ def _check_size(size: int) -> None:
         raise InputError(f"is past the limit of {limits.TABLE_BYTES >> 20} MB for a table")
 
 
-def read_grids(content: bytes) -> list[Grid]:
+def read_grids(content: bytes, knows: Knows = lambda cell: False) -> list[Grid]:
     """One grid for a text file, and one for each visible sheet of a workbook."""
     _check_size(len(content))
     if content.startswith(b"PK\x03\x04"):
@@ -50,7 +51,7 @@ def read_grids(content: bytes) -> list[Grid]:
         raise InputError("is not a table: it holds zero bytes; save it as CSV in UTF-8, or as xlsx")
     if declaration := _DECLARATION.search(text, 0, LINE_LENGTH):
         return [Grid(split_rows(_strip_plot_keywords(text, declaration), SPACES), SPACES)]
-    separator = find_separator(text)
+    separator = find_separator(text, knows)
     return [Grid(split_rows(text, separator), separator)]
 
 

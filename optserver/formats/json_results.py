@@ -21,13 +21,14 @@ def is_json(content: bytes) -> bool:
     return re.match(r'\s*(\[\s*)?\{\s*"', decode(content[:100])) is not None
 
 
-def read_json_export(content: bytes) -> DataTable:
-    """A row's line is the place of its evaluation in the list, from 1."""
+def read_json_export(content: bytes) -> tuple[DataTable, list[dict[str, Any]]]:
+    """The table, and for each row all that its solver returned. A row's line is its place in the list, from 1."""
     try:
         export = json.loads(decode(content))
         if export["format"] > FORMAT:
             raise InputError("was exported by a later version of optserver")
         entries = [_flatten(entry) for entry in export["evaluations"]]
+        returned = [_read_outputs(entry) for entry in export["evaluations"]]
         declared = [
             entry for key in ("constraints", "objectives", "variables") for entry in export["problem"].get(key, ())
         ]
@@ -40,11 +41,16 @@ def read_json_export(content: bytes) -> DataTable:
     if len(entries) > 2 * limits.EVALUATIONS or len(entries) * len(header) > limits.TABLE_CELLS:
         raise InputError(f"is past the limit of {limits.EVALUATIONS:,} rows or {limits.TABLE_CELLS:,} cells")
     rows = [[_format_value(entry.get(name)) for name in header] for entry in entries]
-    return DataTable(header, rows, list(range(1, len(rows) + 1)), units=[units.get(name, "") for name in header])
+    lines = list(range(1, len(rows) + 1))
+    return DataTable(header, rows, lines, units=[units.get(name, "") for name in header]), returned
+
+
+def _read_outputs(entry: dict[str, Any]) -> dict[str, Any]:
+    return entry["outputs"] if entry.get("values") is not None and isinstance(entry.get("outputs"), dict) else {}
 
 
 def _flatten(entry: dict[str, Any]) -> dict[str, Any]:
-    outputs = entry["outputs"] if isinstance(entry.get("outputs"), dict) else {}
+    outputs = _read_outputs(entry)
     numbers = {
         name_column(name, entry["design"]): value for name, value in outputs.items() if type(value) in (int, float)
     }

@@ -70,7 +70,7 @@ def read_rows(content: bytes, labels: Collection[str] = (), scale: bool = True) 
 
 def read_labelled(content: bytes, labels: Collection[str]) -> tuple[DataTable, list[str], set[int]]:
     """The table, a heading for each column, and the columns whose headings make them labels."""
-    table = read_table(content, limits.MAP_POINTS + 1)
+    table = read_table(content, limits.MAP_POINTS + 1, knows={*labels, *EXPORT_COLUMNS}.__contains__)
     if not table.rows:
         raise InputError("has a header but no rows")
     check_size(len(table.rows))

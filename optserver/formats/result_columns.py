@@ -3,12 +3,14 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
+from optserver.core.cases import split_name
 from optserver.core.errors import InputError
-from optserver.core.gate import list_reduced_constraints
+from optserver.core.gate import lacks_a_list
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.schema import suggestion
 from optserver.formats.cells import fold, split_unit
@@ -46,6 +48,8 @@ class Columns:
     """For each name whose column is missing or cannot be used: why."""
     outputs: list[str]
     """Those that are read. For a formula: what it is computed from or, if the table lacks some of that, its value."""
+    returned: Sequence[Mapping[str, Any]] = ()
+    """Of a JSON export: all that each row's solver returned, with the lists and curves that no cell can hold."""
 
     @property
     def unused(self) -> list[int]:
@@ -68,12 +72,15 @@ def find_columns(
     chosen = dict(chosen or {})
     variables = [variable.name for variable in problem.variables]
     names = variables + (list_result_names(problem) if outputs is None else outputs)
+    if outputs is None:
+        names += [each for listed in _list_case_columns(problem).values() for each in listed if each not in names]
     for name in chosen.keys() - {*names, STATUS}:
         raise InputError(f"the problem has no variable or output '{name}'; {suggestion(name, [*names, STATUS])}")
-    expected = {_loosen(name) for name in (*names, *chosen.values(), STATUS, "state")} - {""}
-    table = (
-        read_json_export(content) if is_json(content) else read_table(content, knows=lambda c: _loosen(c) in expected)
-    )
+    expected = {_loosen(name) for name in (*names, *chosen.values(), *EXPORT_COLUMNS, "state")} - {""}
+    if is_json(content):
+        table, returned = read_json_export(content)
+    else:
+        table, returned = read_table(content, knows=lambda cell: _loosen(cell) in expected), []
     if (headings := table.header) is None:
         raise InputError(f"has no header; add a first row that names the columns: {', '.join(names[:12])}")
     source, success = _recognize_source(headings), ""
@@ -84,7 +91,8 @@ def find_columns(
     if source is TableSource.OPTUNA:
         found = _unnamed_objectives(headings, problem, set(found.values())) | found
     if outputs is None:
-        outputs = _choose_outputs(problem, found)
+        whole = {name for row in returned for name, value in row.items() if type(value) not in (int, float)}
+        outputs = _choose_outputs(problem, set(found), whole)
     needless = set(names).difference(variables, outputs)
     found = {name: column for name, column in found.items() if name not in needless}
     spare = [column for column in range(len(headings)) if column not in found.values()]
@@ -98,8 +106,9 @@ def find_columns(
     fixed = {variable.name for variable in problem.variables if variable.bounds[0] == variable.bounds[1]}
     for name in (*variables, *outputs):
         if name not in found and name not in fixed:
-            doubts.setdefault(name, _describe_absence(name, [headings[column] for column in spare[:50]]))
-    return Columns(table, source, headings, found, statuses, _check_units(table, problem, found) | doubts, outputs)
+            doubts.setdefault(name, _describe_absence(problem, name, [headings[column] for column in spare[:50]]))
+    doubts = _check_units(table, problem, found) | doubts
+    return Columns(table, source, headings, found, statuses, doubts, outputs, returned)
 
 
 def list_result_names(problem: Problem) -> list[str]:
@@ -109,17 +118,30 @@ def list_result_names(problem: Problem) -> list[str]:
     return [name for name in listed if not formulas.is_known(name)]
 
 
-def _choose_outputs(problem: Problem, at_hand: Container[str]) -> list[str]:
-    """Where a formula's sources are not all at hand, or may be lists, its own value stands in for them."""
-    sources: dict[str, list[str]] = {name: [] for name in problem.formulas.given}
+def _list_case_columns(problem: Problem) -> dict[str, list[str]]:
+    """For each output that stands for the list over the cases: the names of its elements."""
+    cases = problem.case_names
+    bare = [name for name in problem.solver_outputs if cases and not split_name(name, cases)[0]]
+    return {name: [f"{case}.{name}" for case in cases] for name in bare}
+
+
+def _choose_outputs(problem: Problem, found: set[str], whole: set[str]) -> list[str]:
+    """Where a formula's sources are not all at hand, or may be lists, its own value stands in for them.
+
+    `whole` are the lists and curves that come with the table. They need no column.
+    """
+    sources: dict[str, list[str]] = {name: [] for name in (*problem.formulas.given, *(whole - found))}
+    sources |= {o.name: [] for o in problem.objectives if o.curve_names and whole.issuperset(o.curve_names)}
+    by_case = {name: each for name, each in _list_case_columns(problem).items() if (found | whole).issuperset(each)}
+    sources |= {name: [each for each in listed if each in found] for name, listed in by_case.items()}
+    numbers = {*problem.solver_outputs, *found}.difference(whole, by_case)
 
     def gather(used: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(source for name in used for source in sources.get(name, [name])))
 
     for name, formula in problem.formulas.by_name.items():
         sources[name] = gather(formula.names)
-        is_lacking = not all(source in at_hand for source in sources[name])
-        if name in at_hand and (is_lacking or list_reduced_constraints(problem, name)):
+        if lacks_a_list(problem, name, numbers) or (name in found and not found.issuperset(sources[name])):
             sources[name] = [name]
     return gather(problem.output_names)
 
@@ -223,6 +245,9 @@ def _check_units(table: DataTable, problem: Problem, found: dict[str, int]) -> d
     return doubts
 
 
-def _describe_absence(name: str, spare: list[str]) -> str:
+def _describe_absence(problem: Problem, name: str, spare: list[str]) -> str:
     close = difflib.get_close_matches(name, spare, n=1)
-    return f"has no column for {name}" + (f" (is it '{close[0]}'?)" if close else "")
+    cause = f"has no column for {name}" + (f" (is it '{close[0]}'?)" if close else "")
+    if name in problem.formulas.by_name:
+        cause += ", which is computed from a list; a table cannot hold one, but a JSON export does"
+    return cause

@@ -2,24 +2,25 @@
 
 import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, zip_longest
 
 from optserver.core.errors import InputError
-from optserver.core.problem import EXPORT_COLUMNS
 from optserver.formats.cells import is_number
 from optserver.formats.rows import SAMPLE_CELLS, SAMPLE_ROWS, SPACES, split_lines, split_rows
+from optserver.formats.table_header import Knows, count_known
 
 WHOLE_LINE = "\x1f"  # the separator of a single column: a character that no table holds
 SEPARATORS = ("\t", ";", "|", ",", SPACES, WHOLE_LINE)  # by how surely each one separates when it is there
-_OWN_HEADER = ",".join(EXPORT_COLUMNS)  # of our own export, whose names and choices may hold any other separator
 _MARK = re.compile("[,;|]")
 
 
-def find_separator(text: str) -> str:
-    """The surest separator among those that bring out numbers in most rows."""
+def find_separator(text: str, knows: Knows) -> str:
+    """The one that gives the most known headings, or else the surest that brings out numbers in most rows."""
     sample = "".join(islice(filter(str.strip, split_lines(text)), SAMPLE_ROWS))
-    if sample.startswith(_OWN_HEADER):
-        return ","
+    known = {separator: _count_known_headings(sample, separator, knows) for separator in SEPARATORS}
+    best = [separator for separator, count in known.items() if count == max(known.values()) > 1]
+    if len(best) == 1 and best != [SPACES]:  # between spaces, the words of a title would pass for headings
+        return best[0]
     if _has_lists_between_tabs(sample):
         return "\t"
     scores = {separator: _rows_with_numbers(sample, separator) for separator in SEPARATORS}
@@ -27,6 +28,13 @@ def find_separator(text: str) -> str:
         return max((*SEPARATORS[:4], WHOLE_LINE), key=sample.count)
     separator = next(separator for separator, score in scores.items() if 2 * score > max(scores.values()))
     return WHOLE_LINE if separator == "," and _is_column_of_decimal_commas(sample) else separator
+
+
+def _count_known_headings(sample: str, separator: str, knows: Knows) -> int:
+    """Of a row that has several cells under it, or nothing at all. A title may list the names too."""
+    rows = [row.cells for row in split_rows(sample, separator, strict=False)]
+    headers = (cells for cells, below in zip_longest(rows, rows[1:]) if below is None or len(below) > 1)
+    return max((count_known(cells[:SAMPLE_CELLS], knows) for cells in headers), default=0)
 
 
 def _has_lists_between_tabs(sample: str) -> bool:

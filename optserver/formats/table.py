@@ -19,7 +19,7 @@ def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows 
     The row with the most headings that the caller `knows` is the header, and its sheet is the table. Otherwise the
     header is found by its shape, on the sheet with numbers.
     """
-    grid, top = _choose_sheet(read_grids(content), knows)
+    grid, top = _choose_sheet(read_grids(content, knows), knows)
     rows = list(islice(chain(top, grid.rows), max_rows + 2 * SAMPLE_ROWS))
     headings, start = find_header(rows, grid.separator, knows)
     repeated = rows[start - 1].cells if headings else None

@@ -107,7 +107,13 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
         sources = before.formulas.list_solver_outputs([name])
         return not any(map(is_stale, [name, *sources, *before.name_curves(sources)]))
 
-    levels = match_levels(before, problem)
+    levels, names = match_levels(before, problem), before.output_names
+    # An earlier result's mean or sum is not computed anew where its solver gave a single number in a list's place.
+    reducing = [
+        name
+        for name in names
+        if any(before.formulas.by_name[each].reduced_names for each in before.formulas.list_needed([name]))
+    ]
     finished = run.evaluations.filter(status__in=(Status.OK, Status.FAILED)).defer(None).order_by("number")
     for evaluation in finished.iterator():
         design = before.design(unpack(evaluation.point))
@@ -119,7 +125,9 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
         if (fidelity := levels[evaluation.fidelity]) is None:
             inherited.losses[OTHER_FIDELITY] += 1
             continue
-        outputs = {name: value for name, value in (evaluation.outputs or {}).items() if is_current(name)}
+        values = {} if evaluation.values is None else dict(zip(names, unpack(evaluation.values).tolist(), strict=True))
+        outputs = {name: values[name] for name in reducing if name in values} | (evaluation.outputs or {})
+        outputs = {name: value for name, value in outputs.items() if is_current(name)}
         # A failure may pass now, as after a misspelt objective. A result that lacks a newly needed output is no
         # failure of its design, which may be solved again.
         returned = outputs if _has_returned(evaluation, problem) else None

@@ -14,9 +14,9 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from optserver.core import gate, limits
-from optserver.core.arrays import Floats
 from optserver.core.errors import InputError, Mistake
 from optserver.core.experiment import Experiment
+from optserver.core.rounded_copies import is_unchanged
 from optserver.core.schema import SHOWN_ERRORS
 from optserver.core.space import Space
 from optserver.runs import events, lifecycle, steering
@@ -29,9 +29,6 @@ from optserver.teams import audit_log
 Status = Evaluation.Status
 SETTLED = (Status.OK, Status.FAILED)
 ENTERED_FIELDS = (*SETTLED_FIELDS, "point", "suggested", "predicted", "cases")
-# A spreadsheet may save a number with six digits. A value that moved by less than both shares was not changed.
-ROUNDING_OF_VALUE = 5e-6
-ROUNDING_OF_RANGE = 1e-5
 MOST_AT_ONCE = 1000  # results; other writes to SQLite wait while they are saved
 NAMED_NUMBERS = 10
 ADVICE = "complete it, or mark the experiment as failed"
@@ -189,15 +186,11 @@ class _Entry:
         """Gives it the design as it was made."""
         old = unpack(evaluation.point)
         new = self._space.point(self._problem.design(old) | dict(changes))
-        new = np.where(self._is_rounding(old, new), old, new)
+        new = np.where(is_unchanged(self._problem, old, new), old, new)
         if not np.array_equal(new, old):
             suggested = bytes(evaluation.suggested or evaluation.point)
             evaluation.point, evaluation.predicted = pack(new), None  # the prediction was of another design
             evaluation.suggested = None if suggested == evaluation.point else suggested
-
-    def _is_rounding(self, old: Floats, new: Floats) -> Any:
-        ranges = [v.bounds[1] - v.bounds[0] if v.type == "real" else 0.0 for v in self._problem.variables]
-        return np.abs(new - old) <= np.minimum(ROUNDING_OF_VALUE * np.abs(old), ROUNDING_OF_RANGE * np.array(ranges))
 
     def _settle(self, evaluation: Evaluation, experiment: Experiment) -> None:
         """What the gate rejects is refused, since a person can mend it. Only they can say that an experiment failed."""

@@ -39,6 +39,8 @@ def _each(results: EarlierResults, problem: Problem) -> Iterator[steering.Earlie
         others = {
             name: float(column[row]) for name, column in results.other_outputs.items() if not math.isnan(column[row])
         }
-        outputs = None if reason else others | dict(zip(results.names, values, strict=True))
+        outputs = (
+            None if reason else {**others, **dict(zip(results.names, values, strict=True)), **results.returned[row]}
+        )
         timed, fidelity = None if math.isnan(seconds) else seconds, int(results.fidelities[row])
         yield steering.EarlierResult(problem.design(point), outputs, reason, timed, fidelity=fidelity)

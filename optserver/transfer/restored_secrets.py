@@ -1,5 +1,6 @@
-"""The tokens and links of a restored backup. It cannot know which of them were revoked after it was taken."""
+"""The tokens, links and logins of a restored backup. It cannot know which of them were revoked after it was taken."""
 
+from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -9,7 +10,7 @@ from optserver.teams.models import ApiToken, Invitation, LoginLink, ResetLink, W
 
 
 def describe_all() -> list[str]:
-    """A line for each that works. It reads only columns that every release had, since a restore migrates nothing."""
+    """A line for each that works. It reads only columns that every release had, so it needs no migration."""
     kinds = {
         "API token '{}' of {}": ApiToken.valid().values_list("name", "user__username"),
         "worker token '{}' of {}": _find_team_tokens().values_list("name", "team__name"),
@@ -24,7 +25,7 @@ def describe_all() -> list[str]:
 @transaction.atomic
 def revoke_all() -> None:
     leases.retire(_find_team_tokens(), Attempt.State.RELEASED)
-    for kind in (ApiToken, Invitation, ShareLink, ResetLink, LoginLink):
+    for kind in (ApiToken, Invitation, ShareLink, ResetLink, LoginLink, Session):
         kind.objects.all().delete()
 
 

@@ -121,3 +121,8 @@ def test_what_is_passed_over_under_the_header_is_reported():
     table = read_table(b"x,y\nm,kg\n1,2\n# 3,4\nlower side\n5,6\n")
     assert (table.header, table.units, table.cells(0)) == (["x", "y"], ["m", "kg"], ["1", "5"])
     assert table.notes == ["Passed over as a note: line 4, '# 3 4', and 1 more."]
+
+
+def test_the_separator_is_the_one_that_gives_known_headings():
+    table = read_table(b"ply,mass\n0|45|90,1.5\n0|30|60,2.5\n", knows={"ply", "mass"}.__contains__)
+    assert (table.header, table.rows[0]) == (["ply", "mass"], ["0|45|90", "1.5"])

@@ -6,7 +6,8 @@ from optserver.teams.models import ApiToken, Role, WorkerToken
 from optserver.transfer import restored_secrets
 
 
-def test_every_token_and_link_that_somebody_was_shown_is_named_and_can_be_revoked(team, owner, make_project):
+def test_every_token_and_link_that_somebody_was_shown_is_named_and_can_be_revoked(team, owner, make_project, client):
+    client.force_login(owner)
     ApiToken.issue(user=owner, name="laptop")
     worker_status.issue_token(team, "cluster", owner)
     servers_own, _ = WorkerToken.issue(name="local slots")
@@ -23,3 +24,4 @@ def test_every_token_and_link_that_somebody_was_shown_is_named_and_can_be_revoke
     ]
     restored_secrets.revoke_all()
     assert restored_secrets.describe_all() == [] and list(WorkerToken.objects.all()) == [servers_own]
+    assert "_auth_user_id" not in client.session

@@ -113,3 +113,9 @@ def test_random_formulas_agree_with_python_for_one_design_and_for_many():
                     formula.evaluate({"a": a, "b": b})
             else:
                 assert formula.evaluate({"a": a, "b": b}) == of_many == pytest.approx(float(expected)), formula
+
+
+def test_each_design_may_take_another_element_of_a_list():
+    found = Formula("[3, x, 2][n]").evaluate_many({"n": np.array([0, 1, -1, 3]), "x": np.arange(4.0)}, 4)
+    np.testing.assert_array_equal(found, [3, 1, 2, np.nan])
+    assert Formula("[3, 1, 2][n]").evaluate_many({"n": np.array([2, 0])}, 2).tolist() == [2, 3]

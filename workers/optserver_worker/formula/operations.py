@@ -74,11 +74,12 @@ def _round(value: Array, digits: Array | None = None) -> Array:
 
 
 def _index(values: Array, index: Array) -> Array:
-    if values.ndim != 2 or index.shape != (1,):
+    """Each design may take another element."""
+    if values.ndim != 2 or index.ndim != 1:
         raise FormulaError("[] takes one element of a list, such as x[0] or x[-1]")
-    if not (index[0].is_integer() and -len(values) <= index[0] < len(values)):
-        raise FormulaError(f"a list of {len(values)} has no element [{index[0]:g}]; the first is [0]")
-    return np.asarray(values[int(index[0])])
+    exists = (index % 1 == 0) & (-len(values) <= index) & (index < len(values))
+    places = np.where(exists, index, 0).astype(np.int64)
+    return np.where(exists, np.take_along_axis(values, places[None], axis=0)[0], np.nan)
 
 
 def _choose(condition: Array, chosen: Array, otherwise: Array) -> Array:
@@ -185,6 +186,8 @@ def _find_kind(name: str, operands: Sequence[Operand]) -> NumberKind:
 def _explain(name: str, operands: Sequence[Operand]) -> str:
     if name in ("/", "//", "%") and not operands[1].numbers.all():
         return "division by zero"
+    if name == "index" and operands[1].numbers.size == 1:
+        return f"a list of {len(operands[0].numbers)} has no element [{operands[1].numbers.item():g}]; the first is [0]"
     if any(operand.numbers.size > 1 for operand in operands) or len(operands) > 2:
         return f"{name} has no finite value for some of its elements"
     values = [f"{operand.numbers.item():g}" for operand in operands]

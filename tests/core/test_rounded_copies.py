@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from optserver import InputError, Optimizer, Problem
+
+KEYS = {"variables": [{"name": name, "lower": 0, "upper": 2} for name in "xy"], "objectives": [{"name": "f"}]}
+
+
+@pytest.mark.parametrize("algorithm", ["ga", "lhs"])
+@pytest.mark.parametrize("digits", [1, 3])
+def test_a_rounded_design_takes_the_place_of_the_one_that_was_asked_for(algorithm, digits):
+    optimizer, told = Optimizer(Problem.from_dict(KEYS), algorithm, budget=40, seed=1), []
+    while asked := optimizer.ask():
+        told += [{name: round(value, digits) for name, value in design.items()} for design in asked]
+        for design in reversed(told[-len(asked) :]):
+            optimizer.tell(design, design["x"] + design["y"])
+    assert len(told) == 40 and [result.design for result in optimizer.results()] == told
+    assert not optimizer._search.history.pending.any()
+
+
+def test_single_precision_changes_no_design_and_another_design_takes_no_place():
+    total = {"name": "total", "formula": "x + y", "min": 1, "max": 1, "tolerance": 1e-9}
+    optimizer = Optimizer(Problem.from_dict(KEYS | {"constraints": [total]}), "lhs", budget=2, seed=1)
+    first, second = optimizer.ask()
+    optimizer.tell({name: np.float32(value) for name, value in first.items()}, 1)
+    optimizer.tell(near := second | {"x": second["x"] + 1e-3}, 2)
+    optimizer.tell(second, 3)
+    assert [result.design for result in optimizer.results()] == [first, second, near]
+
+
+def test_a_rounded_cheap_solve_does_not_pass_for_the_truth():
+    levels = [{"name": "coarse", "values": {"cells": 1}, "cost": 0.1}, {"name": "fine", "values": {"cells": 9}}]
+    optimizer = Optimizer(Problem.from_dict(KEYS | {"fidelities": levels}), seed=1)
+    cheap = next(item for item in optimizer.ask() if item["fidelity"] == "coarse")
+    with pytest.raises(InputError, match="asked for at the fidelity 'coarse'"):
+        optimizer.tell({name: round(cheap[name], 3) for name in "xy"}, 1)
