@@ -113,10 +113,9 @@ def _describe_defaults(problem: Problem) -> dict[str, str]:
 
 def _describe_code(problem: Problem) -> dict[str, str]:
     """All that `settings_in_words` leaves out, for members of the team."""
-    told = {"name", "description", "importance", "variables", "objectives", "constraints", "solver", "run"}
     solver = problem.solver.to_dict() if problem.solver else {}
     words = {f"solver {key}": _text(value) for key, value in solver.items() if key != "options"}
-    return words | {key: _text(value) for key, value in problem.to_dict().items() if key not in told}
+    return words | ({"outputs": _text(problem.to_dict()["outputs"])} if problem.outputs else {})
 
 
 def _compare_files(runs: Sequence[Run]) -> list[Setting]:
@@ -174,7 +173,16 @@ def settings_in_words(problem: Problem) -> dict[str, str]:
         rest = _describe_other_keys(v, "name type choices lower upper unit log importance")
         traits = (span, v.type == "integer" and "integer", v.log and "log", weight, *rest)
         words[f"variable {v.name}"] = "; ".join(trait for trait in traits if trait)
+    for case in problem.cases:
+        words[f"case {case.name}"] = _list_values(case.values)
+    for level in problem.fidelities:
+        cost = f"; cost {_text(level.cost)}" if level.cost else ""
+        words[f"fidelity {level.name}"] = _list_values(level.values) + cost
     return words
+
+
+def _list_values(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {_text(value)}" for name, value in values.items()) or "no values"
 
 
 def _describe_other_keys(table: Table, told: str) -> list[str]:
@@ -182,6 +190,6 @@ def _describe_other_keys(table: Table, told: str) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, list | dict):
+    if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False)
     return f"{value:.15g}" if isinstance(value, float) else str(value)

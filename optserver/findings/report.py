@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from optserver.core.analysis.thinning import thinned
 from optserver.core.curves import Curve, CurveLabels
-from optserver.findings import analysis, comparison, details, failure_causes, pictures, value_sheet
+from optserver.core.variables import Value
+from optserver.findings import analysis, case_table, comparison, details, failure_causes, pictures, value_sheet
 from optserver.findings.agreement import compare_levels
 from optserver.findings.fit import describe_shown_fit
 from optserver.findings.review import review_best
@@ -53,7 +54,7 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "problem": run.problem,
         "written": timezone.now(),
         "calls": int(found.calls.sum()),
-        "used": found.used,
+        "cost": float(found.costs[found.calls].sum()),
         "levels": compare_levels(run),
         "failed": int((found.failed & found.own).sum()),
         "pruned": int(found.pruned.sum()),
@@ -68,6 +69,7 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "repeats": int((found.ranking.repeat_of > 0).sum()),
         "baseline": baseline,
         "best": designs(thinned(best, MOST_DESIGNS).tolist()),
+        "case_rows": _list_case_rows(run, int(best[0])) if len(best) == 1 else [],
         "shortlist": designs(listed[:MOST_DESIGNS]),
         "shortlist_size": len(listed),
         "failures": failure_causes.failures(run, with_logs=for_member),
@@ -83,6 +85,10 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "importance_figures": list(_importance_figures(importance)),
     }
     return render_to_string("run/report.html", context)
+
+
+def _list_case_rows(run: Run, number: int) -> list[tuple[str, list[Value | None]]]:
+    return case_table.list_rows(case_table.summarize_cases(run, run.evaluations.get(number=number)))
 
 
 def _remark(found: results.Results, row: int) -> str:

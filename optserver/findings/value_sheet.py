@@ -24,10 +24,12 @@ class OutputRow:
     """Of a noisy objective. The change from the baseline is then one of estimates."""
     predicted: float | None
     baseline: float | None
+    """What the change is from: with a noisy objective, the baseline's estimate."""
     change: str
     better: bool | None
     """Than the baseline; None unless it is an objective that changed."""
     violated: bool
+    baseline_violated: bool
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ class Sheet:
     variables: list[VariableRow]
 
     @property
-    def has_estimates(self) -> bool:
-        return any(row.estimate for row in self.outputs)
+    def has_predictions(self) -> bool:
+        return any(row.predicted is not None for row in self.outputs)
 
 
 def of(found: Results, row: int, baseline: Results | None) -> Sheet:
@@ -65,6 +67,7 @@ def of(found: Results, row: int, baseline: Results | None) -> Sheet:
             predicted=found.predicted[row, k] if name in objectives else math.nan,
             baseline=baseline.values[0, k] if baseline and not is_cheap else math.nan,
             is_feasible=found.feasible[row],
+            was_feasible=baseline is None or baseline.feasible[0],
             estimate=estimates.get(name),
             estimate_before=estimates_before.get(name),
         )
@@ -86,6 +89,7 @@ def _output_row(
     predicted: float,
     baseline: float,
     is_feasible: bool,
+    was_feasible: bool,
     estimate: Estimate | None,
     estimate_before: Estimate | None,
 ) -> OutputRow:
@@ -95,8 +99,12 @@ def _output_row(
     rise = (estimate.mean if estimate else float(value)) - before
     change = "" if math.isnan(rise) else f"{100 * rise / abs(before):+.4g}%" if before else f"{rise:+.4g}"
     better = (rise > 0) == (objective.goal == "maximize") if objective and change and rise else None
-    # A feasible design may miss a known constraint by rounding.
-    violated = bool(constraint and not is_feasible and (constraint.measure_excesses(np.array(value)) > 0).any())
-    known = [None if math.isnan(number) else float(number) for number in (value, predicted, baseline)]
+    violated = _violates(constraint, value, is_feasible), _violates(constraint, baseline, was_feasible)
+    known = [None if math.isnan(number) else float(number) for number in (value, predicted, before)]
     name = declared[0].name
-    return OutputRow(name, unit, ", ".join(roles), known[0], estimate, known[1], known[2], change, better, violated)
+    return OutputRow(name, unit, ", ".join(roles), known[0], estimate, known[1], known[2], change, better, *violated)
+
+
+def _violates(constraint: Constraint | None, value: float, is_feasible: bool) -> bool:
+    """A feasible design may miss a known constraint by rounding."""
+    return bool(constraint and not is_feasible and (constraint.measure_excesses(np.array(value)) > 0).any())

@@ -43,6 +43,7 @@ def convergence(
     label: str | None = None,
 ) -> Picture:
     axes = _axes("Evaluation", title)
+    axes.locator_params("x", integer=True)
     if dots:
         _dots(axes, np.column_stack(dots), BLUE, "Feasible", 0.35)
         axes.set_yscale(_scale(dots[1]))

@@ -75,3 +75,15 @@ def test_an_excluded_design_on_the_shortlist_is_not_drawn_with_the_front(make_pr
     notes.set_shortlisted(run, 2, True, owner)
     steering.set_excluded(run, 2, True)
     assert re.findall(r"Evaluation (\d)\b", figure_texts(report.as_html(run))[2]) == ["1", "3"]
+
+
+def test_a_report_has_the_best_design_s_cases_and_marks_what_the_baseline_violates(make_project):
+    variables = [{"name": "x1", "lower": 0, "upper": 1, "baseline": 0.25}]
+    cases = [{"name": "cruise", "values": {"mach": 0.8}}, {"name": "climb", "values": {"mach": 0.5}}]
+    aims = {"objectives": [{"name": "cruise.f"}], "constraints": [{"name": "g", "min": 0.5}]}
+    project = make_project(variables=variables, cases=cases, run={"algorithm": "grid", "budget": 4}, **aims, **SCRIPT)
+    run = drive(lifecycle.start(project, None), lambda d: {"f": d["x1"] * d["mach"], "g": d["x1"]})
+    html = report.as_html(run)
+    text = " ".join(re.sub(r"<[^>]+>", " ", html).split())
+    assert "Evaluations 4 of 4" in text and "Case cruise climb mach 0.8 0.5 f 0.4 0.25" in text
+    assert "case climb mach = 0.5" in text and 'The baseline violates this constraint">0.25<' in html

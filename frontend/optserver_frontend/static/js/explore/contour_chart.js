@@ -8,6 +8,7 @@ import { interpolate, traceLevel } from "./grids.js";
 import { confidence, isChoice, predictionTexts, scaleOf, snap, valueText } from "./values.js";
 
 const LEVELS = 9;
+const LABEL_SHIFTS = [0, 0.1, 0.9, 0.2, 0.8, 0.3, 0.7, 0.4, 0.6, 0.5]; // along a line, until its label has room
 const HATCH = 9; // pixels between two lines
 const FAR = 0.25; // of the other ranges: a solved design this far from the plane is faintest
 const REACH = 7; // pixels, within which a solved design is pointed at
@@ -21,6 +22,8 @@ export class ContourChart extends Surface {
   #box = { left: 0, right: 0, top: 0, bottom: 0 };
   /** @type {Scale[]} */
   #scales = [];
+  /** @type {{x: number, y: number, half: number}[]} The middle and the half width of each label so far. */
+  #labels = [];
 
   /** @param {import("./state.js").ExploreState} state */
   constructor(element, state) {
@@ -59,6 +62,7 @@ export class ContourChart extends Surface {
     context.rect(box.left - 6, box.top - 6, box.right - box.left + 12, box.bottom - box.top + 12);
     context.clip();
     const palette = colours();
+    this.#labels = [];
     for (const { value, label } of range[1] > range[0] ? new Scale({}, range, 0).ticks(LEVELS) : []) {
       this.#paintLevel(context, means, value, palette.muted, 0.8, `≈ ${label}`);
     }
@@ -115,9 +119,16 @@ export class ContourChart extends Surface {
     }
     Object.assign(context, { strokeStyle: colour, lineWidth }).stroke();
     if (segments.length < 4) return;
-    const [x, y] = place(segments[Math.floor(segments.length * along)][0]);
     const half = context.measureText(label).width / 2 + 2;
-    const at = [Math.min(Math.max(x, left + half), right - half), Math.min(Math.max(y, top + 7), bottom - 7)];
+    const places = LABEL_SHIFTS.map((shift) => {
+      const [x, y] = place(segments[Math.floor(segments.length * ((along + shift) % 1))][0]);
+      return [Math.min(Math.max(x, left + half), right - half), Math.min(Math.max(y, top + 7), bottom - 7)];
+    });
+    const isFree = ([x, y]) =>
+      this.#labels.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > 14);
+    const at = places.find(isFree);
+    if (!at) return;
+    this.#labels.push({ x: at[0], y: at[1], half });
     Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
     Object.assign(context, { strokeStyle: colours().paper, lineWidth: 3 }).strokeText(label, ...at);
     Object.assign(context, { fillStyle: colour }).fillText(label, ...at);

@@ -1,9 +1,10 @@
-/** The card of the contour plot. Until the user chooses, its variables are the two most important. */
+/** The card of the contour plot. Until the user chooses, its variables are the two most important numbers. */
 import { writeAddress } from "../address.js";
 import { fill, h, part } from "../dom.js";
 import { ContourChart } from "./contour_chart.js";
 import { dimmedUntilAnswered, whenSettled } from "./settling.js";
 import { oneAtATime } from "./state.js";
+import { isChoice } from "./values.js";
 
 /** @param {import("./state.js").ExploreState} state */
 export function mountContours(card, state) {
@@ -46,7 +47,9 @@ export function mountContours(card, state) {
   state.on("summaries", () => {
     const importance = state.summaries[output.value]?.importance;
     if (!isChosen && importance) {
-      const ranked = state.free.toSorted((a, b) => importance[b.name] - importance[a.name]);
+      const ranked = state.free.toSorted(
+        (a, b) => Number(isChoice(a)) - Number(isChoice(b)) || importance[b.name] - importance[a.name],
+      );
       [x.value, y.value] = ranked
         .slice(0, 2)
         .map(({ column }) => column)

@@ -57,7 +57,8 @@ function addMark(spot, start, lines, cards) {
   const [lower, upper] = guessBounds(parseNumber(spot.text));
   // Equal numbers, such as the areas of ten bars, tend to have equal ranges.
   const twin = cards.findLast((card) => spots.get(card).text === spot.text);
-  const range = twin && Object.fromEntries(["lower", "upper", "unit", "type"].map((key) => [key, inputOf(twin, key).value]));
+  const range =
+    twin && Object.fromEntries(["lower", "upper", "unit", "type"].map((key) => [key, inputOf(twin, key).value]));
   const { path } = view;
   const card = addCard(byId("mark"), list, {
     path,

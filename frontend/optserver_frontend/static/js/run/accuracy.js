@@ -39,11 +39,12 @@ export function mountAccuracy(card, store) {
         ? whyNoPredictions(store)
         : "Too few predictions to tell: it takes 10 with results.";
     chart.show({
-      x: { title: "Evaluation", whole: true },
+      x: { title: "Evaluation", whole: true, min: windows[0]?.first },
       y: { title: `Error in ${withUnit(store.objectives[chosen])}`, log, min: log ? undefined : 0 },
       series: [
         { type: "line", x, y: spreads, label: "Spread of results", colour: "muted", size: 1.2, dashed: true, describe },
         { type: "line", x, y: errors, label: "Median error of predictions", colour: "blue", describe },
+        { type: "points", x, y: spreads, colour: "muted", shape: "ring", size: 2.5, describe },
         { type: "points", x, y: errors, colour: "blue", size: 2.5, describe },
       ],
       empty: trouble ?? tooThin,

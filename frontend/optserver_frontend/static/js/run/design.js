@@ -12,12 +12,21 @@ import { CANCELLED, FAILED, OK, PRUNED } from "./store.js";
 
 const MOST_VARIABLES = 60;
 
+function baselineCell(store, column) {
+  const look = violates(store, column, store.baseline)
+    ? { class: "num bad", title: "The baseline violates this constraint" }
+    : { class: "num muted" };
+  return h("td", look, formatNumber(store.rankValue(column, store.baseline), 5));
+}
+
 function outputsTable(store, number) {
   const compared = store.rows.status[store.baseline - 1] === OK && number !== store.baseline;
   const value = (column) => {
     const [measured, estimate] = [formatNumber(column.values[number - 1], 5), store.estimate(column, number)];
     if (!estimate) return `${measured} ${column.unit}`;
-    return [`${estimateText(estimate)} ${column.unit}`, h("div", { class: "muted small" }, `measured ${measured}`)];
+    const [mean, std] = estimateText(estimate).split(" ± ");
+    const parts = [mean, `± ${std} ${column.unit}`].flatMap((text) => [h("span", { class: "nowrap" }, text), " "]);
+    return h("div", { class: "estimate" }, parts, h("div", { class: "muted small" }, `measured ${measured}`));
   };
   const headings = ["Value", ...(compared ? ["Baseline", "Change"] : [])];
   const kinds = store.objectives.length ? ["objective", "constraint"] : ["constraint", "output"];
@@ -33,7 +42,7 @@ function outputsTable(store, number) {
         violates(store, column, number) && [" ", h("span", { class: "badge bad" }, "violated")],
       ),
       h("td", { class: "num" }, value(column)),
-      compared && h("td", { class: "num muted" }, formatNumber(store.rankValue(column, store.baseline), 5)),
+      compared && baselineCell(store, column),
       compared && h("td", { class: "num" }, changeElement(store, column, number, "span")),
     );
   return h(

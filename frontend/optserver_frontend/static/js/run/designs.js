@@ -68,12 +68,14 @@ export function limitsText({ min, max, margin = 0 }) {
     .join(", ");
 }
 
-export function standingBadge(store, number) {
+/** @param {boolean} [withLevel] False where its fidelity already stands beside it. */
+export function standingBadge(store, number, withLevel = true) {
   const standing = store.standing(number);
   const tone =
     { front: "warning", best: "warning", infeasible: "bad", outlier: "bad", "not allowed": "bad" }[standing] ??
     standing;
-  return h("span", { class: `badge ${tone}` }, store.standingText(number));
+  const text = standing === "cheap" && !withLevel ? "ok" : store.standingText(number);
+  return h("span", { class: `badge ${tone}` }, text);
 }
 
 /** A button that puts a design on the shortlist or takes it off; nothing for those who may not. */

@@ -7,7 +7,7 @@ import { h, part, refill } from "../dom.js";
 import { followFinding } from "./findings.js";
 import { notify } from "./notices.js";
 
-const COLOURS = ["blue", "green", "purple", "orange"];
+const COLOURS = ["green", "blue", "purple", "orange"];
 const SET_ASIDE = "The search has set it aside.";
 
 function costTable(levels) {

@@ -8,9 +8,9 @@ const MOST_BARS = 120; // past this, a bar is the mean of several generations
 const LAYERS = [
   { label: "Exact", colour: "blue" },
   { label: "Failed", colour: "red" },
-  { label: "Pruned", colour: "yellow" },
+  { label: "Pruned", colour: "purple" },
   { label: "No result yet", colour: "sky", alpha: 0.5 },
-  { label: "Repeated", colour: "purple" },
+  { label: "Repeated", colour: "yellow" },
   { label: "Screened out", colour: "faint" },
 ];
 const LAYER_OF = { [OK]: 0, [FAILED]: 1, [PRUNED]: 2, [QUEUED]: 3, [RUNNING]: 3 };

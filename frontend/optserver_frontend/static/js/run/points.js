@@ -43,7 +43,7 @@ const LOOKS = {
   cheap: { label: "Cheaper level", colour: "green", size: 2.2, alpha: 0.5 },
   failed: { label: "Failed", colour: "red", shape: "cross", alpha: 0.8 },
   infeasible: { label: "Infeasible", colour: "muted", shape: "ring", size: 2.6, alpha: 0.7 },
-  pruned: { label: "Pruned", colour: "muted", shape: "cross" },
+  pruned: { label: "Pruned", colour: "purple", shape: "cross" },
   feasible: { label: "Evaluated", colour: "blue", alpha: 0.55 },
   outlier: { label: "Outlier", colour: "red", shape: "diamond", size: 4.5 },
   front: { label: "Front", colour: "orange", size: 4 },
@@ -115,6 +115,7 @@ export function whyEmpty(store) {
   const { status, fidelity } = store.rows;
   if (status.some((each, row) => each === OK && !fidelity[row]))
     return "Every result is excluded, or outside the bounds.";
-  if (status.includes(OK)) return `No evaluation has succeeded at ${store.run.fidelities[0]}, the fidelity that counts.`;
+  if (status.includes(OK))
+    return `No evaluation has succeeded at ${store.run.fidelities[0]}, the fidelity that counts.`;
   return store.count ? "No evaluation has succeeded." : "Nothing has been evaluated yet.";
 }

@@ -56,12 +56,12 @@ function showBest(store, counts) {
   if (!objective) showFigure("best", formatCount(counts[OK]), "a plan with no objective");
   else if (!store.front.size) showFigure("best", "–", number ? "none feasible yet" : "no result yet");
   else if (second) {
-    const remark = store.noise.isEstimated ? "by their estimates" : "none dominated";
+    const remark = store.noise.isEstimated ? "by their estimates" : "the best trade-offs";
     showFigure("best", plural(store.front.size, "design"), remark);
   } else if (store.estimate(objective, number)) {
     const [mean, std] = estimateText(store.estimate(objective, number)).split(" ± ");
-    const measured = `measured ${formatNumber(objective.values[number - 1])}`;
-    showFigure("best", [mean, h("small", {}, ` ± ${std} ${objective.unit}`)], measured);
+    const measured = `measured ${formatNumber(objective.values[number - 1], 5)}`;
+    showFigure("best", [mean, h("small", {}, ` ±\u00a0${std} ${objective.unit}`)], measured);
   } else {
     const change = changeElement(store, objective, number, "span");
     const value = [formatNumber(objective.values[number - 1], 5), h("small", {}, ` ${objective.unit}`)];

@@ -74,7 +74,8 @@ function headings(store) {
           : store.rows.feasible[row] && !store.rows.fidelity[row]
             ? -1
             : store.rows.status[row],
-      cell: (row) => h("td", { class: "reason", title: remark(row) }, standingBadge(store, row + 1), ` ${remark(row)}`),
+      cell: (row) =>
+        h("td", { class: "reason", title: remark(row) }, standingBadge(store, row + 1, false), ` ${remark(row)}`),
     },
     ...(store.run.fidelities.length ? [level] : []),
     ...shown.flatMap((column) => [...(noisy.includes(column) ? [ofEstimate(column)] : []), ofColumn(column)]),
