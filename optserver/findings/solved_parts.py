@@ -11,7 +11,7 @@ from uuid import UUID
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import QuerySet
 
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
@@ -77,7 +77,7 @@ def solve_parts(run: Run, design: Values | None, scatter: Values, count: int, us
     name = f"Parts of {f'evaluation {twin.number}' if twin else 'a design'} of run {run.number}"
     with transaction.atomic():
         started = lifecycle.start_on(run.project, wide, entries, user, parent=run, name=name)
-        steering.add_table(started, allowed, keep_repeats=True)  # each part counts, also if two are rounded alike
+        steering.add_table(started, allowed, is_sample=True)
     return started
 
 
@@ -90,19 +90,20 @@ def _require_digits(problem: Problem, point: Floats) -> None:
 
 def list_solved_parts(run: Run) -> list[SolvedParts]:
     """The latest first."""
-    followers = Run.objects.outside_the_bin().filter(parent=run).exclude(evaluations__origin=Evaluation.Origin.EARLIER)
-    of_parts = [each for each in followers if each.problem.run.algorithm == "table" and _has_scatter(each)]
+    followers = Run.objects.outside_the_bin().filter(parent=run)
+    of_parts = [each for each in followers if each.problem.run.algorithm == "table" and _find_parts(each).exists()]
     return [_summarize(each) for each in of_parts[:MOST_LISTED]]
 
 
-def _has_scatter(run: Run) -> bool:
-    return all(v.baseline is not None for v in run.problem.variables) and any(v.scatter for v in run.problem.variables)
+def _find_parts(run: Run) -> QuerySet[Evaluation]:
+    """They come first in their run. A design that somebody adds is no part."""
+    return run.evaluations.filter(origin=Evaluation.Origin.SEARCH)
 
 
 def _summarize(run: Run) -> SolvedParts:
     problem, space, is_busy = run.problem, Space(run.problem), lifecycle.is_busy(run)
-    count = run.evaluations.filter(requested=False).aggregate(last=Max("number", default=0))["last"]
-    found = results.load(run, range(1, count + 1))  # a design that somebody adds is no part
+    count = _find_parts(run).count()
+    found = results.load(run, range(1, count + 1))
     ok, failed, feasible = (rows & ~found.excluded for rows in (found.ok, found.failed, found.feasible))
     shares: list[float | None] = [None] * 3
     if finished := int((ok | failed).sum()):

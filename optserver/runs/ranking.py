@@ -14,9 +14,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from optserver.core.arrays import Bools, Floats, Ints
-from optserver.core.history import History
 from optserver.core.noise import assess
-from optserver.core.space import Space
 from optserver.core.stopping.stall import Stall, measure_stall
 from optserver.runs import replay
 from optserver.runs.models import Evaluation, Run
@@ -85,8 +83,7 @@ def rank(run: Run, found: "Results") -> Ranking:
     with kept.lock:
         if kept.ranking:
             return kept.ranking
-        history = History(found.problem, Space(found.problem))
-        replay.add_rows(history, found)
+        history = replay.build_history(found)
         assessment = assess(history, run.has_ended)
         repeat_of = np.zeros(len(found), dtype=np.int64)
         repeat_of[assessment.repeats.rows] = history.designs[assessment.repeats.rows] + 1

@@ -69,17 +69,21 @@ def add_design(run: Run, design: Mapping[str, Any], user: User | None = None) ->
         return run.evaluations.get(number=evaluation.number)
 
 
-def add_table(run: Run, points: Floats, keep_repeats: bool = False) -> int:
-    """Queues a table's allowed designs in their order, as the plan of a run. Says how many were new to the run."""
+def add_table(run: Run, points: Floats, is_sample: bool = False) -> int:
+    """Queues a table's allowed designs in their order, as the plan of a run. Says how many were new to the run.
+
+    Each design of a sample counts, also if two are alike. Their origin tells them from designs that a user adds.
+    """
+    origin = Evaluation.Origin.SEARCH if is_sample else Evaluation.Origin.USER
     with events.locked(run.pk) as run:
         known = {
             bytes(point) for point in run.evaluations.filter(fidelity=FULL_FIDELITY).values_list("point", flat=True)
         }
         packed = list(map(pack, points))
-        new = [point for point in (packed if keep_repeats else dict.fromkeys(packed)) if point not in known]
+        new = [point for point in (packed if is_sample else dict.fromkeys(packed)) if point not in known]
         lifecycle.redefine(run, run.problem.with_settings({"budget": max(lifecycle.spent(run) + len(new), 1)}))
         if new:
-            _append(run, [Evaluation(origin=Evaluation.Origin.USER, point=point) for point in new])
+            _append(run, [Evaluation(origin=origin, point=point) for point in new])
     return len(new)
 
 

@@ -48,6 +48,8 @@ def test_solved_parts_confirm_the_share_and_a_continued_run_keeps_more(api, run)
     parts = Run.objects.get(pk=api(f"POST {path}/parts", scatter | {"count": 8}, 201)["id"])
     assert api(f"GET {path}/parts")[0]["share_feasible"] is None
     steering.add_design(parts, {"x1": 0.9, "x2": 0.9})
+    drive(parts, lambda design: {"error": "no licence"})
+    steering.retry_failures(parts)
     assert drive(parts, solve).state == "finished"
     continued = Run.objects.get(pk=api(f"POST {path}/keep-share", scatter | {"share": 0.99, "budget": 1}, 201)["id"])
     (solved,) = api(f"GET {path}/parts")

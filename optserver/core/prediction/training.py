@@ -54,7 +54,10 @@ class TrainingResults:
         solved, failed = history.ok & ~assessment.outliers, history.failed.copy()
         with np.errstate(over="ignore"):
             failed[solved] = find_placeholders(history.objectives[solved], history.excesses[solved])
-        rows = _choose_rows(history, np.flatnonzero(solved & ~failed & ~assessment.repeats.copies), assessment.front)
+        # Noise is assessed by the objectives, so a plan without any has only its word for it.
+        is_noisy = assessment.is_noisy if problem.objectives else assessment.is_erratic
+        is_learned = solved & ~failed & (is_noisy | ~assessment.repeats.copies)
+        rows = _choose_rows(history, np.flatnonzero(is_learned), assessment.front)
         values: dict[str, Floats] = defaultdict(lambda: np.full(len(rows), np.nan))
         listed: dict[str, dict[int, list[float]]] = defaultdict(dict)
         for place, (point, outputs) in enumerate(zip(history.points[rows], read_outputs(rows), strict=True)):
@@ -81,7 +84,7 @@ class TrainingResults:
             failed_rows,
             points[failed_rows],
             float(failure_rate),
-            assessment.is_noisy,
+            is_noisy,
         )
 
     @cached_property

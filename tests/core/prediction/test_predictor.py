@@ -160,6 +160,16 @@ def test_the_best_design_keeps_out_of_the_region_where_the_solver_fails():
     assert find_best_design(result.explore().predictor, np.array([2.5, 2.5]), []) == pytest.approx([1.6, 1], abs=0.15)
 
 
+def test_a_noisy_plan_without_an_objective_learns_from_repeats_and_does_not_take_one_result_for_the_truth():
+    optimizer, rng = Optimizer(Problem.from_dict({"variables": [X, Y]}), "lhs", noisy=True), np.random.default_rng(0)
+    for x, y in rng.uniform(1, 3, (30, 2)):
+        optimizer.tell({"x": x, "y": y}, {"f": x + y + 0.2 * rng.standard_normal()})
+    for value in (4.5, 3.5):
+        optimizer.tell(design := {"x": 2, "y": 2}, {"f": value})
+    assert optimizer.explore().tolerances(design, {"x": 0.1}).outputs["f"].mean == pytest.approx(4, abs=0.1)
+    assert optimizer.predict(design)["f"].std < 0.15
+
+
 def test_predictions_wait_for_results_and_follow_new_ones():
     optimizer = Optimizer(Problem.from_dict({"variables": [X], "objectives": [{"name": "f"}]}))
     with pytest.raises(InputError, match="at least 2 results"):
