@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from optserver.runs.models import Attempt, Run, Worker
-from optserver_worker.job import BatchNote
+from optserver_worker.job import SUSPENDED, BatchNote
 
 LEASES_OF_GRACE = 10  # time enough to restart the machine that a worker runs on
 SHOWN_REASONS = 3
@@ -33,11 +33,13 @@ def find_grace_start() -> datetime:
 
 
 def store_notes(worker: Worker, notes: Mapping[UUID, BatchNote]) -> None:
+    """An attempt starts when its job leaves the queue, so that the wait does not pass for the solver's time."""
     unreported = (Attempt.State.LEASED, Attempt.State.EXPIRED, Attempt.State.RELEASED)
     own = Attempt.objects.filter(worker=worker, pk__in=notes, state__in=unreported).order_by()
     for lease, job, wait in own.values_list("pk", "batch_job", "batch_wait"):
         if (new := (notes[lease].job or job, notes[lease].wait)) != (job, wait):
-            own.filter(pk=lease).update(batch_job=new[0], batch_wait=new[1])
+            start = {"started_at": timezone.now()} if wait not in ("", SUSPENDED) and not new[1] else {}
+            own.filter(pk=lease).update(batch_job=new[0], batch_wait=new[1], **start)
 
 
 def explain(wait: str) -> str:

@@ -106,7 +106,9 @@ def _count_success(solve: Solve, attempt: Attempt, verdict: Verdict, outputs: di
 
 def _count_failure(solve: Solve, attempt: Attempt, outputs: dict | None) -> None:
     solver = solve.run.problem.solver
-    if solver and solve.failures < solver.retries:
+    if solve.is_leased():  # its worker had been cut off, which may be why it failed, so the other attempt decides
+        leases.requeue(solve)
+    elif solver and solve.failures < solver.retries:
         deferrals.delay_retry(solve)
         leases.requeue(solve, failures=solve.failures + 1)
     else:

@@ -79,3 +79,11 @@ def test_a_share_link_reads_only_the_common_reasons_for_a_wait(run, team):
     submit(FakeSlots(team), "ReqNodeNotAvail, UnavailableNodes:cfd7")
     assert eligibility.remark(run, 1).endswith("queue: ReqNodeNotAvail, UnavailableNodes:cfd7.")
     assert eligibility.remark(run, 1, public=True) == "Its job waits in the cluster's queue."
+
+
+def test_an_attempt_starts_when_its_job_leaves_the_queue(run, team):
+    lease, starts = submit(slots := FakeSlots(team), "Priority"), []
+    for wait in ("Resources", "", "suspended", ""):
+        beat(slots, leases=[lease], notes={lease: BatchNote(job="7", wait=wait)})
+        starts.append(Attempt.objects.get().started_at)
+    assert starts[0] < starts[1] == starts[3]

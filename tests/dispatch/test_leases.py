@@ -58,6 +58,19 @@ def test_a_silent_worker_s_design_is_queued_again_and_the_first_result_wins(star
     assert drive(run).evaluations.count() == 20
 
 
+def test_a_failure_of_a_worker_that_was_cut_off_does_not_end_the_solve_that_replaced_it(start, team):
+    run, cut_off, other = start(), FakeSlots(team), FakeSlots(team)
+    for slots in (cut_off, other):
+        slots.report(*slots.claim(1), {"f": 1})
+    (lost,) = cut_off.claim(1)
+    fall_silent()
+    (again,) = other.claim(1)
+    cut_off.report(lost, reason="exit status 1: the licence server does not answer")
+    assert beat(other, again) == []
+    other.report(again, {"f": 2})
+    assert run.evaluations.get(number=lost.number).outputs == {"f": 2}
+
+
 def test_heartbeats_hold_a_lease_and_bring_back_one_that_expired(start, team):
     run, slots = start(), FakeSlots(team)
     (job,) = slots.claim(1)

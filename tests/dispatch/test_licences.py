@@ -1,5 +1,7 @@
 """Licence seats, which all of a team's runs share."""
 
+import uuid
+
 import pytest
 
 from optserver.coordinator.loop import Coordinator
@@ -7,6 +9,8 @@ from optserver.core.errors import InputError
 from optserver.core.solver import Solver
 from optserver.dispatch import eligibility
 from optserver.runs import licences, lifecycle
+from optserver_worker.job import BatchNote
+from tests.dispatch.test_batch_jobs import fall_silent
 from tests.dispatch.test_leases import beat
 from tests.making import FakeSlots
 
@@ -40,6 +44,41 @@ def test_a_cancelled_solver_holds_its_seat_until_its_worker_has_ended_it(make_pr
     assert slots.claim() == []
 
     beat(slots)
+    assert len(slots.claim()) == 1
+
+
+@pytest.mark.parametrize(
+    ("limit", "batch_job", "is_own", "minutes_held"),
+    [
+        ({"timeout": 3600}, "", False, 60),
+        ({"resources": {"time": "1h"}, "timeout": 7200}, "7", True, 60),
+        ({"timeout": 3600}, "", True, 0),
+        ({}, "", False, 0),
+    ],
+)
+def test_a_silent_worker_s_seat_is_kept_while_its_solver_may_run(
+    make_project, team, limit, batch_job, is_own, minutes_held
+):
+    licences.set_seats(team, "ansys", 1, None)
+    silent, other = FakeSlots(None if is_own else team), FakeSlots(team)
+    run = lifecycle.start(make_project(solver={"command": "solve", "licences": {"ansys": 1}} | limit), None)
+    Coordinator(only={run.pk}).tick()
+    (job,) = silent.claim()
+    beat(silent, job, notes={job.lease: BatchNote(job=batch_job)})
+    fall_silent(minutes_held)
+    assert other.claim() == []
+    assert ("gone silent" in eligibility.remark(run, 8)) == bool(minutes_held)
+    fall_silent(minutes_held + 2)
+    assert len(other.claim()) == 1
+
+
+def test_a_worker_that_is_started_again_frees_the_seats_of_the_one_before(make_project, team):
+    licences.set_seats(team, "ansys", 1, None)
+    run = lifecycle.start(make_project(solver={"command": "solve", "licences": {"ansys": 1}, "timeout": 3600}), None)
+    Coordinator(only={run.pk}).tick()
+    (slots := FakeSlots(team)).claim()
+    fall_silent(2)
+    slots.info = slots.info.model_copy(update={"id": uuid.uuid4()})
     assert len(slots.claim()) == 1
 
 
