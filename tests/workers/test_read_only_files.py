@@ -1,4 +1,5 @@
 import contextlib
+import os
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from optserver_worker import evaluate
 from optserver_worker.errors import Interrupted, Trouble
 from optserver_worker.evaluate import Slot, Task
 from optserver_worker.file_cache import FileCache
@@ -127,3 +129,19 @@ def test_a_file_that_cannot_fit_is_not_begun(node, monkeypatch):
     node.workspace.make_room(since=0)
     with pytest.raises(Trouble, match="disk is full"):
         node.slots[0].evaluate(Task(large, fetch))
+
+
+def test_a_solve_that_takes_weeks_keeps_its_file_in_the_cache(node, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluate, "NOTE_USE_SECONDS", 0)
+    cache, started, ended = node.workspace.root / "files", tmp_path / "started", tmp_path / "ended"
+    with ThreadPoolExecutor() as threads:
+        solve = threads.submit(node.solve, f"touch {started}; until [ -e {ended} ]; do sleep 0.01; done; {REPORT}")
+        try:
+            wait_for(started.exists)
+            (record,) = cache.glob("*/record")
+            os.utime(record.parent, (0, 0))
+            wait_for(lambda: record.parent.stat().st_mtime > 0, 10)
+            FileCache(cache)
+        finally:
+            ended.touch()
+    assert solve.result().outputs == {"f": 1234}

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from optserver_worker.backends import Unfinished
+from optserver_worker.backends.slurm import commands
 from optserver_worker.backends.slurm.commands import QueueEntry, check_options, list_options
 from optserver_worker.backends.slurm.endings import judge_end
 from optserver_worker.backends.slurm.job_folder import STARTED, JobFolder, Order
@@ -36,6 +37,12 @@ def test_an_option_that_would_hide_a_job_from_its_worker_is_refused(option):
         check_options([option])
 
 
+def test_a_variable_that_would_hide_a_job_from_its_worker_is_refused(monkeypatch):
+    monkeypatch.setenv("SBATCH_CLUSTERS", "other")
+    with pytest.raises(LaunchError, match="SBATCH_CLUSTERS"):
+        check_options([])
+
+
 @pytest.mark.parametrize(
     ("cause", "words"),
     [("DUE TO TIME LIMIT ", "out of time"), ("DUE TO PREEMPTION ", "preempted"), ("", "cancelled in Slurm")],
@@ -60,3 +67,25 @@ def test_a_failure_on_a_failed_node_and_a_result_from_a_time_of_grace_are_given_
 def test_a_job_that_cannot_reach_the_worker_s_folder_is_tried_later_and_says_so(folder):
     outcome, _ = judge_end(folder, QueueEntry("1", "FAILED", folder.path))
     assert (outcome.try_later, "every node must reach" in outcome.reason) == (True, True)
+
+
+def test_a_job_that_never_shows_in_the_queue_is_not_replaced_at_once(folder):
+    assert judge_end(folder, None)[0].try_later
+
+
+@pytest.mark.parametrize(
+    ("state", "is_free"), [("down*", True), ("idle*", True), ("draining", False), ("idle~", False)]
+)
+def test_a_failure_beside_a_node_that_died_unnoticed_is_given_back(folder, monkeypatch, state, is_free):
+    monkeypatch.setattr(commands, "_call", lambda *command: f"mixed\n{state}\n")
+    folder.mark(STARTED)
+    folder.write_report(report := Report(lease=folder.lease, reason="exit status 1"))
+    outcome, _ = judge_end(folder, QueueEntry("1", "COMPLETED", folder.path, nodes="node[1-2]"))
+    assert outcome == (Unfinished(folder.lease) if is_free else report)
+
+
+@pytest.mark.parametrize("said", [{"outputs": {"f": -1}}, {"reason": "exit status 143"}])
+def test_what_a_solver_said_in_a_time_of_grace_is_not_believed_once_slurm_has_forgotten_the_job(folder, said):
+    folder.mark(STARTED)
+    folder.write_report(Report(lease=folder.lease, log=ENDED_AT.format("").replace("JOB 12", "STEP 12.0"), **said))
+    assert judge_end(folder, None)[0] == Unfinished(folder.lease)

@@ -35,19 +35,19 @@ from optserver_worker.reading.outputs import read_outputs
 from optserver_worker.reading.progress import ProgressReader
 from optserver_worker.sample import WrittenFiles
 from optserver_worker.signals import was_signalled, was_stopped
-from optserver_worker.workspace import Workspace
+from optserver_worker.workspace import NO_ROOM, Workspace
 
 REASON_LENGTH = 300
 # A scheduler that ends a job signals solver and worker alike. Such a death waits this long for the worker's own signal.
 SHUTDOWN_SECONDS = 0.5
 SIGNAL_SECONDS, SIGNAL_SHARE = 0.2, 0.2  # a success waits too, but for no more than this share of its own time
 SHUTDOWN_SIGNALS = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1)
+NOTE_USE_SECONDS = 3600.0
 SHORTEST_TIMEOUT = 1e-3  # for a step whose time is up, since 0 means that there is none
 OVERWRITTEN = (
     "the solver overwrote {}, which came with the project's files. Delete old outputs from the project: "
     "where a solve fails to write one, the old one would pass for its result"
 )
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 LAST_WORDS = 1000  # characters of output in which a lack of room explains a failure; an earlier one was only a warning
 
 
@@ -90,26 +90,16 @@ class Slot:
         self._folder = workspace.slot_folder()
         self._process: SolverProcess | None = None
         self._read_only: dict[str, ReadOnlyFile] = {}  # of the last evaluation
+        self._use_noted_at = time.monotonic()
 
     def evaluate(self, task: Task) -> Report:
         """Raises `Interrupted` after a cancel, and `Trouble` if this machine is at fault."""
-        try:
+        with self._workspace.taking_blame(since=task.started_at):
             try:
-                outputs = self._solve(task)
-                self._refuse_cut_short(task)
-                return _report(task, outputs=outputs)
-            except TryLater as cause:
-                return _report(task, reason=str(cause)).model_copy(update={"try_later": True})
-            except SolverFailure as failure:
-                self._handle_failure(task, str(failure))
-                return _report(task, reason=str(failure))
-        except OSError as error:
-            self.close()
-            if error.errno not in NO_ROOM:
-                raise Trouble(str(error)) from error
-            if self._workspace.make_room(since=task.started_at):
-                raise Interrupted from error  # it is given back, and nothing keeps this worker from trying again
-            raise Trouble(f"{DISK_FULL} ({self._workspace.root})") from error
+                return self._solve_and_report(task)
+            except OSError:
+                self.close()
+                raise
 
     def tidy(self) -> None:
         """Not part of `evaluate`, so that a result is safe before a large folder is deleted."""
@@ -120,6 +110,17 @@ class Slot:
         if self._process:
             self._process.close(output)
         self._process = self.process_key = None
+
+    def _solve_and_report(self, task: Task) -> Report:
+        try:
+            outputs = self._solve(task)
+            self._refuse_cut_short(task)
+            return _report(task, outputs=outputs)
+        except TryLater as cause:
+            return _report(task, reason=str(cause)).model_copy(update={"try_later": True})
+        except SolverFailure as failure:
+            self._handle_failure(task, str(failure))
+            return _report(task, reason=str(failure))
 
     def _solve(self, task: Task) -> dict[str, Any]:
         job = task.job
@@ -199,6 +200,7 @@ class Slot:
         def watch() -> None:
             task.met_full_disk = task.met_full_disk or self._workspace.is_full()
             _check_printed(task.output)
+            self._note_use()
             if task.progress_reader:
                 task.progress_reader.read_if_due()
 
@@ -223,6 +225,13 @@ class Slot:
             raise TryLater(task.output.retry_line() or _explain_exit(task))
         _check_printed(task.output)
         return reply
+
+    def _note_use(self) -> None:
+        """Or a solve that takes days would lose its mesh, once another file needs the room."""
+        if time.monotonic() > self._use_noted_at + NOTE_USE_SECONDS:
+            self._use_noted_at = time.monotonic()
+            for file in self._read_only.values():
+                file.note_use()
 
     def _warm_process(self, job: Job) -> SolverProcess:
         if self._process is None or not self._process.alive or self.process_key != process_key(job):

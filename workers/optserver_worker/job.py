@@ -18,6 +18,7 @@ SAMPLE_BYTES = 16 * 1024 * 1024  # of one file that is kept as a sample
 PRINTED_FILES = ("standard-output.txt", "standard-error.txt")  # in a sample
 FULL_BYTES = 4 * 1024 * 1024  # with less room than this, a disk counts as full
 DISK_FULL = "the disk is full"  # how a worker's trouble begins in that case
+SUSPENDED = "suspended"  # the wait of a batch job that has already started
 EMPTY_FOLDER = ".empty-folder"  # a snapshot lists only files, so one of this name stands for its folder
 LONGEST_WAIT = 25.0  # seconds that a claim may be held open; proxies commonly allow 30
 DIGEST_PATTERN = r"^[0-9a-f]{64}$"  # SHA-256

@@ -79,6 +79,8 @@ class Outbox:
         """After an error, reports go singly and in turn, so that one which the server chokes on holds up no other."""
         with self._changed:
             batch = self._next_batch()
+        if not batch:  # a claim has taken them over since the last try
+            return
         try:
             self._send(batch)
         except Unreachable:

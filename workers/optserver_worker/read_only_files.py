@@ -59,6 +59,11 @@ class ReadOnlyFile:
         record = _read_record(folder)
         return copy if record and (copy := cls(folder, entry, record.version)).is_intact() else None
 
+    def note_use(self) -> None:
+        """The cache drops files by the time of their last use."""
+        with contextlib.suppress(FileNotFoundError):
+            os.utime(self.folder)
+
     def is_intact(self) -> bool:
         """Whether it has had the right content all the time since it was given out."""
         try:

@@ -50,7 +50,8 @@ class WorkerLoop:
         while self._deadlines.takes_work():
             with self._changed:
                 self._awaits_slot = True
-                self._changed.wait_for(lambda: len(self._running) < self._info.slots)
+                # A worker that has attached to more jobs than it has slots has reports before it has a free slot.
+                self._changed.wait_for(lambda: self._to_report or len(self._running) < self._info.slots)
                 self._awaits_slot = False
                 reports, self._to_report = self._to_report, []
             if reports:

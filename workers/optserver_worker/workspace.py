@@ -1,6 +1,7 @@
 """A worker's folders: the cache of project files, a working folder for each slot, and recent failures."""
 
 import contextlib
+import errno
 import math
 import os
 import shutil
@@ -8,20 +9,22 @@ import socket
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
 
-from optserver_worker.errors import SolverFailure
+from optserver_worker.errors import Interrupted, SolverFailure, Trouble
 from optserver_worker.file_cache import Fetch, FileCache
 from optserver_worker.folders import count_bytes, empty, list_entries, remove
-from optserver_worker.job import EMPTY_FOLDER, FULL_BYTES, Job
+from optserver_worker.job import DISK_FULL, EMPTY_FOLDER, FULL_BYTES, Job
 from optserver_worker.protocols import is_protocol_file, templates
 from optserver_worker.read_only_files import ReadOnlyFile
 
 CACHE = "files"
 FAILURES_KEPT = 20
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Workspace:
@@ -98,6 +101,18 @@ class Workspace:
 
     def is_full(self) -> bool:
         return shutil.disk_usage(self.root).free < FULL_BYTES
+
+    @contextlib.contextmanager
+    def taking_blame(self, since: float) -> Iterator[None]:
+        """An error of this machine is no failure of the design, whose job began at that monotonic time."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise Trouble(str(error)) from error
+            if self.make_room(since):
+                raise Interrupted from error  # it is given back, and nothing keeps this worker from trying again
+            raise Trouble(f"{DISK_FULL} ({self.root})") from error
 
     def make_room(self, since: float) -> bool:
         """Deletes the folders of failures. Returns whether any have been deleted for room since that monotonic time."""

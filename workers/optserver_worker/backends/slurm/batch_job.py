@@ -29,7 +29,13 @@ def main(folder: JobFolder) -> bool:
         try:
             workspace = stack.enter_context(contextlib.closing(Workspace(folder.path.parent.parent)))
             slot = stack.enter_context(contextlib.closing(Slot(workspace, SlotPlace(order.slot, is_batch_job=True))))
-            folder.write_report(slot.evaluate(task))
+            report = slot.evaluate(task)
+            try:
+                folder.write_report(report)
+            except OSError:  # the solver's own files may have filled the disk
+                slot.tidy()
+                workspace.make_room(since=task.started_at)
+                folder.write_report(report)
             return True
         except Interrupted:
             pass

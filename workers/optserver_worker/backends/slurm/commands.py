@@ -1,4 +1,4 @@
-"""sbatch, squeue and scancel. Accounting is never asked, since many sites have it off or slow."""
+"""sbatch, squeue, scancel and sinfo. Accounting is never asked, since many sites have it off or slow."""
 
 import math
 import os
@@ -17,8 +17,8 @@ from optserver_worker.process.environment import ALLOCATION, MPI_JOB, SECRETS, w
 
 OUTPUT = "slurm.out"  # in a job's folder
 ANSWER_SECONDS = 120
-FILTERS = ("SQUEUE_", "SCANCEL_")  # a user's defaults would hide jobs
-COLUMNS = ("JobID", "State", "PreemptTime", "Reason", "WorkDir")
+FILTERS = ("SQUEUE_", "SCANCEL_", "SINFO_")  # a user's defaults would hide jobs
+COLUMNS = ("JobID", "State", "PreemptTime", "Reason", "NodeList", "WorkDir")
 SEPARATOR = "\x1f"
 ENDED = (
     "BOOT_FAIL",
@@ -32,8 +32,16 @@ ENDED = (
     "TIMEOUT",
 )
 UNFIT_OPTIONS = {
-    ("--clusters", "--cluster", "-M"): "set SLURM_CLUSTERS instead, which squeue and scancel follow too",
-    ("--array", "-a", "--wait", "-W", "--test-only"): "each evaluation is one plain job",
+    ("--clusters", "--cluster", "-M", "SBATCH_CLUSTERS"): "set SLURM_CLUSTERS instead, which squeue follows too",
+    (
+        "--array",
+        "-a",
+        "--wait",
+        "-W",
+        "--test-only",
+        "SBATCH_ARRAY_INX",
+        "SBATCH_WAIT",
+    ): "each evaluation is one plain job",
 }
 
 
@@ -48,6 +56,7 @@ class QueueEntry:
     folder: Path
     preempted_at: float = math.inf  # when its time of grace began
     reason: str = ""  # for which it waits
+    nodes: str = ""  # such as cfd[3-4,9]
 
     @property
     def has_ended(self) -> bool:
@@ -57,8 +66,9 @@ class QueueEntry:
 def submit(job: Job, folder: Path, site_options: Sequence[str]) -> str:
     """Returns the job's id."""
     program = [sys.executable, "-P", "-m", "optserver_worker.backends.slurm.batch_job", str(folder)]
+    output = str(folder / OUTPUT).replace("%", "%%")  # Slurm fills in a %j anywhere in the path
     # A job that Slurm queued again would run beside the one that replaces it.
-    own = ["--parsable", "--no-requeue", f"--chdir={folder}", f"--output={OUTPUT}", f"--error={OUTPUT}"]
+    own = ["--parsable", "--no-requeue", f"--chdir={folder}", f"--output={output}", f"--error={output}"]
     options = [f"--job-name=optserver-{job.number}", *site_options, *list_options(job.solver.resources), *own]
     printed = _call("sbatch", *options, f"--wrap=exec {shlex.join(program)}")
     if not (job_id := printed.strip().rpartition("\n")[2].partition(";")[0]).isdecimal():
@@ -85,9 +95,20 @@ def read_queue() -> list[QueueEntry]:
     printed = _call("squeue", "--me", "--all", "--states=all", "--noheader", f"--Format={columns}")
     rows = (row for line in printed.split("\n") if len(row := line.split(SEPARATOR)) > len(COLUMNS))
     return [
-        QueueEntry(job_id, state, Path(folder), int(preempted_at) if preempted_at.isdecimal() else math.inf, reason)
-        for job_id, state, preempted_at, reason, folder, *_ in rows
+        QueueEntry(job_id, state, Path(folder), int(preempted) if preempted.isdecimal() else math.inf, reason, nodes)
+        for job_id, state, preempted, reason, nodes, folder, *_ in rows
     ]
+
+
+def has_dead_node(entry: QueueEntry) -> bool:
+    """Of a job that has ended. One that ended before Slurm noticed the death counts as completed in the queue."""
+    if not any(mark in entry.nodes for mark in ",["):  # a job's only node was alive, if it wrote anything
+        return False
+    try:
+        states = _call("sinfo", "--all", "--Node", "--noheader", "--format=%T", f"--nodes={entry.nodes}").split()
+    except SlurmError:  # a site may hide its nodes
+        return False
+    return any(state.startswith("down") or state.endswith("*") for state in states)  # a star: it does not answer
 
 
 def cancel(job_ids: Iterable[str]) -> None:
@@ -97,6 +118,9 @@ def cancel(job_ids: Iterable[str]) -> None:
 def check_options(site_options: Sequence[str]) -> None:
     if missing := [name for name in ("sbatch", "squeue", "scancel") if not shutil.which(name)]:
         raise LaunchError(f"the slurm back end needs {missing[0]}: start it on a machine that can submit jobs")
+    for names, advice in UNFIT_OPTIONS.items():
+        if variable := next((name for name in names if name in os.environ), None):
+            raise LaunchError(f"the slurm back end cannot work with {variable} set: {advice}")
     for option in site_options:
         name = option.partition("=")[0] if option.startswith("--") else option[:2]
         if not option.startswith("-") or not name.strip("-") or " " in name:

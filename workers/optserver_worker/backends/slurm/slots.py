@@ -1,6 +1,6 @@
 """Slots that are batch jobs. One thread submits them, and another watches them all with one query.
 
-No lease is submitted twice. If it is unknown whether sbatch took one, the queue is searched for the job's folder.
+No lease is submitted twice. A job is known in the queue by its folder: its id may be unknown, or another job's by now.
 """
 
 import contextlib
@@ -28,7 +28,7 @@ from optserver_worker.backends.slurm.job_folder import (
 )
 from optserver_worker.backends.slurm.watched_job import WatchedJob, find_earlier_jobs, lock_folder
 from optserver_worker.errors import Interrupted, Trouble
-from optserver_worker.job import BatchNote, Job, Report
+from optserver_worker.job import SUSPENDED, BatchNote, Job, Report
 from optserver_worker.progress import SolverProgress
 from optserver_worker.workspace import Workspace
 
@@ -132,12 +132,13 @@ class SlurmSlots:
             return owner.fetch(job.lease, digest, offset)
 
         try:
-            self._workspace.fetch_files(job, fetch)
-            if watched.is_cancelled or self._closing.is_set():
-                raise Interrupted
-            watched.folder.create(Order(job=job, slot=watched.slot))
+            with self._workspace.taking_blame(since=time.monotonic()):
+                self._workspace.fetch_files(job, fetch)
+                if watched.is_cancelled or self._closing.is_set():
+                    raise Interrupted
+                watched.folder.create(Order(job=job, slot=watched.slot))
         except Exception as error:  # a job that never finished would hold its lease for ever
-            if not isinstance(error, Interrupted | Trouble | OSError):
+            if not isinstance(error, Interrupted | Trouble):
                 log.exception("The worker failed to submit an evaluation.")
             self._finish(watched, Unfinished(job.lease, str(error)), owner, "it was not submitted")
             return
@@ -174,14 +175,16 @@ class SlurmSlots:
             queue = commands.read_queue()
         finally:
             self._asked_at = time.monotonic()
-        by_id, by_folder = {entry.id: entry for entry in queue}, {entry.folder: entry for entry in queue}
+        by_folder = {entry.folder: entry for entry in queue}
         for job in submitted:
-            self._follow(job, by_id.get(job.id) if job.id else by_folder.get(job.folder.path), asked_at, owner)
+            self._follow(job, by_folder.get(job.folder.path), asked_at, owner)
         # A job whose submission took effect after it was given up would find no order, but would wait its turn first.
         known = {job.folder.path for job in self._list_open()}
         waiting = (entry for entry in queue if entry.folder.parent == self._root and entry.state == "PENDING")
         unwanted = [entry.id for entry in waiting if entry.folder not in known]
-        if unwanted := unwanted + [job.id for job in self._list_open() if job.is_cancelled and job.id]:
+        others = {entry.id for entry in queue if entry.folder not in known}
+        cancelled = [job.id for job in self._list_open() if job.is_cancelled and job.id and job.id not in others]
+        if unwanted := unwanted + cancelled:
             commands.cancel(unwanted)
 
     def _follow(self, job: WatchedJob, entry: QueueEntry | None, asked_at: float, owner: Owner) -> None:
@@ -196,8 +199,10 @@ class SlurmSlots:
             self._finish(job, job.folder.read_report(), owner)
             return
         if entry and not entry.has_ended:
-            job.wait = {"PENDING": entry.reason, "SUSPENDED": "suspended"}.get(entry.state, "")
-            job.wait = "not yet scheduled" if job.wait == "None" else job.wait
+            if entry.state == "PENDING" and STARTED not in names:
+                job.wait = "not yet scheduled" if entry.reason == "None" else entry.reason
+            else:
+                job.wait = SUSPENDED if entry.state == "SUSPENDED" else ""
             if job.is_cancelled or entry.state == "COMPLETING" or ENDED in names:
                 self._pause = min(self._pause, 2 * SHORTEST_PAUSE)
             return

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from optserver_worker.backends.slurm.job_folder import JOB_ID, JobFolder, LiveStatus, list_job_folders
+from optserver_worker.backends.slurm.job_folder import JOB_ID, STARTED, JobFolder, LiveStatus, list_job_folders
 from optserver_worker.errors import LaunchError
 from optserver_worker.folders import remove
 
@@ -49,7 +49,8 @@ def find_earlier_jobs(root: Path) -> list[WatchedJob]:
     jobs = []
     for folder in list_job_folders(root.parent):
         order, job_id = folder.read_order(), folder.read_text(JOB_ID)
-        jobs.append(WatchedJob(folder, order.job.number, order.slot, time.monotonic(), job_id, "being looked for"))
+        wait = "" if STARTED in folder.list_names() else "being looked for"
+        jobs.append(WatchedJob(folder, order.job.number, order.slot, time.monotonic(), job_id, wait))
     for leftover in set(root.iterdir()) - {job.folder.path for job in jobs}:
         remove(leftover)
     return jobs
