@@ -6,10 +6,10 @@ A message holds a name, a state and a link. It never quotes a run's `message`, w
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
-from optserver.runs.models import Evaluation, Notification, Occasion, Run, Subscription
+from optserver.runs.models import Evaluation, Notification, Occasion, Run, Study, Subscription
 from optserver.storage import wakeups
 
-ENDINGS = {Run.State.FINISHED: "has finished", Run.State.CANCELLED: "was cancelled"}
+ENDINGS: dict[str, str] = {Run.State.FINISHED: "has finished", Run.State.CANCELLED: "was cancelled"}
 
 
 def find_subscriptions(run: Run, occasion: Occasion) -> QuerySet[Subscription]:
@@ -20,10 +20,20 @@ def tell_of_ending(run: Run) -> None:
     """Call it inside `events.locked`, when a run has come to its state. A study ends with its last run."""
     if run.state == Run.State.FAILED:
         tell_of_failure(run, "has failed")
-    elif run.state in ENDINGS:
-        is_open = Q(state__in=(Run.State.RUNNING, Run.State.PAUSED)) | Q(waiting=True)
-        if not run.study_id or not Run.objects.filter(is_open, study=run.study_id, deleted_at=None).exists():
-            tell(run, Occasion.ENDS, ENDINGS[Run.State(run.state)])
+    if run.has_ended and (ending := ENDINGS.get(_find_study_ending(run) if run.study_id else run.state)):
+        tell(run, Occasion.ENDS, ending)
+
+
+def _find_study_ending(run: Run) -> str:
+    """Nothing while a run of it is open, or if all have failed."""
+    if not find_subscriptions(run, Occasion.ENDS).exists():
+        return ""
+    Study.objects.select_for_update(no_key=True).filter(pk=run.scope).exists()  # its last two runs may end at once
+    runs = Run.objects.filter(Q(deleted_at=None) | Q(pk=run.pk), study=run.study_id)
+    states = {Run.State.RUNNING if waiting else state for state, waiting in runs.values_list("state", "waiting")}
+    if states & {Run.State.RUNNING, Run.State.PAUSED}:
+        return ""
+    return next((state for state in (Run.State.CANCELLED, Run.State.FINISHED) if state in states), "")
 
 
 def tell_of_failure(run: Run, state: str) -> None:

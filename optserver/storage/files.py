@@ -25,8 +25,8 @@ def path_of(digest: str) -> Path:
 
 def store(chunks: Iterable[bytes], executable: bool = False, most_bytes: int = limits.READ_ONLY_BYTES) -> FileEntry:
     """Writes a file durably."""
-    folder = settings.DATA_FOLDER / "files"
-    folder.mkdir(exist_ok=True)
+    folder = settings.DATA_FOLDER / "files" / "drafts"  # where `unused_files` frees what a killed process has left
+    folder.mkdir(parents=True, exist_ok=True)
     hashed, size = hashlib.sha256(), 0
     with tempfile.NamedTemporaryFile(dir=folder) as draft:
         for chunk in chunks:

@@ -73,6 +73,17 @@ def test_a_file_that_an_upload_or_a_backup_is_about_to_use_stays(db):
     assert list(map(exists, (again, new, unused))) == [True, True, False]
 
 
+def test_what_a_killed_upload_has_left_is_freed(db, tmp_path):
+    def chunks():
+        (draft,) = (path for path in tmp_path.glob("files/**/*") if path.is_file())
+        (left := draft.with_name("left")).write_text("half")
+        os.utime(left, (0, 0))
+        yield b"whole"
+
+    entry = files.store(chunks())
+    assert (unused_files.free(), exists(entry)) == (4, True)
+
+
 def test_emptying_the_bin_asks_first_and_takes_only_what_it_listed(client, team, owner, make_project):
     client.force_login(owner)
     project = make_project()

@@ -92,3 +92,11 @@ def test_no_other_teams_destination_can_be_chosen_or_kept_through_a_move(project
     assert subscriptions.list_choices(project) == {}
     with pytest.raises(InputError, match="the team has no destination"):
         subscriptions.choose(project, {chat.pk: ["ends"]}, "", owner)
+
+
+def test_a_study_whose_last_run_fails_has_ended_all_the_same(project, owner):
+    study = studies.start(project, owner, studies.StudySettings(seeds=2))
+    first, last = studies.runs_of(study)
+    lifecycle.stop(first)
+    lifecycle.end(last, last.State.FAILED, "No evaluation succeeded.")
+    assert list_titles() == [f"{study.title} has a run that has failed", f"{study.title} has finished"]
