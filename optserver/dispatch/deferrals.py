@@ -5,6 +5,7 @@ What changes a run is called inside `events.locked`.
 
 from datetime import timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
 from optserver.core.gate import Verdict
@@ -25,7 +26,8 @@ def defer(solve: Solve, attempt: Attempt) -> None:
     if run.deferred_since is None:
         run.deferred_since = now
         run.save(update_fields=["deferred_since"])
-    at_work = Attempt.objects.filter(evaluation__run=run, state=Attempt.State.LEASED, started_at__lt=now - LONGEST_WAIT)
+    may_succeed = Q(started_at__lt=now - LONGEST_WAIT) | ~Q(batch_job="")  # a batch job may only just have had its turn
+    at_work = Attempt.objects.filter(may_succeed, evaluation__run=run, state=Attempt.State.LEASED)
     is_hopeless = now - run.deferred_since >= PATIENCE and not at_work.exists()
     if is_hopeless and run.has_ended:  # it is a request, and there is no run to pause
         solve.settle(Verdict(reason=f"it could not start for an hour: {attempt.reason}"), None, None)

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from optserver.coordinator.loop import Coordinator
 from optserver.runs import guests, lifecycle
-from optserver.runs.models import Run
+from optserver.runs.models import Attempt, Run
 from tests.making import FakeSlots, drive
 
 DENIED = {"reason": "license denied", "try_later": True}
@@ -46,6 +46,17 @@ def test_after_an_hour_of_try_later_the_run_pauses_says_why_and_can_go_on(run, t
 
     lifecycle.resume(run)
     slots.report(*slots.claim(), **DENIED)
+    run.refresh_from_db()
+    assert run.state == "running"
+
+
+def test_a_run_does_not_pause_over_refused_jobs_while_slurm_has_one_of_its_own(make_project, team):
+    run, slots = lifecycle.start(make_project(solver={"command": "solve"}), None), FakeSlots(team)
+    Coordinator(only={run.pk}).tick()
+    taken, refused = slots.claim(2)
+    Attempt.objects.filter(pk=taken.lease).update(batch_job="7")
+    Run.objects.update(deferred_since=timezone.now() - timedelta(hours=2))
+    slots.report(refused, reason="Slurm did not take the job", try_later=True)
     run.refresh_from_db()
     assert run.state == "running"
 

@@ -65,6 +65,8 @@ def test_a_silent_worker_s_seat_is_kept_while_its_solver_may_run(
     Coordinator(only={run.pk}).tick()
     (job,) = silent.claim()
     beat(silent, job, notes={job.lease: BatchNote(job=batch_job)})
+    if batch_job:
+        silent.token.delete()  # as when `optserver run` ends
     fall_silent(minutes_held)
     assert other.claim() == []
     assert ("gone silent" in eligibility.remark(run, 8)) == bool(minutes_held)

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from optserver.client import Client
+from optserver.core.errors import InputError
 from optserver.notifications import apprise_call, delivery, destinations, subscriptions
 from optserver.runs import lifecycle
 from optserver.runs.models import Destination, Notification
@@ -109,3 +110,13 @@ def test_a_server_mails_the_end_of_a_run_while_a_webhook_hangs(server, tmp_path)
         for destination in (slow, mailbox):
             call("DELETE", f"{route}/{destination}")
     assert SECRET not in server.log.read_text()
+
+
+def test_a_url_or_a_destination_past_its_limit_is_refused(team, owner, monkeypatch):
+    monkeypatch.setattr(destinations.apprise_call, "name_service", lambda url: "JSON")
+    with pytest.raises(InputError, match="4,000 characters"):
+        destinations.add(team, "Long", "json://" + "x" * 4000, owner)
+    for number in range(100):
+        team.destinations.create(name=str(number))
+    with pytest.raises(InputError, match="at most 100 destinations"):
+        destinations.add(team, "One more", "json://127.0.0.1", owner)

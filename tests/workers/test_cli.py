@@ -22,6 +22,7 @@ def test_times_are_read_as_people_and_slurm_write_them(text, seconds):
         ("--server 127.0.0.1:8000", "t", "such as https://"),
         ("--server http://127.0.0.1:1 --wall-time 240", "t", "write it as 90s"),
         ("--server http://127.0.0.1:1 --backend celery", "t", "needs REDIS_URL"),
+        (f"--server http://127.0.0.1:1 --tag {'x' * 201}", "t", "200 characters"),
     ],
 )
 def test_a_worker_that_cannot_start_says_what_to_do(arguments, token, advice):

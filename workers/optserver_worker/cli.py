@@ -19,6 +19,7 @@ from optserver_worker.errors import LaunchError
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 MOST_SLOTS = 4096
+MOST_TAGS, TAG_LENGTH = 100, 200
 SLURM_MARGIN = 60  # seconds before Slurm ends the job, left for the last reports
 
 
@@ -76,12 +77,15 @@ def work(
     try:
         if sbatch and backend != BackendName.slurm:
             raise LaunchError("--sbatch goes with --backend slurm")
+        tags = [part.strip() for text in tag or [] for part in text.split(",") if part.strip()]
+        if len(tags) > MOST_TAGS or any(len(each) > TAG_LENGTH for each in tags):
+            raise LaunchError(f"a worker has at most {MOST_TAGS} tags, of up to {TAG_LENGTH} characters")
         options = session.Options(
             server=server,
             backend=backend.value,
             slots=slots,
             name=name or socket.gethostname(),
-            tags=[part.strip()[:200] for text in tag or [] for part in text.split(",") if part.strip()][:100],
+            tags=tags,
             folder=folder or _default_folder(server),
             deadlines=Deadlines(wall_time or _slurm_time_left(), idle_exit or math.inf),
             follow_stdin=follow_stdin,
