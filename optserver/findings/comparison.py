@@ -33,6 +33,8 @@ class ComparedRun:
     state: str
     calls: int
     """Finished solver calls."""
+    cost: int
+    """The least budget that covers them, as `progress` counts it. Cheap and pruned solves cost less than 1."""
     failed: int
     earlier: int
     """Results that were imported or taken over, and so cost it no solver call."""
@@ -140,6 +142,7 @@ def _compared(run: Run, name: str, found: results.Results, progress: analysis.Pr
         name=name,
         state=run.state,
         calls=int(found.calls.sum()),
+        cost=found.used,
         failed=int((found.own & found.failed).sum()),
         earlier=int((~found.own).sum()),
         front_size=len(front),

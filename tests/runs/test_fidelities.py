@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from optserver import InputError, Optimizer
-from optserver.findings import report, value_sheet
+from optserver.findings import comparison, report, value_sheet
 from optserver.findings.agreement import compare_levels
 from optserver.findings.exploring import models_of
 from optserver.formats.earlier_results import read_results
@@ -47,6 +47,9 @@ def test_a_run_from_its_solves_to_its_export_its_archive_and_its_continuation(ma
     assert (coarse.spent, fine.spent, coarse.warning) == (0.25 * coarse.solves, fine.solves, "")
     assert 9 < coarse.spent + fine.spent <= 10
     assert (coarse.outputs[0].share, coarse.outputs[0].rank_correlation) == pytest.approx((-0.3, 1))
+
+    (compared,) = comparison.compare([run]).runs
+    assert (compared.calls, compared.cost) == (coarse.solves + fine.solves, 10) and compared.progress.calls[-1] <= 10
 
     archive = io.BytesIO(b"".join(archive_export.write_archive(run.project)))
     copy = archive_import.read_archive(archive, team, None).runs.get()

@@ -83,7 +83,7 @@ TABLES = {
     "fidelities": (
         NAME,
         Field("values", "Values", VALUES_IN_A_LINE, placeholder="Such as: cells = 80"),
-        Field("cost", "Cost", NUMBER, placeholder="Measured"),
+        Field("cost", "Cost", NUMBER, placeholder="Optional"),
     ),
     "importance": (NAME, Field("factor", "Factor", NUMBER)),
     "objectives": (

@@ -14,16 +14,17 @@ const EMPTY = "None of these runs has a feasible result yet.";
 function mountProgress(card) {
   const chart = new Chart(card.querySelector(".chart"), { label: card.querySelector("h2").textContent });
   const isLog = objectives.length === 1 && addLogSwitch(card, () => chart.redraw());
-  const series = runs.map(({ name, calls, progress }, k) => ({
+  const series = runs.map(({ name, cost, progress }, k) => ({
     type: "steps",
     label: progress.is_estimated ? `${name}, estimated` : name,
     colour: SERIES_COLOURS[k],
-    x: progress.calls.length ? [...progress.calls, Math.max(calls, progress.calls.at(-1))] : [],
+    x: progress.calls.length ? [...progress.calls, Math.max(cost, progress.calls.at(-1))] : [],
     y: [...progress.values, ...progress.values.slice(-1)],
   }));
+  const title = runs.every(({ calls, cost }) => calls === cost) ? "Solver calls" : "Budget spent";
   chart.show(() => {
     const y = isLog ? axisOf(objectives[0], isLog(seriesSuitLog(series, "y"))) : { title: "Hypervolume" };
-    return { x: { title: "Solver calls", whole: true, min: 0 }, y, series, empty: EMPTY };
+    return { x: { title, whole: true, min: 0 }, y, series, empty: EMPTY };
   });
 }
 
