@@ -110,6 +110,9 @@ def _spread_values(variable: Variable, count: int) -> Floats:
 def fit_budget(problem: Problem) -> Problem:
     """A grid, or one variable at a time, has a size of its own. That becomes the budget, and must fit into it."""
     run = problem.run
+    if run.algorithm in DRAWN_PLANS and run.budget > (most := MOST_CELLS // len(problem.variables)):
+        cause = f"a plan for {len(problem.variables)} variables may have at most {most:,} designs; lower the budget"
+        raise refusal([Mistake(cause, ("run", "budget"))], problem)
     if run.algorithm not in LISTED_PLANS:
         return problem
     space = Space(problem)

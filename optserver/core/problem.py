@@ -96,6 +96,9 @@ class Problem(Table):
         if isinstance(entries, list | tuple):
             if len(entries) > most[key]:
                 raise ValueError(f"{len(entries):,} is past the limit of {most[key]}")
+            texts = [entry.get("formula") for entry in entries if isinstance(entry, Mapping)]
+            if sum(len(text) for text in texts if isinstance(text, str)) > limits.FORMULA_CHARACTERS:
+                raise ValueError(f"their formulas are past the limit of {limits.FORMULA_CHARACTERS:,} characters")
             if not entries and key == "variables":
                 raise ValueError("at least one is needed")
         return entries

@@ -20,12 +20,11 @@ class Rounding(Table):
     digits: int = Field(MOST_DIGITS, ge=1, le=MOST_DIGITS)
 
     def apply(self, numbers: Floats) -> Floats:
-        rounded: Floats = round_to_places(numbers, self._count_places(numbers)) + 0.0
-        return rounded
+        return round_to_places(numbers, self._count_places(numbers)) + 0.0
 
     def measure_gaps(self, numbers: Floats) -> Floats:
         """Between the values that are left around each number."""
-        return 10.0 ** -self._count_places(numbers)
+        return np.power(10.0, -self._count_places(numbers), dtype=float)
 
     def narrow_bounds(self, lower: float, upper: float) -> tuple[float, float]:
         """The least and the greatest value that is left. If none is, the first is above the second."""

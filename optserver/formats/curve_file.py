@@ -90,8 +90,13 @@ def _read_by_name(table: DataTable, stations: int | None, name: str, curve_names
     """One of several curves, with a gap wherever it was not measured. None if the table holds no such choice."""
     headings = [fold(split_unit(heading)[0]) for heading in table.header or ()]
     others = [column for column, heading in enumerate(headings) if heading not in map(fold, [name, *curve_names])]
-    if not name or headings.count(fold(name)) != 1 or (table.width <= 2 and others):
+    if not name or headings.count(fold(name)) != 1:
         return None
+    if table.width <= 2 and others:
+        if others != [1] or stations is not None or not _is_sorted(table, 1):
+            return None
+        # The values stand first, unless the curve is named after its stations.
+        stations = None if _is_sorted(table, 0) else 1
     if stations is None and others:
         # Of two further columns, the first may only count the rows. So may one with no heading.
         if others != [0] or not headings[0]:
@@ -105,6 +110,11 @@ def _read_by_name(table: DataTable, stations: int | None, name: str, curve_names
     if not measured.any():
         raise InputError(f"has no numbers under {name}")
     return Curve.from_dict({"x": x[measured].tolist(), "y": y[measured].tolist()})
+
+
+def _is_sorted(table: DataTable, column: int) -> bool:
+    steps = np.diff(table.numbers(column))
+    return bool((steps > 0).all() or (steps < 0).all())
 
 
 def _choose_by_place(table: DataTable, roles: list[str]) -> tuple[int | None, int]:

@@ -142,6 +142,8 @@ class _Sheet:
         column = self._columns.found[variable.name]
         cell = self._table.rows[row][column]
         if variable.type != "choice" or not cell:
+            if cell.startswith("#"):  # a spreadsheet's error, which does not say that the value was as suggested
+                raise self._table.refuse_gap(row, column)
             return None if is_missing(cell) else self._table.number(row, column)
         index = read_choice_indices(self._table.select([row]), column, variable)[0]
         return variable.value(index) if index >= 0 else cell  # which the problem then refuses, naming its choices

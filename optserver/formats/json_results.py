@@ -23,10 +23,17 @@ def is_json(content: bytes) -> bool:
 
 def read_json_export(content: bytes) -> tuple[DataTable, list[dict[str, Any]]]:
     """The table, and for each row all that its solver returned. A row's line is its place in the list, from 1."""
+    # Counted first, since a parsed file takes up to twenty times its size.
+    if content.count(b",") > limits.TABLE_CELLS or content.count(b"{") + content.count(b"[") > limits.JSON_PARTS:
+        raise InputError(
+            f"is past the limit of {limits.TABLE_CELLS:,} values or {limits.JSON_PARTS:,} lists and objects"
+        )
     try:
         export = json.loads(decode(content))
         if export["format"] > FORMAT:
             raise InputError("was exported by a later version of optserver")
+        if len(export["evaluations"]) > 2 * limits.EVALUATIONS:
+            raise InputError(f"is past the limit of {limits.EVALUATIONS:,} rows")
         entries = [_flatten(entry) for entry in export["evaluations"]]
         returned = [_read_outputs(entry) for entry in export["evaluations"]]
         declared = [
@@ -38,8 +45,8 @@ def read_json_export(content: bytes) -> tuple[DataTable, list[dict[str, Any]]]:
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise InputError("is JSON, but not a whole export of a run of optserver; save the results as CSV") from None
     header = list(dict.fromkeys([*EXPORT_COLUMNS, *(name for entry in entries for name in entry)]))
-    if len(entries) > 2 * limits.EVALUATIONS or len(entries) * len(header) > limits.TABLE_CELLS:
-        raise InputError(f"is past the limit of {limits.EVALUATIONS:,} rows or {limits.TABLE_CELLS:,} cells")
+    if len(entries) * len(header) > limits.TABLE_CELLS:
+        raise InputError(f"is past the limit of {limits.TABLE_CELLS:,} cells")
     rows = [[_format_value(entry.get(name)) for name in header] for entry in entries]
     lines = list(range(1, len(rows) + 1))
     return DataTable(header, rows, lines, units=[units.get(name, "") for name in header]), returned

@@ -129,10 +129,10 @@ def _select_new(run: Run, offered: list[Evaluation]) -> list[Evaluation]:
     known: dict[tuple[bytes, int], set[bytes]] = {}
     settled = run.evaluations.filter(status__in=(Status.OK, Status.FAILED))
     for point, fidelity, status, values in settled.values_list("point", "fidelity", "status", "values"):
-        known.setdefault((bytes(point), fidelity), set()).update([bytes(values)] if status == Status.OK else [])
+        known.setdefault((bytes(point), fidelity), set()).update([bytes(values or b"")] if status == Status.OK else [])
 
     def is_new(evaluation: Evaluation) -> bool:
-        if (successes := known.get((evaluation.point, evaluation.fidelity))) is None:
+        if (successes := known.get((bytes(evaluation.point), evaluation.fidelity))) is None:
             return True
         is_other = not successes or (bool(run.problem.run.noisy) and evaluation.values not in successes)
         return evaluation.status == Status.OK and is_other

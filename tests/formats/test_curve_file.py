@@ -130,3 +130,10 @@ def test_one_table_holds_the_measurements_of_several_curves(tmp_path, text, x):
 def test_the_stations_of_a_wide_table_are_never_guessed(header):
     with pytest.raises(InputError, match="head that column x"):
         read_curve(f"{header}\n1,2,3\n2,4,5\n".encode(), "A", ["A", "B"])
+
+
+def test_a_first_column_with_the_curve_s_name_holds_its_values_if_only_the_second_can_be_stations():
+    assert read_curve(b"volts,time\n1.5,0\n3.5,1\n2.5,2\n", "volts").to_dict() == {"x": [0, 1, 2], "y": [1.5, 3.5, 2.5]}
+    assert list(read_curve(b"step,value\n0,1.5\n1,3.5\n2,2.5\n", "step").y) == [1.5, 3.5, 2.5]
+    with pytest.raises(InputError, match="head that column x"):
+        read_curve(b"volts,time\n1.5,0\n2.5,1\n3.5,2\n", "volts")

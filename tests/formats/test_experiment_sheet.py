@@ -74,3 +74,8 @@ def test_a_european_sheet_with_a_title_more_columns_and_a_design_of_ones_own():
 def test_a_doubtful_sheet_is_refused_with_its_cause(text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+def test_a_spreadsheet_s_error_is_not_taken_for_the_suggested_value():
+    with pytest.raises(InputError, match="'#N/A' is not a finite number"):
+        read(f"{HEADER}1,#N/A,Pd,50,,,,\n")

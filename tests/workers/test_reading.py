@@ -241,3 +241,13 @@ def test_each_occurrence_is_found_once_across_the_edges_of_blocks():
     text = "".join(f"step: {index}.5\n" for index in range(3000))
     assert read(text, after="step:", take="all") == [index + 0.5 for index in range(3000)]
     assert read(text, after="step:", occurrence=-3000) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "cause"),
+    [(b"1.5 2.5 " * 99_000 + b"\n", 9, "past the limit of 64 KB"), (b"1,0.5\n2,(0.25)\n", 2, r"found '\(0.25\)'")],
+    ids=["the end of a long line", "a spreadsheet's minus"],
+)
+def test_what_only_looks_like_the_cell_s_number_is_not_read(content, column, cause):
+    with pytest.raises(Unreadable, match=cause):
+        OutputReader(io.BytesIO(content)).read(ReadingRule(name="a", column=column))

@@ -69,10 +69,12 @@ def parse_formula(text: str) -> list[Instruction]:
     source, leaves = _replace_leaves(text)
     try:
         pending = [ast.parse(source, mode="eval").body]
-    except SyntaxError:
-        raise FormulaError(_explain_syntax(source)) from None
+    except SyntaxError as error:
+        raise FormulaError(
+            "the formula is nested too deeply" if "nested" in error.msg else _explain_syntax(source)
+        ) from None
     except (RecursionError, MemoryError):
-        raise FormulaError("the formula is nested too deeply") from None
+        raise FormulaError("the formula is nested too deeply; write a long sum as sum(a, b, c)") from None
     backwards: list[Instruction] = []
     while pending:
         node = pending.pop()

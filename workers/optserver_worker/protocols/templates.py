@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 BRACES = ("{", "}")
 LONGEST_NUMBER = 16  # characters: the free field of many Fortran programs ends there, or at 20
 FORMAT = re.compile(r"[<>^]?(?:\+| (?=.*[a-zA-Z]))?#?0?(?P<width>[1-9]\d?)?(?:\.\d\d?)?(?P<type>[eEfFgGds])?", re.ASCII)
+NAME = re.compile(r"""`([^`]++)`|'[^']*+'|"[^"]*+"|([^\W\d]\w*+(?:\.[^\W\d]\w*+)*+)""")
 WITH_DEFAULT = re.compile(r"""([^=]++)=\s*+(?:[-+.\w]++|"[^"]*+"|'[^']*+')""")
 
 Value = bool | int | float | str
@@ -81,7 +82,8 @@ def read_field(text: str, names: Container[str]) -> TemplateField | None:
                 return TemplateField(text, name, form)
     body, form = readings[-1]
     # Gmsh's {x, y, 0} is a list, and stays.
-    formula = _parse_formula(body) if re.search(r"[^\W\d]", body) else None
+    may_be_formula = any((quoted or bare) in names for quoted, bare in NAME.findall(body))  # parsing takes far longer
+    formula = _parse_formula(body) if may_be_formula else None
     if formula and formula.names and not formula.is_list and all(name in names for name in formula.names):
         return TemplateField(text, formula, form)
     return None

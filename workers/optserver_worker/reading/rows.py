@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from optserver_worker.reading.numbers import VALUE
+from optserver_worker.reading.source import LINE_BYTES, TOO_LONG
 
 ONE_VALUE = re.compile(VALUE, re.VERBOSE)
 VALUES = re.compile(rf"(?>{VALUE})++", re.VERBOSE)
@@ -55,6 +56,9 @@ def is_ruler(line: str) -> bool:
 
 def parse_row(line: str) -> TableRow | None:
     """None for a line that holds no number of its own, and for an equation or a comment."""
+    if line.startswith(TOO_LONG):
+        fault, end = f"the line is past the limit of {LINE_BYTES >> 10} KB", parse_row(line.removeprefix(TOO_LONG))
+        return end and replace(end, line=line, is_delimited=True, sure=0, fault=fault)
     if plain := PLAIN_ROW.fullmatch(line):  # most rows, a few times faster
         cells = line.replace(",", " ").split()
         return TableRow(line, cells, (True,) * len(cells), is_delimited=plain["commas"] is not None)
@@ -79,8 +83,9 @@ def _split_delimited(line: str) -> TableRow | None:
         return None
     while cells and not cells[-1]:
         cells.pop()
-    cells = [cell.strip(f"{QUOTES}()[] ") for cell in cells]
-    return TableRow(line, cells, tuple(not cell or _is_value(cell) for cell in cells), is_delimited=True)
+    # Brackets open or close a vector. Around one number they may be a spreadsheet's minus, so that is no number.
+    cells = [cell if re.fullmatch(r"\([\d.]++\)", cell) else cell.strip(f"{QUOTES}()[] ") for cell in cells]
+    return TableRow(line, cells, tuple(not cell or _is_value(cell.strip("()")) for cell in cells), is_delimited=True)
 
 
 def _split_spaced(line: str) -> TableRow:

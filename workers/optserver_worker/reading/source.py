@@ -14,6 +14,7 @@ BLOCK_BYTES = 1024 * 1024
 LINE_BYTES = 64 * 1024  # the longest line of a table, and the longest match of a pattern
 TEXT_BYTES = 1024  # the longest match of a search text
 BLOCK_SECONDS = 3  # of the processor: each search is linear, but a pattern can need very many in a block
+TOO_LONG = "[a line that is too long] "  # stands for all of such a line but its end
 ROW_BYTES = b"0123456789.eEdD+-,;| \t\r\n"
 LONE_RETURN = re.compile(rb"\r(?=[^\n])")
 BLANK_LINE = re.compile(rb"\n[ \t\r]*+\n")
@@ -95,7 +96,7 @@ class Source:
         for block in _split_span(within, 4 * TEXT_BYTES, backwards=False):
             data, newline, rest = (rest + self.read(*block)).rpartition(b"\n")
             if len(rest) > LINE_BYTES:
-                rest = b"[a line that is too long] " + rest[-TEXT_BYTES:]
+                rest = TOO_LONG.encode() + rest[-TEXT_BYTES:]
             is_bare = last_rows and not data.translate(None, ROW_BYTES) and not BLANK_LINE.search(data)
             if last_rows and is_bare and block.start > within.start:
                 data = b"\n".join(data.rsplit(b"\n", last_rows)[-last_rows:])
