@@ -97,12 +97,17 @@ def _output_row(
     roles = [entry.goal if isinstance(entry, Objective) else entry.describe_limits() for entry in declared]
     before = estimate_before.mean if estimate_before else float(baseline)
     rise = (estimate.mean if estimate else float(value)) - before
-    change = "" if math.isnan(rise) else f"{100 * rise / abs(before):+.4g}%" if before else f"{rise:+.4g}"
+    change = "" if math.isnan(rise) else _show_percent(100 * rise / abs(before)) if before else f"{rise:+.4g}"
     better = (rise > 0) == (objective.goal == "maximize") if objective and change and rise else None
     violated = _violates(constraint, value, is_feasible), _violates(constraint, baseline, was_feasible)
     known = [None if math.isnan(number) else float(number) for number in (value, predicted, before)]
     name = declared[0].name
     return OutputRow(name, unit, ", ".join(roles), known[0], estimate, known[1], known[2], change, better, *violated)
+
+
+def _show_percent(percent: float) -> str:
+    """A fall of 99.9996% is not one of 100%."""
+    return f"{percent:+.{7 if -100 < percent < -99.99 else 4}g}%"
 
 
 def _violates(constraint: Constraint | None, value: float, is_feasible: bool) -> bool:

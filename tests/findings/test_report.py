@@ -77,6 +77,13 @@ def test_an_excluded_design_on_the_shortlist_is_not_drawn_with_the_front(make_pr
     assert re.findall(r"Evaluation (\d)\b", figure_texts(report.as_html(run))[2]) == ["1", "3"]
 
 
+def test_a_fall_to_nearly_nothing_is_not_reported_as_one_of_100_percent(make_project):
+    variables = [{"name": "x1", "lower": 0, "upper": 1, "baseline": 1}]
+    project = make_project(variables=variables, run={"algorithm": "grid"}, **SCRIPT)
+    run = drive(lifecycle.start(project, None), lambda design: {"f": max(design["x1"], 4e-6)})
+    assert ">-99.9996%<" in report.as_html(run)
+
+
 def test_a_report_has_the_best_design_s_cases_and_marks_what_the_baseline_violates(make_project):
     variables = [{"name": "x1", "lower": 0, "upper": 1, "baseline": 0.25}]
     cases = [{"name": "cruise", "values": {"mach": 0.8}}, {"name": "climb", "values": {"mach": 0.5}}]

@@ -101,6 +101,7 @@ def test_an_output_that_has_only_a_name_so_far_is_previewed_with_what_it_lacks(c
     cards = [{"name": "mass"}, {"name": "sum", "formula": "x1 + x2"}]
     lacking, computed = post(coder, "outputs-preview", project.pk, "outputs", cards)["readings"]
     assert "or give a formula" in str(lacking) and "0.75" in str(computed)
+    assert coder.get(reverse("outputs-sample", args=[project.pk], query={"trial": "nan"})).status_code == 400
 
 
 def test_the_unit_of_an_output_shows_wherever_its_value_does(coder, make_project):

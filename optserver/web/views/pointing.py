@@ -1,5 +1,6 @@
 """Attaching a solver by pointing: at the numbers of its input deck, and then at those that it wrote."""
 
+import re
 from dataclasses import asdict
 from typing import Any
 from uuid import UUID
@@ -86,7 +87,7 @@ def show_sample(request: HttpRequest, project_id: UUID) -> JsonResponse:
 def suggest_rule(request: HttpRequest, project_id: UUID) -> JsonResponse:
     path = request.GET.get("path", "")
     sample = _open_trial(request, _find_project(request, project_id)).open(path)
-    line, character = (int(cells.read_number(request.GET.get(key, ""))) for key in ("line", "character"))
+    line, character = (_read_whole(request, key) for key in ("line", "character"))
     found = suggest_rules(sample, line, character)
     in_file = {} if path in PRINTED_FILES else {"file": path}
     choices = [{"label": choice.label, "rule": cells.show_rule(in_file | choice.keys)} for choice in found.choices]
@@ -126,10 +127,15 @@ def _find_project(request: HttpRequest, project_id: UUID) -> Project:
 
 def _open_trial(request: HttpRequest, project: Project) -> TrialFiles:
     """The one that the page shows, though a later one may have come."""
-    number = int(cells.read_number(request.GET.get("trial", "0")))
-    if (trial := find_latest_trial(project, number or None)) is None:
+    if (trial := find_latest_trial(project, _read_whole(request, "trial") or None)) is None:
         raise InputError("Try one design first.")
     return TrialFiles(trial)
+
+
+def _read_whole(request: HttpRequest, key: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text := request.GET.get(key, "0")):
+        raise InputError(f"{key}: should be a whole number")
+    return int(text)
 
 
 def _store_templates(marked: deck.MarkedDecks, entries: files.Manifest) -> files.Manifest:

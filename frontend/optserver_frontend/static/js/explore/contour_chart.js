@@ -131,7 +131,7 @@ export class ContourChart extends Surface {
     this.#labels.push({ x: at[0], y: at[1], half });
     Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
     Object.assign(context, { strokeStyle: colours().paper, lineWidth: 3 }).strokeText(label, ...at);
-    Object.assign(context, { fillStyle: colour }).fillText(label, ...at);
+    Object.assign(context, { fillStyle: lineWidth < 1 ? colours().text : colour }).fillText(label, ...at);
   }
 
   #paintDesigns(context) {

@@ -24,16 +24,18 @@ function gainText(gain, objective, size) {
   return `≈ ${formatNumber(gain, 2)} ${objective.unit}${size ? ` (${formatShare(gain / size)})` : ""}`;
 }
 
+const marginNote = () => h("div", { class: "muted small" }, "with its margin");
+
 function activeTable(state, active) {
   const objective = state.page.columns.find((column) => column.kind === "objective");
   const size = Math.abs(state.start.values?.[objective?.name] ?? 0);
-  const headings = ["Limit", ...(objective ? ["1% more room", `Gain in ${objective.name}`] : [])];
+  const headings = ["Limit", ...(objective ? ["1% more room", `Improvement in ${objective.name}`] : [])];
   const row = ({ name, limit, relaxed_limit, gain }) =>
     h(
       "tr",
       {},
       h("th", { scope: "row" }, withUnit(state.describe(name))),
-      h("td", { class: "num" }, formatNumber(limit, 5)),
+      h("td", { class: "num" }, formatNumber(limit, 5), state.describe(name).margin > 0 && marginNote()),
       objective && h("td", { class: "num" }, formatNumber(relaxed_limit, 5)),
       objective && h("td", { class: "num predicted" }, gainText(gain, objective, size)),
     );

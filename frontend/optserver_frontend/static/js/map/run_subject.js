@@ -55,13 +55,13 @@ export class RunSubject {
   colourings() {
     const objectives = this.store.objectives.map(({ name }) => [`objective ${name}`, name]);
     const others = this.store.columns.filter(({ kind }) => kind === "constraint" || kind === "output");
+    const outputs = Object.fromEntries(others.map(({ name }) => [`output ${name}`, name]));
     return {
-      ...Object.fromEntries(objectives),
-      front: "Front",
+      ...(objectives.length ? { ...Object.fromEntries(objectives), front: "Front" } : outputs),
       status: "Status",
       generation: "Generation",
       clusters: "Clusters found",
-      ...Object.fromEntries(others.map(({ name }) => [`output ${name}`, name])),
+      ...outputs,
     };
   }
 
