@@ -21,7 +21,7 @@ print(run.get_absolute_url())
 
 def test_a_noisy_run_shows_its_estimate_its_outlier_and_its_stall_and_can_be_stopped(page, server):
     visit(page, server.python(SET_UP))
-    expect(figure(page, "best")).to_have_text(re.compile(r"[45][.\d]* ± 0\.0\d+"))
+    expect(figure(page, "best")).to_have_text(re.compile(r"[45][.\d]* ±\s0\.0\d+"))
     expect(page.locator("#notice-outliers")).to_contain_text("Evaluation 35 is an outlier")
     assert wait_for_chart(page, "#convergence", f"chart.plot && {points('Outlier')}") == [35]
     assert wait_for_chart(page, "#convergence", points("Best")) in ([12], [13], [14], [15])
