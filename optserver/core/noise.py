@@ -62,7 +62,7 @@ class Repeats:
 
     @property
     def show_exactness(self) -> bool:
-        """Whether all the free repeats have agreed. `auto` keeps the last for a surprise, so those are real."""
+        """Whether all the free repeats have agreed. `auto` spends at least one of them on a suspect result."""
         return bool(self.copies.sum() >= FREE_REPEATS and not self.differences.any())
 
     @classmethod
@@ -109,6 +109,8 @@ class Assessment:
     """Whether results scatter, apart from the outliers."""
     seems_noisy: bool = False
     """Whether a model takes a notable part of the objectives for noise, which only a repeat can confirm."""
+    has_true_suspect: bool = False
+    """Whether a result that is far from all that the others suggest has come again."""
 
     def rank_values(self, history: History) -> Floats:
         """(n, m): what rows are ranked by. That is the estimate where there is one, and else the result."""
@@ -187,7 +189,8 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment) -> Ass
     smoother, everyone = Smoother(history, rows, expects_noise=settings.noisy is True), np.arange(len(history))
     is_confirmed = _share_design(history, repeats.copies)
     is_confirmed &= ~_share_design(history, repeats.pairs[repeats.differences.any(axis=1), 0])
-    suspects = np.isin(everyone, smoother.find_outliers() if len(rows) >= FEWEST_JUDGED else []) & ~is_confirmed
+    is_far = np.isin(everyone, smoother.find_outliers() if len(rows) >= FEWEST_JUDGED else [])
+    suspects = is_far & ~is_confirmed
 
     eligible, values = history.feasible & np.isin(everyone, rows), history.objectives
     leaders, would_lead = values[on_front(values, eligible & ~suspects)], eligible & suspects
@@ -222,6 +225,7 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment) -> Ass
         surprises=np.array(surprises, dtype=np.int64),
         is_noisy=bool(noisy.any()),
         seems_noisy=smoother.seems_noisy,
+        has_true_suspect=bool((is_far & is_confirmed).any()),
     )
 
 

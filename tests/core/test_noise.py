@@ -90,11 +90,16 @@ def test_a_solver_that_has_repeated_itself_twice_is_believed():
     assert not any(result.is_outlier for result in optimizer.results())
 
 
-def test_the_spikes_of_a_solver_that_never_disagrees_with_itself_are_not_flagged():
+@pytest.mark.parametrize("is_wrong", [False, True])
+def test_a_spike_is_tested_after_a_repeat_has_agreed_and_flagged_only_if_it_is_wrong(is_wrong):
     optimizer = Optimizer(problem_of(reals(1)), budget=10, seed=1)
     tell_a_grid(optimizer, lambda x: (x - 0.3) ** 2 + 5 * np.isclose(x, 0.8))
-    assert optimizer.ask(1) == [pytest.approx({"x0": 0.8})]
+    optimizer.tell({"x0": 0.0}, {"f": 0.3**2})
+    [design] = optimizer.ask(1)
+    assert design == pytest.approx({"x0": 0.8})
     assert not any(result.is_outlier for result in optimizer.results())
+    optimizer.tell(design, {"f": 0.25 if is_wrong else 5.25})
+    assert [result.outputs["f"] for result in optimizer.results() if result.is_outlier] == [5.25] * is_wrong
 
 
 @pytest.mark.parametrize(("noisy", "count", "best"), [(None, 4, 0.9), (False, 2, 0.1)])

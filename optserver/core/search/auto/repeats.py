@@ -17,8 +17,11 @@ def choose_repeats(history: History, assessment: Assessment, budget: int, rng: n
         return rows[:0]
     if not assessment.is_erratic:
         # No repeat has disagreed yet, so the solver may well be exact, and only a few are spent on finding out.
-        suspects = np.r_[np.flatnonzero(assessment.suspects), assessment.front[: int(assessment.seems_noisy)]]
-        rows = (rows if len(rows) or repeats.count else suspects[:1])[: FREE_REPEATS - repeats.count]
+        # The last is kept for a surprise, unless no suspect has been tested yet.
+        if not (len(rows) or assessment.has_true_suspect or history.pending[repeats.rows].any()):
+            tests_noise = assessment.seems_noisy and not repeats.count
+            rows = np.r_[np.flatnonzero(assessment.suspects), assessment.front[: int(tests_noise)]][:1]
+        rows = rows[: FREE_REPEATS - repeats.count]
     elif not assessment.is_noisy:
         # So far only outliers have disagreed. Whether the other results scatter takes a test of its own.
         is_tested = repeats.copies.any() or history.pending[history.designs != np.arange(len(history))].any()
