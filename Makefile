@@ -10,7 +10,7 @@ test: lint .tools/lowest/installed ## Set up all that the tests need, then run e
 	-sh scripts/install-test-programs.sh
 	-$(MAKE) su2
 	@$(BIN)/python -m compileall -q optserver workers  # the tests start it hundreds of times
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev lint-browser
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@ set -eu
 has() { command -v "$1" >/dev/null 2>&1; }
 
 missing=""
-[ -n "${OPTSERVER_BROWSER:-}" ] || has chromium || has google-chrome || missing="$missing chromium"
+[ -n "${OPTSERVER_BROWSER:-}" ] || has chromium-headless-shell || has chromium || has google-chrome || missing="$missing chromium"
 has redis-server || missing="$missing redis-server"
 has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
 has npm || missing="$missing npm"
@@ -27,6 +27,9 @@ if [ "$(id -u)" = 0 ]; then as_root="env"; else as_root="sudo -n"; fi
 if has apt-get && $as_root true 2>/dev/null; then
     echo "Installing:$missing"
     $as_root apt-get update -qq
+    if apt-cache show chromium-headless-shell >/dev/null 2>&1; then  # the same engine, in less time
+        missing=$(echo "$missing" | sed 's/ chromium/&-headless-shell/')
+    fi
     # shellcheck disable=SC2086
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing >/dev/null
 else

@@ -15,13 +15,17 @@ hypothesis_settings.load_profile("seeded")
 gc.set_threshold(GC_THRESHOLD)
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
-    """Files that start real processes go first. They wait a lot, so at the end they would leave cores idle."""
-    starters = ("tests.servers", "tests.cluster", "playwright", "benchmarks.cluster")
-    sources = {path: path.read_text() for path in {item.path for item in items}}
-    slow = {path for path, source in sources.items() if any(name in source for name in starters)}
-    slow |= {item.path for item in items if "browser" in item.fixturenames}
-    items.sort(key=lambda item: item.path not in slow)
+    """A file stays in one process, and so do all the files that use `server`, which then starts only once.
+
+    Those and the files marked `waits` go first. At the end, their waiting would leave cores idle.
+    """
+    with_server = {item.path for item in items if "server" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("server" if item.path in with_server else item.module.__name__))
+    items.sort(key=lambda item: (item.path not in with_server, item.get_closest_marker("waits") is None))
+    gc.freeze()
 
 
 @pytest.fixture
@@ -51,7 +55,7 @@ def make_project(team):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One real `optserver serve` with two slots, shared by all tests of a process: make projects of your own on it."""
+    """One real `optserver serve` with two slots, shared by all tests: make projects of your own on it."""
     with Server(tmp_path_factory.mktemp("server")) as running:
         yield running
 

@@ -1,5 +1,6 @@
 """The real commands, as child processes on a data folder of their own."""
 
+import json
 import os
 import re
 import subprocess
@@ -12,6 +13,22 @@ from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "optserver"]
 MIGRATE = "from django import db; from optserver.cli import startup; startup.open_data(None); db.connection.close()"
+
+# One interpreter runs all of a server's snippets, since Django takes a second to load.
+CONSOLE = """
+import contextlib, io, json, sys, traceback
+import django
+django.setup()
+for line in sys.stdin:
+    printed, error = io.StringIO(), ""
+    try:
+        with contextlib.redirect_stdout(printed):
+            exec(json.loads(line), {})
+    except Exception:
+        error = traceback.format_exc()
+    django.db.connections.close_all()
+    print(json.dumps([printed.getvalue(), error]), flush=True)
+"""
 
 
 def environment(data, **extra):
@@ -55,6 +72,7 @@ class Server:
     def __init__(self, folder, workers=2, port=0, **env):
         self.data, self.log = folder / "data", folder / "server.log"
         self.env, self._workers, self.port = environment(self.data, **env), workers, port
+        self._console = None
         folder.mkdir(parents=True, exist_ok=True)
 
     def __enter__(self):
@@ -72,14 +90,21 @@ class Server:
 
     def __exit__(self, *error):
         self.process.terminate()
+        if self._console is not None:
+            self._console.kill()
+            self._console.communicate()
+            self._console = None
         self.process.wait(60)
 
     def python(self, code):
         """Runs code with Django set up on the server's data, and returns what it printed."""
-        script = f"import django\ndjango.setup()\n{textwrap.dedent(code)}"
-        done = subprocess.run([sys.executable, "-c", script], env=self.env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.strip()
+        if self._console is None:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self._console = subprocess.Popen([sys.executable, "-c", CONSOLE], env=self.env, text=True, **pipes)
+        print(json.dumps(textwrap.dedent(code)), file=self._console.stdin, flush=True)
+        printed, error = json.loads(self._console.stdout.readline())
+        assert not error, error
+        return printed.strip()
 
     @cached_property
     def admin_session(self):

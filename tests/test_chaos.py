@@ -2,6 +2,8 @@ import pytest
 
 from tests.chaos import Chaos, deployment
 
+pytestmark = pytest.mark.waits
+
 
 @pytest.mark.timeout(600)
 def test_no_fault_loses_a_result_counts_one_twice_changes_a_design_or_leaves_a_solver(tmp_path):

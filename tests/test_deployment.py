@@ -16,6 +16,8 @@ from tests.servers import COMMAND, environment, wait_for
 from tests.services import Caddy, Postgres, Redis, free_port
 from tests.web.run_page.watching import figure, state, visit
 
+pytestmark = pytest.mark.waits
+
 SOLVER = """
 import json, os, sys, time
 design = json.load(open("params.json"))

@@ -10,11 +10,14 @@ from importlib import metadata
 from pathlib import Path
 
 import httpx
+import pytest
 from packaging.requirements import Requirement
 
 from optserver.client import Client
 from tests import servers
 from tests.servers import Server
+
+pytestmark = pytest.mark.waits
 
 ROOT = Path(__file__).parent.parent
 PACKAGED = ("optserver", "workers", "frontend", "examples")

@@ -18,6 +18,8 @@ from tests.making import write_problem
 from tests.services import Postgres, Redis
 from tests.web.run_page.watching import state, visit
 
+pytestmark = pytest.mark.waits
+
 ROOT = Path(__file__).parent.parent
 LOWEST = ROOT / ".tools" / "lowest"
 

@@ -19,6 +19,8 @@ from optserver.web.forms import cells
 from optserver_worker.reading.outputs import OutputReader
 from tests.servers import environment
 
+pytestmark = pytest.mark.waits
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -2,9 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import httpx
+import pytest
 
 from tests.cluster import Cluster
 from tests.servers import wait_for
+
+pytestmark = pytest.mark.waits
 
 
 def test_eight_slots_store_every_result_while_pages_load_and_a_download_stalls(tmp_path):

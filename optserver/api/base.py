@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, HttpError, ValidationError, ValidationErrorContext
+from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
@@ -38,6 +39,16 @@ class _StrictRenderer(JSONRenderer):
 
 
 class _Api(NinjaAPI):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._descriptions: dict[str | None, OpenAPISchema] = {}
+
+    def get_openapi_schema(self, *, path_prefix: str | None = None, **options: Any) -> OpenAPISchema:
+        """Made once, since that takes half a second and anybody may ask."""
+        if path_prefix not in self._descriptions:
+            self._descriptions[path_prefix] = super().get_openapi_schema(path_prefix=path_prefix, **options)
+        return self._descriptions[path_prefix]
+
     def get_openapi_operation_id(self, operation: Operation) -> str:
         """What a generated client calls its method."""
         return operation.view_func.__name__

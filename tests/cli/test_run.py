@@ -11,6 +11,8 @@ from filelock import FileLock
 from tests.making import write_problem
 from tests.servers import COMMAND, environment, optserver, prepare_data, wait_for
 
+pytestmark = pytest.mark.waits
+
 COUNTING = """
     with open(os.environ["CALLS"], "a") as calls:
         calls.write(json.dumps(p) + "\\n")

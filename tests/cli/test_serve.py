@@ -5,9 +5,12 @@ from contextlib import closing
 
 import httpx
 import psutil
+import pytest
 
 from tests.making import problem_dict, write_problem
 from tests.servers import COMMAND, Server, optserver, wait_for
+
+pytestmark = pytest.mark.waits
 
 START = """
     from optserver.core.problem import Problem

@@ -1,8 +1,12 @@
 import csv
 import subprocess
 
+import pytest
+
 from tests.making import write_problem
 from tests.servers import COMMAND, environment, optserver, wait_for
+
+pytestmark = pytest.mark.waits
 
 GRID = ("--vary", "population=2,3", "--workers", 2)
 

@@ -9,6 +9,8 @@ from tests.servers import COMMAND, environment, optserver, wait_for
 from tests.services import Postgres
 from tests.transfer.test_archive import edited, replacing
 
+pytestmark = pytest.mark.waits
+
 GA = {"algorithm": "ga", "budget": 8, "population": 4, "seed": 1}
 
 

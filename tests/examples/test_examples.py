@@ -54,7 +54,7 @@ def test_naca_4412_is_found_from_its_pressure():
     problem = load("naca4412")
     solve = builtin("airfoil", problem.solver.options)
     start = judge(problem, solve(baseline("naca4412"))).values[0]
-    best = minimize(solve, problem, seed=1).front()[0].outputs
+    best = minimize(solve, problem, seed=1, budget=80).front()[0].outputs
     assert best["cp_error"] < start / 100
     assert best["thickness"] == pytest.approx(0.12, abs=0.003)
 

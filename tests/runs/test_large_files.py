@@ -20,6 +20,8 @@ from tests.cluster import Cluster
 from tests.making import problem_dict
 from tests.web.forms import submit
 
+pytestmark = pytest.mark.waits
+
 MESH = b"0123456789" * 300_000  # several chunks
 SOLVER = {"command": "./solve", "read_only": ["case"], "templates": ["case/deck"]}
 

@@ -15,6 +15,8 @@ from optserver.client import Client
 from tests.mixed_solver import solve
 from tests.servers import Server, optserver
 
+pytestmark = pytest.mark.waits
+
 ALGORITHMS = ("auto", "ipe", "ga")
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/archive.zip"))
 

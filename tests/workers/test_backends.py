@@ -16,6 +16,8 @@ from tests.mixing import EVERYTHING, write_mixed_problem
 from tests.servers import optserver, wait_for
 from tests.services import Postgres, Redis, free_port
 
+pytestmark = pytest.mark.waits
+
 LEASE_SECONDS = 4
 SEEDED = {"algorithm": "ga", "budget": 16, "population": 8, "seed": 3}
 ONCE = {"algorithm": "ga", "budget": 1}

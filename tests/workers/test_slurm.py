@@ -15,6 +15,8 @@ from tests.making import write_problem
 from tests.servers import COMMAND, environment, optserver, wait_for
 from tests.slurm import Slurm
 
+pytestmark = pytest.mark.waits
+
 ONCE = {"algorithm": "ga", "budget": 1}
 WORKERS_SCRIPT = Path(__file__).parents[2] / "deploy" / "workers.slurm"
 MPIS = ("openmpi", "mpich")
