@@ -5,6 +5,7 @@ python -m benchmarks.fidelities [--tuning] [--seeds 5] [--smt-seeds 0] [PROBLEM 
 
 import argparse
 import json
+import math
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -40,7 +41,8 @@ def main() -> None:
         alone = name.removesuffix("_misled")
         without = find_median(f"without {alone}", options.seeds, lambda s: run_auto(pair, False, BATCH, s, BUDGET))
         goals, budget = list_goals(without), 3 * BUDGET // 2 if pair.misleads else BUDGET
-        ours = find_median(f"with {name}", options.seeds, lambda s: run_auto(pair, True, BATCH, s, budget, goals.min()))
+        enough = goals.min() if pair.misleads else -math.inf  # the others may have SMT's goals to reach
+        ours = find_median(f"with {name}", options.seeds, lambda s: run_auto(pair, True, BATCH, s, budget, enough))
         found = {"misleading" if pair.misleads else "useful": measure_saving(ours, without, goals)}
         if options.smt_seeds and not (pair.misleads or pair.reference):
             smt = find_median(f"smt {name}", options.smt_seeds, lambda s: run_smt(pair, s, SMT_BUDGET))

@@ -108,6 +108,40 @@ def suspension() -> Pair:
     return by_flag(bounds.tolist(), model, reference=(1.0, 0.4))
 
 
+def antenna() -> Pair:
+    """The power in the side lobes of a row of aerials, by their gaps, over 300 angles or 30. It has many basins."""
+
+    def model(x, is_coarse):
+        sines, places = np.linspace(0.08, 1, 30 if is_coarse else 300), np.cumsum(x) - x[0] / 2
+        return [np.mean(np.cos(2 * np.pi * np.outer(sines, places)).mean(axis=1) ** 4) ** 0.25]
+
+    return by_flag([(0.9, 2)] * 4, model)
+
+
+def alpine() -> Pair:
+    """The second Alpine function, whose deepest basin lies near a corner. The cheap model has longer waves."""
+
+    def model(x, is_coarse):
+        return [-np.prod(np.sqrt(x) * np.sin(x * (1 - 0.02 * is_coarse))) + 0.3 * is_coarse * x[0]]
+
+    return by_flag([(0, 10)] * 3, model)
+
+
+def vessel() -> Pair:
+    """The cost of a pressure vessel. The cheap model overrates its walls and its volume."""
+
+    def model(x, is_coarse):
+        shell, head, radius, length = x
+        cost = (
+            0.6224 * shell * radius * length + 1.7781 * head * radius**2 + shell**2 * (3.1661 * length + 19.84 * radius)
+        )
+        volume = np.pi * radius**2 * (length + (1.5 if is_coarse else 4 / 3) * radius)
+        stresses = np.array([0.0193 / shell, 0.00954 / head]) * (radius + (0 if is_coarse else 2 * shell))
+        return [cost, *(stresses - 1), 1 - volume / 1_296_000]
+
+    return by_flag([(0.5, 2), (0.2, 2), (30, 70), (20, 200)], model, constraints=3)
+
+
 def hartmann_misled() -> Pair:
     """The cheap model is Rosenbrock's function."""
     other = rosenbrock().fine
@@ -126,4 +160,5 @@ def beam_misled() -> Pair:
     return replace(pair, coarse=lambda x: pair.coarse(np.r_[x[1::-1], x[:1:-1]]), misleads=True)
 
 
-PAIRS = [hartmann, rosenbrock, beam, steering, airfoil, suspension, hartmann_misled, steering_misled, beam_misled]
+PAIRS = [hartmann, rosenbrock, beam, steering, airfoil, suspension, antenna, alpine, vessel]
+PAIRS += [hartmann_misled, steering_misled, beam_misled]

@@ -105,6 +105,38 @@ def test_a_level_that_fails_or_misleads_is_set_aside(coarse):
     assert found.front()[0].outputs["f"] < 1e-3
 
 
+def test_a_stalled_search_starts_afresh_all_over_the_cheap_level_and_then_promotes_again():
+    problem = problem_of(run={"budget": 14, "seed": 1, "noisy": False})
+    search = Search(problem, problem.run)
+    while search.budget_left > 2:
+        saved, history, search = search.save(), search.history, Search(problem, problem.run)
+        search.restore(saved)
+        search.history = history
+        rows = search.step(4).rows
+        history.succeed(rows, ((history.points[rows] - 0.4) ** 2).sum(axis=1, keepdims=True) + 1)
+    promoted = np.flatnonzero(history.ok)
+    gap = np.diff(promoted).argmax()
+    restarted = history.points[promoted[gap] + 1 : promoted[gap + 1]]
+    assert gap >= 2 and len(restarted) >= 24
+    assert len(np.unique((3 * restarted).astype(int), axis=0)) >= 7
+
+
+def test_one_pair_of_results_does_not_send_the_search_to_the_worst_corner():
+    def solve(item):
+        is_coarse = item["fidelity"] == "coarse"
+        drag, lift = 1 + item["x"] ** 2 + (item["y"] - 0.3) ** 2, 0.3 + item["x"] + 0.2 * item["y"]
+        return {"f": drag * (0.9 if is_coarse else 1), "CL": lift * (1.03 if is_coarse else 1)}
+
+    variables = [{"name": name, "lower": 0, "upper": 1, "baseline": 0.2} for name in "xy"]
+    problem = problem_of(variables=variables, constraints=[{"name": "CL", "min": 0.65}])
+    for seed in (1, 2):
+        optimizer = Optimizer(problem, budget=10, seed=seed, batch=4)
+        while count(optimizer, "fine") < 2:
+            for item in optimizer.ask():
+                optimizer.tell(item, solve(item))
+        assert optimizer.front()[0].outputs["f"] < 1.15  # the least is 1.081
+
+
 def test_a_vast_stand_in_for_a_failure_stops_nothing():
     def solve(item):
         return 1e300 if item["x"] > 0.42 and item["fidelity"] == "fine" else bowl(item)

@@ -12,15 +12,17 @@ from optserver.core.surrogate.distances import squared_distances
 MOST_THINNED = 300  # of the best designs
 
 
-def correct_history(levels: Levels, links: list[Link], expected: Forecast, problem: Problem, batch: int) -> History:
-    """A design stands by its dearest result, and is pending or void only if it has none."""
+def correct_history(
+    levels: Levels, links: list[Link], expected: Forecast, problem: Problem, batch: int, since: int = 0
+) -> History:
+    """A design stands by its dearest result. It is void if it has none, or was first solved before the row `since`."""
     history, used = levels.history, [FULL_FIDELITY, *(link.cheap for link in links)]
     has_ended = (levels.known | levels.mark(history.has_failed))[:, used]
     ranks = 2 * has_ended + (levels.rows[:, used] >= 0)
     rows = levels.rows[np.arange(len(ranks)), np.array(used)[ranks.argmax(axis=1)]]
     corrected = history.select(np.where(rows < 0, levels.firsts, rows), problem)
     spared = int(history.pending.sum()) + min(2 * batch, history.space.dim + 1)
-    is_void = (rows < 0) | _find_crowded(levels, expected, spared)
+    is_void = (rows < 0) | (levels.firsts < since) | _find_crowded(levels, expected, spared)
     corrected.revalue(expected.objectives, expected.excesses + _choose_margins(expected), expected.residuals, is_void)
     return corrected
 

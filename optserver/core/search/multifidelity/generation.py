@@ -21,6 +21,7 @@ from optserver.core.search.multifidelity import tuning
 from optserver.core.search.multifidelity.corrected_history import correct_history
 from optserver.core.search.multifidelity.levels import Forecast, Levels, Link, choose_links, forecast, is_broken
 from optserver.core.search.multifidelity.promotion import Promotions
+from optserver.core.search.multifidelity.restart import CheapRestart
 from optserver.core.settings import RunSettings
 from optserver.core.space import Space
 from optserver.core.stopping.stall import measure_stall
@@ -61,6 +62,7 @@ class MultiFidelity:
         # The corrections change old values, which must not pass for noise.
         ample = settings.model_copy(update={"budget": SOLVES_A_COST * settings.budget, "noisy": False})
         self._cheap = Search(problem.model_copy(update={"run": ample}), ample)
+        self._restart = CheapRestart()
 
     def propose(self, history: History, count: int, rng: np.random.Generator) -> Proposal:
         with np.errstate(all="ignore"):
@@ -88,6 +90,8 @@ class MultiFidelity:
 
     def _search_with(self, levels: Levels, links: list[Link], solves: _Solves, rng: np.random.Generator) -> None:
         expected, cheapest = forecast(levels, links), links[-1].cheap
+        if self._search_afresh(levels, links, expected, solves, rng):
+            return
         for link in links:
             promotions = Promotions(levels, expected, link.dear, link.cheap, rng)
             least_gain = tuning.FIRST_GAIN * tuning.GAIN_DECAY ** (len(link.pairs) / (self._space.dim + 1))
@@ -104,6 +108,18 @@ class MultiFidelity:
         if not solves.points:
             self._promote_last(levels, links, expected, solves, rng)
 
+    def _search_afresh(
+        self, levels: Levels, links: list[Link], expected: Forecast, solves: _Solves, rng: np.random.Generator
+    ) -> bool:
+        """Says whether a restart has taken this generation."""
+        history, cheapest, before = levels.history, links[-1].cheap, len(solves.points)
+        self._restart = restart = self._restart.renew_if_due(history, links, solves.costs)
+        if len(history) < restart.end and (count := _count_cheap(history, solves, cheapest)):
+            seen = correct_history(levels, links, expected, self._cheap.problem, count, restart.start)
+            for point in restart.propose(seen, len(history) - restart.start, count, rng):
+                solves.add(point, cheapest)
+        return len(solves.points) > before
+
     def _count_due(self, levels: Levels, link: Link, solves: _Solves) -> int:
         """How many designs the link is to promote now."""
         history, cost = levels.history, solves.costs[link.cheap] / solves.costs[link.dear]
@@ -119,7 +135,8 @@ class MultiFidelity:
             return int(levels.mark(~history.pending)[:, link.cheap].sum() >= first)
         latest = levels.rows[:, link.dear].max()
         since = int((history.fidelities[latest:] == link.cheap).sum())
-        return math.floor(since / between + 0.4)
+        due = math.floor(since / between + 0.4)
+        return min(due, 1) if latest < self._restart.end else due
 
     def _take_turn_alone(self, levels: Levels, turn: int, solves: _Solves, rng: np.random.Generator) -> bool:
         """Gives a turn of the last level to a repeat or, if promotions have stalled, to the plain search."""
@@ -184,7 +201,7 @@ class MultiFidelity:
         self, levels: Levels, links: list[Link], expected: Forecast, fidelity: int, solves: _Solves
     ) -> None:
         history = levels.history
-        if not (count := solves.count_affordable(fidelity)) or np.count_nonzero(history.costs) >= limits.EVALUATIONS:
+        if not (count := _count_cheap(history, solves, fidelity)):
             return
         self._cheap.history = seen = correct_history(levels, links, expected, self._cheap.problem, count)
         seen.spent = min(SOLVES_A_COST * history.spent, self._cheap.settings.budget - count)
@@ -211,12 +228,18 @@ class MultiFidelity:
         )
 
     def state(self) -> State:
-        return {name: np.frombuffer(search.save(), np.uint8) for name, search in self._searches.items()}
+        searches = {name: np.frombuffer(search.save(), np.uint8) for name, search in self._searches.items()}
+        return searches | {"restart": vars(self._restart)}
 
     def restore(self, state: State) -> None:
+        self._restart = CheapRestart(**state.get("restart", {}))
         for name, search in self._searches.items():
             search.restore(state[name].tobytes())
 
     @property
     def _searches(self) -> dict[str, Search]:
         return {"plain": self._plain, "cheap": self._cheap}
+
+
+def _count_cheap(history: History, solves: _Solves, fidelity: int) -> int:
+    return solves.count_affordable(fidelity) if np.count_nonzero(history.costs) < limits.EVALUATIONS else 0

@@ -83,6 +83,9 @@ class Link:
         self.pairs = pairs = levels.find_pairs(dear, cheap)
         self._solved = np.flatnonzero(levels.known[:, cheap])
         self._corrections: dict[int, Correction | None] = {}
+        # The baseline gives a pair at once. A correction from it alone is all doubt, and would send the search to the
+        # corners before the cheap level's best design has been tried. So until then it only shifts the cheap values.
+        self._is_untried = len(pairs) <= 1 and not (levels.rows[pairs, dear] > levels.rows[pairs, cheap]).any()
         if len(pairs):
             latest = pairs[np.argsort(-levels.rows[pairs, dear])]
             best = levels.sort_best_first(latest[: 10 * MOST_PAIRS], dear)
@@ -94,8 +97,10 @@ class Link:
         self, output: int, designs: Ints, cheap: Floats, cheap_stds: Floats, draw: Draw | None
     ) -> tuple[Floats, Floats]:
         """The dear level's (n, p) values with their (n,) standard deviations, from the cheap level's."""
-        if not len(self.pairs):
-            return cheap, np.hypot(cheap_stds, tuning.FIRST_STD * measure_spread(cheap[:SPREAD_RESULTS]))
+        if self._is_untried:
+            dear, paired = (self._levels.read(output, self.pairs, level) for level in (self.dear, self.cheap))
+            shifted = cheap + (dear - paired).sum(axis=0)
+            return shifted, np.hypot(cheap_stds, tuning.FIRST_STD * measure_spread(cheap[:SPREAD_RESULTS]))
         if (correction := self._correct(output)) is None or not len(designs):
             return cheap, cheap_stds
         points = self._levels.features[designs] - self._centre

@@ -9,7 +9,7 @@ LITTLE_BETWEEN, SURE = 0.3, 4.0
 FEWEST_BETWEEN, MOST_BETWEEN = 1.5, 16  # cheap solves between them: past that, the correction is the larger error
 
 # Which one.
-FIRST_STD = 0.05  # of an output's spread: the error that is reckoned with before any pair is known
+FIRST_STD = 0.05  # of an output's spread: the error that is reckoned with before there is a correction
 HOPE, LAST_HOPE = 0.5, 0.3  # factors on a forecast's standard deviation: more learn the correction, and gain later
 FIRST_CAUTION = 2.0  # the power of the chance of being feasible, while no design is
 FIRST_GAIN, GAIN_DECAY = 0.03, 0.1  # of the spread: the least that a promotion should promise; its fall in d + 1 pairs
@@ -23,6 +23,11 @@ LEAST_GAIN, PRICE = 0.25, 1.0  # in the logarithm of the evidence, for each pair
 DEAREST = 0.7  # of the level above: no level pays at this cost
 COMPARED, COMPARED_A_VARIABLE = 8, 1  # pairs that are solved before a level is given up for good
 HOPELESS, FEWEST_BROKEN = 24, 3  # failures of a level that never succeeded; of designs that a dearer level solved
+
+# A fresh search at the cheapest level.
+RESTART_PATIENCE = 2  # solves of the last level without a gain: fewer find other basins sooner, and last digits later
+RESTARTED, RESTARTED_A_VARIABLE = 16, 4  # its solves
+RESTART_COST = 6.0  # where they would cost more than this, there is none
 
 # The search of the last level alone, which finds what the cheap levels hide.
 PATIENCE, PATIENCE_A_VARIABLE = 3, 0.5  # solves of the last level without a gain, after which it has every other turn
