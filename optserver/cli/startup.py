@@ -47,8 +47,10 @@ def open_data(data: Path | None, only_reads: bool = False) -> None:
     """`set_up_django`, and then a database that is ready for this version."""
     set_up_django(data, only_reads)
     from optserver.storage.database import open_database
+    from optserver.transfer import restored_secrets
 
     open_database()
+    restored_secrets.revoke_if_due()
 
 
 def show_links_left_out(file: Path, problem: "Problem") -> None:

@@ -84,11 +84,11 @@ def restore(
         from optserver.transfer import backup, restored_secrets
 
         with naming(file):
-            backup.restore(saved)
+            backup.restore(saved, keep_tokens)
     secrets = restored_secrets.describe_all()
     if not keep_tokens:
         open_database()
-        restored_secrets.revoke_all()
+        restored_secrets.revoke_if_due()
     typer.echo(f"Restored into {settings.DATA_FOLDER}. Start the server to go on with its runs.")
     typer.echo("Accounts, passwords and roles are as they were when the backup was taken.")
     if secrets and keep_tokens:

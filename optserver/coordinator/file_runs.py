@@ -12,6 +12,7 @@ from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.solver import Solver
 from optserver.formats.archive import SETTINGS_OF_FORMAT_1
+from optserver.formats.template_rounding import round_to_formats
 from optserver.runs import events, licences, lifecycle, projects
 from optserver.runs.models import Project, Run
 from optserver.storage import files
@@ -121,6 +122,8 @@ def take_over(run: Run, problem: Problem) -> bool:
 
 def _keep_old_defaults(run: Run, problem: Problem) -> Problem:
     """A run that was stored before there was some key goes on as it began, unless its file now sets that key."""
+    if not any(variable.rounding for variable in run.problem.variables):
+        problem = round_to_formats(problem, {})
     written, stored = problem.run.to_dict(), run.problem.run
     unset = {key: value for key, value in SETTINGS_OF_FORMAT_1.items() if key not in written}
     return problem.with_settings({key: value for key, value in unset.items() if getattr(stored, key) == value})

@@ -34,6 +34,7 @@ class History:
     def __init__(self, problem: Problem, space: Space) -> None:
         self.problem, self.space = problem, space
         self._rows: dict[bytes, int] = {}
+        self._suggestions: dict[bytes, int] = {}  # the rows in which other designs were solved in their place
         self._length = 0
         self._front = RunningFront()
         self._columns: dict[str, NDArray[Any]] = {
@@ -140,8 +141,13 @@ class History:
         return self._front.find_rows(self.objectives)
 
     def find(self, points: Floats, fidelity: int = FULL_FIDELITY) -> Ints:
-        """(n,): the first row of each point, or -1 if it is new at that fidelity."""
-        return np.array([self._rows.get(_make_key(point, fidelity), -1) for point in points], dtype=np.int64)
+        """(n,): the first row of each point or of what was solved in its place; -1 if it is new at that fidelity."""
+        keys = (_make_key(point, fidelity) for point in points)
+        return np.array([self._rows.get(key, self._suggestions.get(key, -1)) for key in keys], dtype=np.int64)
+
+    def find_own_row(self, point: Floats, fidelity: int) -> int:
+        """The first row of this very design, or -1."""
+        return self._rows.get(_make_key(point, fidelity), -1)
 
     def new_among(self, points: Floats) -> Ints:
         """Which points have no row, in order; of several alike, the first."""
@@ -218,6 +224,7 @@ class History:
     def move(self, row: int, point: Floats) -> None:
         """Gives a pending row the design that was solved in place of its own."""
         fidelity, twins = int(self.fidelities[row]), [each for each in self.find_repeats(row).tolist() if each != row]
+        self.note_suggestion(row, self.points[row])
         if twins:
             self.designs[twins] = self._rows[_make_key(self.points[row], fidelity)] = twins[0]
         else:
@@ -228,7 +235,7 @@ class History:
 
     def note_suggestion(self, row: int, point: Floats) -> None:
         """The row's design was made in place of this one, which is therefore not proposed again."""
-        self._rows.setdefault(point.tobytes(), row)
+        self._suggestions.setdefault(_make_key(point, int(self.fidelities[row])), row)
 
     def succeed(self, rows: Ints, values: Floats) -> None:
         """Gives pending rows their values, (n, outputs), as the gate passed them."""

@@ -148,7 +148,7 @@ class Optimizer:
         point = self._search.space.point(design)
         fidelity = self._assume_last_level(point) if fidelity is None else fidelity
         asked = self._find_asked(point, fidelity)
-        if asked is not None and is_unchanged(self.problem, history.points[asked], point).all():
+        if asked is not None and self._is_spoilt_by_last_digits(history.points[asked], point):
             point = history.points[asked].copy()
         key, self._idle_since = point.tobytes() + bytes(fidelity), time.monotonic()
         self._seconds[key] += waited if seconds is None else seconds
@@ -157,7 +157,7 @@ class Optimizer:
             return
         verdict, seconds = gate.judge(self.problem, outputs, point), self._seconds.pop(key)
         if (row := asked) is None:
-            if history.find(point[None], fidelity)[0] in self._results and self.problem.run.noisy is False:
+            if history.find_own_row(point, fidelity) in self._results and self.problem.run.noisy is False:
                 return
             row = int(history.add(point[None], 0, fidelity)[0])
         elif (history.points[row] != point).any():
@@ -178,7 +178,7 @@ class Optimizer:
     def _find_asked(self, point: Floats, fidelity: int) -> int | None:
         """The row that waits for this result: one of this very design, or else one of which it is a rounded copy."""
         history = self._search.history
-        if (first := int(history.find(point[None], fidelity)[0])) >= 0:
+        if (first := history.find_own_row(point, fidelity)) >= 0:
             rows = history.find_repeats(first).tolist() if first in self._results else [first]
             if open_rows := [row for row in rows if row not in self._results]:
                 return open_rows[0]
@@ -187,6 +187,11 @@ class Optimizer:
             return None
         found = find_original(self.problem, history.points[given], point)
         return None if found is None else int(given[found])
+
+    def _is_spoilt_by_last_digits(self, asked: Floats, told: Floats) -> bool:
+        """Single precision may put a design just past a constraint on variables, and so off the front."""
+        is_same = is_unchanged(self.problem, asked, told)
+        return bool((asked != told).any() and is_same.all() and not self._search.space.allows(told[None])[0])
 
     def _assume_last_level(self, point: Floats) -> int:
         """For an item that names no fidelity. A cheap result must never pass for one that counts."""

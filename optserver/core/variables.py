@@ -109,7 +109,7 @@ class Variable(Table):
         if self.scatter and self.lower == self.upper:
             raise InputError("scatter needs a range from lower to upper, to learn its effect from", ("scatter",))
         if self.rounding and not (self.is_continuous and self.rounded_bounds[0] < self.rounded_bounds[1]):
-            raise InputError("rounding needs a real variable with no step, and must leave two values", ("rounding",))
+            raise InputError("does not fit this variable; leave it out, since each run sets it anew", ("rounding",))
         if self.baseline is not None:
             low, high = self.bounds
             try:

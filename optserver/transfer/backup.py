@@ -24,6 +24,7 @@ from optserver.formats.archive import require_known_format
 from optserver.formats.zip_file import ZipReader, file_chunks, write_zip
 from optserver.runs import unused_files
 from optserver.storage.database import opening
+from optserver.transfer import restored_secrets
 
 FORMAT = 1
 INDEX = "optserver-backup.json"
@@ -61,7 +62,7 @@ def _members(index: dict[str, Any]) -> Iterator[tuple[str, Iterable[bytes]]]:
                 yield name, file_chunks(path.open("rb"))
 
 
-def restore(file: IO[bytes]) -> None:
+def restore(file: IO[bytes], keep_tokens: bool) -> None:
     """Overwrites no data. The database comes last, so a restore that was cut short can be run again."""
     backup = ZipReader(file, "a backup", INDEX)
     _require_fitting(backup.read(INDEX))
@@ -74,6 +75,7 @@ def restore(file: IO[bytes]) -> None:
         for name in filter(_KEPT.fullmatch, backup.names()):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             _unpack(backup, name, Path(scratch)).replace(folder / name)
+        restored_secrets.set_due(not keep_tokens)
         _load(dump)
 
 

@@ -1,5 +1,8 @@
 """The tokens, links and logins of a restored backup. It cannot know which of them were revoked after it was taken."""
 
+from pathlib import Path
+
+from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import QuerySet
@@ -20,6 +23,25 @@ def describe_all() -> list[str]:
         "login link of {}": LoginLink.valid().values_list("user__username"),
     }
     return [phrase.format(*row).replace(" ''", "") for phrase, rows in kinds.items() for row in rows]
+
+
+def set_due(is_due: bool) -> None:
+    """Call it before the database is loaded. If the restore is cut short, the next command then revokes them."""
+    if is_due:
+        _locate_reminder().touch()
+    else:
+        _locate_reminder().unlink(missing_ok=True)
+
+
+def revoke_if_due() -> None:
+    """It needs a migrated database."""
+    if _locate_reminder().exists():
+        revoke_all()
+        set_due(False)
+
+
+def _locate_reminder() -> Path:
+    return Path(settings.DATA_FOLDER, "revoke-restored-tokens")
 
 
 @transaction.atomic

@@ -34,3 +34,36 @@ def test_a_rounded_cheap_solve_does_not_pass_for_the_truth():
     cheap = next(item for item in optimizer.ask() if item["fidelity"] == "coarse")
     with pytest.raises(InputError, match="asked for at the fidelity 'coarse'"):
         optimizer.tell({name: round(cheap[name], 3) for name in "xy"}, 1)
+
+
+def test_a_rounded_baseline_is_solved_once():
+    variables = [KEYS["variables"][0] | {"baseline": 0.7234}, KEYS["variables"][1]]
+    optimizer = Optimizer(Problem.from_dict(KEYS | {"variables": variables}), budget=3, seed=1)
+    while asked := optimizer.ask(1):
+        optimizer.tell({name: round(value, 2) for name, value in asked[0].items()}, 1)
+    assert [result.design["x"] for result in optimizer.results()].count(0.72) == 1
+
+
+def test_a_genetic_algorithm_learns_from_rounded_designs():
+    def solve_all(sign):
+        optimizer = Optimizer(Problem.from_dict(KEYS), "ga", budget=200, seed=1)
+        while asked := optimizer.ask():
+            for design in asked:
+                optimizer.tell({name: round(value, 3) for name, value in design.items()}, sign * design["x"])
+        return np.median([result.design["x"] for result in optimizer.results()[-40:]])
+
+    assert solve_all(1) < 0.4 and solve_all(-1) > 1.6
+
+
+@pytest.mark.parametrize("noisy", [False, None])
+@pytest.mark.parametrize("digits", [1, 7])
+def test_a_design_of_the_user_s_own_beside_an_asked_one_is_stored_as_told_and_costs_it_no_result(digits, noisy):
+    optimizer = Optimizer(Problem.from_dict(KEYS), "lhs", budget=2, seed=1, noisy=noisy)
+    first, second = optimizer.ask()
+    told = [{name: round(value, digits) for name, value in first.items()}, second, first]
+    for value, design in enumerate(told):
+        optimizer.tell(design, value)
+    assert [(result.design, result.outputs["f"]) for result in optimizer.results()] == list(
+        zip(told, range(3), strict=True)
+    )
+    assert optimizer._search.history.designs.tolist() == [0, 1, 2]  # none passes for a repeat, which would show noise

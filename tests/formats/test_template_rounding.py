@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from optserver import InputError, minimize
+from optserver.coordinator.file_runs import ProblemFile
 from optserver.core.history import History
 from optserver.core.problem import Problem
 from optserver.core.space import Space
@@ -12,6 +13,7 @@ from optserver.formats.design_table import read_designs
 from optserver.formats.template_review import TemplateReview
 from optserver.formats.template_rounding import round_to_formats
 from optserver.runs import lifecycle, projects, results, steering
+from optserver.runs.models import Run
 from optserver.runs.steering import EarlierResult
 from optserver.storage import files
 from optserver_worker.protocols.templates import fill
@@ -118,3 +120,20 @@ def test_an_earlier_result_with_more_digits_is_no_repeat_of_the_rounded_design()
     problem = rounded("{y:.1f}", variables=KEYS["variables"][1:2])
     history = History(problem, Space(problem))
     assert [history.add(np.array([[y]]))[0] for y in (0.14, 0.1)] == history.designs.tolist()
+
+
+def test_a_run_that_was_stored_without_roundings_goes_on_as_it_began(db, tmp_path):
+    (tmp_path / "deck").write_text('x = {x}\nprint(f"{x:.2f}")')
+    (path := tmp_path / "problem.toml").write_text(
+        'variables = [{name = "x", lower = 0, upper = 1}]\nobjectives = [{name = "f"}]\n'
+        'solver = {command = "solve", templates = ["deck"]}'
+    )
+    then, today = ProblemFile(path, {}), ProblemFile(path, {"budget": 500})
+    then.problem = round_to_formats(then.problem, {})
+    stored = then.new_run()
+    assert today.problem.variables[0].rounding and today.last_run() == stored
+    today.go_on(stored)
+    assert Run.objects.get().problem == then.problem.with_settings({"budget": 500})
+    newer = today.new_run()
+    today.go_on(newer)
+    assert today.last_run().problem == today.problem
