@@ -5,7 +5,6 @@ What changes a run is called inside `events.locked`.
 
 from datetime import timedelta
 
-from django.db.models import Q
 from django.utils import timezone
 
 from optserver.core.gate import Verdict
@@ -18,17 +17,16 @@ FIRST_WAIT = timedelta(seconds=1)
 LONGEST_WAIT = timedelta(minutes=5)
 LONGEST_RETRY_WAIT = timedelta(seconds=8)  # most failures are the design's own, and waiting mends none of those
 PATIENCE = timedelta(hours=1)
+QUICK = timedelta(minutes=1)  # a solver that gives up within this time has wasted little
 
 
-def defer(solve: Solve, attempt: Attempt) -> None:
-    """Queues the solve again, at no cost. After an hour of that, its run pauses."""
+def defer(solve: Solve, attempt: Attempt, seconds: float) -> None:
+    """Queues the solve again at no cost, though it took `seconds`. After an hour of that, its run pauses."""
     run, now = solve.run, timezone.now()
     if run.deferred_since is None:
         run.deferred_since = now
         run.save(update_fields=["deferred_since"])
-    may_succeed = Q(started_at__lt=now - LONGEST_WAIT) | ~Q(batch_job="")  # a batch job may only just have had its turn
-    at_work = Attempt.objects.filter(may_succeed, evaluation__run=run, state=Attempt.State.LEASED)
-    is_hopeless = now - run.deferred_since >= PATIENCE and not at_work.exists()
+    is_hopeless = now - run.deferred_since >= PATIENCE and not _may_another_succeed(run, timedelta(seconds=seconds))
     if is_hopeless and run.has_ended:  # it is a request, and there is no run to pause
         solve.settle(Verdict(reason=f"it could not start for an hour: {attempt.reason}"), None, None)
         note_result(run)
@@ -38,6 +36,14 @@ def defer(solve: Solve, attempt: Attempt) -> None:
     leases.requeue(solve)
     if is_hopeless:
         lifecycle.pause(run, f"No solver could start for an hour. The last one said: {attempt.reason}")
+
+
+def _may_another_succeed(run: Run, wasted: timedelta) -> bool:
+    """One may if it has run for much longer than the one that gave up, or is a batch job that has yet to show."""
+    leased = Attempt.objects.filter(evaluation__run=run, state=Attempt.State.LEASED)
+    if wasted < QUICK and leased.exclude(batch_job="").exists():
+        return True
+    return leased.filter(batch_wait="", started_at__lt=timezone.now() - wasted - LONGEST_WAIT).exists()
 
 
 def delay_retry(solve: Solve) -> None:

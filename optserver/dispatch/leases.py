@@ -46,7 +46,7 @@ def heartbeat(token: WorkerToken, beat: Heartbeat) -> list[UUID]:
     for lease, renewed_at in rows.values_list("pk", "renewed_at"):
         if lease in released or (lease not in named and renewed_at < overdue):
             if worker.trouble.startswith(DISK_FULL):
-                _pause_if_alone(_run_of(lease))
+                _note_full_disk(lease)
             take_back(lease, Attempt.State.EXPIRED if lease in beat.lost else Attempt.State.RELEASED)
     seats.free_unnamed(worker, named)
     wanted = _renew(token, beat) if named else set()
@@ -89,11 +89,18 @@ def _renew(token: WorkerToken, beat: Heartbeat) -> set[UUID]:
     return wanted
 
 
-def _pause_if_alone(run_id: UUID) -> None:
-    """A share link shows the message, so it names no worker and no path."""
-    run = Run.objects.get(pk=run_id)
-    if not eligibility.slots_for(run, eligibility.available()):
+def _note_full_disk(lease: UUID) -> None:
+    """Pauses the run unless a worker has room. A share link shows the message, so it names no worker and no path."""
+    Attempt.objects.filter(pk=lease).update(reason=DISK_FULL)
+    run = Run.objects.get(pk=_run_of(lease))
+    if not any(eligibility.may_serve(worker, run) and _had_room(worker, run) for worker in eligibility.available()):
         lifecycle.pause(run, "A worker's disk is full; the Workers page says which. Make room, then resume.")
+
+
+def _had_room(worker: Worker, run: Run) -> bool:
+    """For its last solve. A disk that solvers fill has room again between them, and its worker then seems sound."""
+    ended = Attempt.objects.filter(worker=worker, evaluation__run=run).exclude(state=Attempt.State.LEASED)
+    return ended.order_by("started_at").values_list("reason", flat=True).last() != DISK_FULL
 
 
 def take_back(lease: UUID, state: Attempt.State) -> None:

@@ -92,7 +92,7 @@ def _store_deferral(solve: Solve, attempt: Attempt, report: Report) -> None:
     attempt.reason, attempt.log = storable(report.reason[:REASON_LENGTH]), leases.storable_log(report.log)
     attempt.save(update_fields=["state", "exit_status", "reason", "log"])
     if solve.is_open:
-        deferrals.defer(solve, attempt)
+        deferrals.defer(solve, attempt, report.seconds)
 
 
 def _count_success(solve: Solve, attempt: Attempt, verdict: Verdict, outputs: dict | None) -> None:

@@ -35,7 +35,7 @@ def review_leases(leases: Collection[UUID]) -> set[UUID]:
         if pruning := _judge(runs[run_id], key):
             with events.locked(run_id) as run:
                 if evaluation := _find_prunable(run).filter(pk=key).first():
-                    _prune(evaluation, pruning)
+                    _prune(run, evaluation, pruning)
                     events.publish(run, events.EVALUATIONS, [evaluation.number])
                     pruned.add(key)
     return {lease for lease, _, key in rows if key in pruned}
@@ -52,16 +52,15 @@ def review_report(run: Run, attempt: Attempt, has_result: bool) -> bool:
             _charge_late_result(run, evaluation)
         return False
     if pruning := _judge(run, evaluation.pk, attempt.case if has_result else None):
-        _prune(evaluation, pruning)
+        _prune(run, evaluation, pruning)
     return evaluation.status == Status.PRUNED
 
 
 def _charge_late_result(run: Run, evaluation: Evaluation) -> None:
     """It ran to its end after all. What it seemed to save may have been spent since, and the budget still holds."""
-    stored, left = evaluation.pruning or {}, max(run.problem.run.budget - run.evaluations.sum_costs(), 0)
-    whole = evaluation.cost / stored["share"]
-    evaluation.cost = min(whole, evaluation.cost + left)
-    evaluation.pruning = stored | {"share": evaluation.cost / whole}
+    left = max(run.problem.run.budget - run.evaluations.sum_costs(), 0)
+    evaluation.cost = min(evaluation.cost + left, 1.0)
+    evaluation.pruning = (evaluation.pruning or {}) | {"share": evaluation.cost}
     evaluation.save(update_fields=["cost", "pruning"])
 
 
@@ -110,7 +109,7 @@ def _find_rivals(found: results.Results, counted: Bools) -> Floats:
     return np.delete(worst, places[~found.feasible[counted]], axis=0)
 
 
-def _prune(evaluation: Evaluation, pruning: Pruning) -> None:
+def _prune(run: Run, evaluation: Evaluation, pruning: Pruning) -> None:
     """Call it inside `events.locked`. Its solvers are ended in the answers to their heartbeats."""
     now = timezone.now()
     for lease, started_at in evaluation.attempts.filter(state=Attempt.State.LEASED).values_list("pk", "started_at"):
@@ -118,7 +117,8 @@ def _prune(evaluation: Evaluation, pruning: Pruning) -> None:
     evaluation.status, evaluation.reason, evaluation.finished_at = Status.PRUNED, pruning.reason, now
     evaluation.seconds = evaluation.attempts.aggregate(seconds=Sum("seconds"))["seconds"]
     evaluation.pruning = {"share": pruning.share, "extrapolated": pruning.extrapolated.tolist()}
-    evaluation.cost *= pruning.share
+    if not run.problem.run.is_plan:  # a plan's budget is its number of designs
+        evaluation.cost = pruning.share
     evaluation.has_waiting_case = False
     evaluation.save(update_fields=["status", "reason", "finished_at", "seconds", "pruning", "cost", "has_waiting_case"])
     wakeups.notify(wakeups.COORDINATOR, wakeups.WORK)
@@ -129,8 +129,7 @@ def reopen(run: Run, evaluation: Evaluation) -> None:
 
     A solver that had ended before it could be stopped has left its outputs, and is not run again.
     """
-    stored = evaluation.pruning or {}
-    evaluation.cost, evaluation.pruning = evaluation.cost / stored["share"], stored | {"share": 1.0}
+    evaluation.cost, evaluation.pruning = 1.0, (evaluation.pruning or {}) | {"share": 1.0}
     evaluation.status, evaluation.requested, evaluation.held = Status.QUEUED, True, False
     evaluation.save(update_fields=["cost", "pruning", "status", "requested", "held"])
     for attempt in evaluation.attempts.filter(state=Attempt.State.OK, late_outputs__isnull=False):

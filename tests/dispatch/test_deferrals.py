@@ -61,6 +61,21 @@ def test_a_run_does_not_pause_over_refused_jobs_while_slurm_has_one_of_its_own(m
     assert run.state == "running"
 
 
+@pytest.mark.parametrize("batch_job", ["", "7"])
+def test_solvers_that_say_try_later_only_after_hours_of_work_do_not_go_on_for_ever(make_project, team, batch_job):
+    run, slots = lifecycle.start(make_project(solver={"command": "solve"}), None), FakeSlots(team)
+    Coordinator(only={run.pk}).tick()
+    jobs, states = dict(zip((1, 2, 3), slots.claim(3), strict=True)), []
+    Run.objects.update(deferred_since=timezone.now() - timedelta(hours=3))
+    for hours, job in jobs.items():
+        started_at = timezone.now() - timedelta(hours=hours)
+        Attempt.objects.filter(pk=job.lease).update(started_at=started_at, batch_job=batch_job)
+    for hours in (2, 3):  # while one has run for longer, it may have got past the trouble
+        slots.report(jobs[hours], reason="a solver changed a read-only file", try_later=True, seconds=3600 * hours)
+        states.append(Run.objects.get().state)
+    assert states == ["running", "paused"]
+
+
 def test_a_retry_waits_a_second(run, team):
     slots, before = FakeSlots(team), timezone.now()
     slots.report(*slots.claim(), reason="exit status 1")

@@ -199,6 +199,24 @@ def test_a_worker_s_full_disk_pauses_the_run_only_if_no_other_worker_is_left(sta
     assert first(run).status == "queued"
 
 
+@pytest.mark.parametrize(("has_recovered", "state"), [(False, "paused"), (True, "running")])
+def test_workers_whose_disks_fill_in_turn_do_not_solve_for_ever(start, team, has_recovered, state):
+    one, other, run = FakeSlots(team), FakeSlots(team), start()
+
+    def fill_disk(slots):
+        (job,), sound = slots.claim(1), slots.info
+        slots.info = sound.model_copy(update={"trouble": f"{DISK_FULL} (/scratch)"})
+        beat(slots, released=[job.lease])
+        slots.info = sound  # it has emptied the solver's folder
+
+    fill_disk(one)
+    (job,) = one.claim(1)
+    if has_recovered:
+        one.report(job, {"f": 1})
+    fill_disk(other)
+    assert Run.objects.get(pk=run.pk).state == state
+
+
 def test_the_server_s_full_disk_pauses_the_run_which_then_resumes(start, monkeypatch):
     run = start()
     with monkeypatch.context() as patch:

@@ -64,10 +64,10 @@ def list_truths(found, name="f"):
 
 
 def test_hopeless_solves_end_early_cost_their_share_and_teach_the_search(start, team):
-    run = start({"algorithm": "lhs", "batch": 6, "budget": 10, "steady": False})
+    run = start({"population": 6, "budget": 15})
     ran, found = drive(run), results.load(run)
     pruned, truths = found.pruned, list_truths(found)
-    assert len(found) > 15 and pruned.sum() >= 8 and not found.failed.any()
+    assert len(found) > 20 and pruned.sum() >= 8 and not found.failed.any()
     assert found.front.tolist() == (truths == truths.min()).tolist()
     assert np.isnan(found.values[pruned]).all() and found.costs.sum() == pytest.approx(ran / STEPS, rel=0.05)
     assert "f was not going to beat the best" in found.reasons[pruned.argmax()]
@@ -119,6 +119,19 @@ def test_a_seeded_run_is_the_same_whenever_its_progress_is_heard(start, keys):
     number, attempts = int(unwatched.numbers[unwatched.pruned][0]), Attempt.objects.count()
     steering.retry_failures(runs[1], [number])
     assert results.load(runs[1], [number]).ok[0] and Attempt.objects.count() == attempts
+
+
+@pytest.mark.parametrize("settings", [{"algorithm": "lhs", "seed": 1}, {"algorithm": "sobol", "batch": 4}])
+def test_a_plan_has_its_budget_of_designs_and_pruning_only_shortens_it(start, settings, client, owner):
+    run = start(settings | {"budget": 16})
+    ran, found = drive(run), results.load(run)
+    assert len(found) == lifecycle.spent(run) == 16 and ran < 15 * STEPS
+    number = int(found.numbers[found.pruned][0])
+    client.force_login(owner)
+    assert b"It cost 0." in client.get(run.evaluations.get(number=number).get_absolute_url()).content
+    steering.retry_failures(run, [number])
+    drive(run)
+    assert results.load(run, [number]).ok[0] and lifecycle.spent(run) == run.problem.run.budget == 16
 
 
 def test_auto_goes_on_from_an_output_that_shows_no_progress(start):

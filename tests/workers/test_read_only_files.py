@@ -56,6 +56,15 @@ def test_slots_share_one_copy_that_nobody_may_write(node):
     assert not node.fetched
 
 
+def test_a_solver_that_resolves_the_link_finds_the_file_s_own_name(tmp_path):
+    names = ["case/wing.su2", "twin.cgns", "record"]
+    made, fetch = job({"command": "true", "read_only": names}, dict.fromkeys(names, MESH))
+    with contextlib.closing(Workspace(tmp_path)) as workspace:
+        shared = workspace.lay_out(made, folder := workspace.slot_folder(), fetch)
+        assert [(folder / name).resolve(strict=True).name for name in names] == ["wing.su2", "twin.cgns", "record"]
+        assert all(file.is_intact() for file in shared.values())
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -115,7 +124,7 @@ def test_each_byte_is_fetched_once_by_workers_that_share_a_folder_and_keep_being
     def work(_):
         while True:
             with contextlib.suppress(Interrupted):
-                return FileCache(tmp_path).share(made.files["mesh"], fetch).path.read_text()
+                return FileCache(tmp_path).share("mesh", made.files["mesh"], fetch).path.read_text()
 
     with ThreadPoolExecutor(3) as workers:
         assert list(workers.map(work, range(3))) == [text] * 3

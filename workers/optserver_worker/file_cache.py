@@ -46,16 +46,17 @@ class FileCache:
         os.utime(path)
         return path
 
-    def share(self, entry: FileEntry, fetch: Fetch) -> ReadOnlyFile:
+    def share(self, path: str, entry: FileEntry, fetch: Fetch) -> ReadOnlyFile:
         """A file to give to solvers. It is kept apart from those of `get`, so that no change can spread to a copy."""
-        folder = self._folder / f"{entry.digest}-{'program' if entry.executable else 'read-only'}"
-        if not (copy := ReadOnlyFile.find(folder, entry)):
+        name, kind = Path(path).name, "program" if entry.executable else "read-only"
+        folder = self._folder / f"{entry.digest}-{kind}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+        if not (copy := ReadOnlyFile.find(folder, name, entry)):
             with self._sole_fetcher(folder) as partial:
-                if not (copy := ReadOnlyFile.find(folder, entry)):
+                if not (copy := ReadOnlyFile.find(folder, name, entry)):
                     remove(folder)  # a changed copy makes room first
                     self._download(entry, fetch, partial)
                     # Another host may have been quicker, since its lock need not show here.
-                    copy = ReadOnlyFile.find(folder, entry) or ReadOnlyFile.install(partial, folder, entry)
+                    copy = ReadOnlyFile.find(folder, name, entry) or ReadOnlyFile.install(partial, folder, name, entry)
                     partial.unlink(missing_ok=True)
         os.utime(folder)
         return copy

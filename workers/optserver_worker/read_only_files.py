@@ -34,18 +34,19 @@ class ReadOnlyFile:
     """The copy as an evaluation was given it."""
 
     folder: Path
+    name: str  # its own, since a solver may resolve the link and go by the extension
     entry: FileEntry
     version: int
 
     @property
     def path(self) -> Path:
-        return self.folder / "content"
+        return self.folder / "content" / self.name
 
     @classmethod
-    def install(cls, whole: Path, folder: Path, entry: FileEntry) -> "ReadOnlyFile":
+    def install(cls, whole: Path, folder: Path, name: str, entry: FileEntry) -> "ReadOnlyFile":
         """`whole` has the entry's content, and is moved."""
-        copy = cls(folder, entry, uuid4().int)
-        folder.mkdir(exist_ok=True)
+        copy = cls(folder, name, entry, uuid4().int)
+        copy.path.parent.mkdir(parents=True, exist_ok=True)
         (folder / "record").unlink(missing_ok=True)
         os.utime(whole, (time.time(), time.time() - BACKDATED_SECONDS))
         whole.chmod(copy._mode)
@@ -54,10 +55,10 @@ class ReadOnlyFile:
         return copy
 
     @classmethod
-    def find(cls, folder: Path, entry: FileEntry) -> "ReadOnlyFile | None":
+    def find(cls, folder: Path, name: str, entry: FileEntry) -> "ReadOnlyFile | None":
         """None unless there is a copy that has not been changed."""
         record = _read_record(folder)
-        return copy if record and (copy := cls(folder, entry, record.version)).is_intact() else None
+        return copy if record and (copy := cls(folder, name, entry, record.version)).is_intact() else None
 
     def note_use(self) -> None:
         """The cache drops files by the time of their last use."""

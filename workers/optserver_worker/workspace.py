@@ -58,7 +58,7 @@ class Workspace:
         read_only = set(job.solver.read_only)
         for path, entry in job.files.items():
             if path in read_only:
-                self.cache.share(entry, fetch)
+                self.cache.share(path, entry, fetch)
             else:
                 self.cache.get(entry, fetch)
 
@@ -76,7 +76,7 @@ class Workspace:
             if is_protocol_file(path) or path in results or target.name == EMPTY_FOLDER:
                 continue
             if path in read_only:
-                shared[path] = self.cache.share(entry, fetch)
+                shared[path] = self.cache.share(path, entry, fetch)
                 target.symlink_to(shared[path].path)
             else:
                 shutil.copyfile(self.cache.get(entry, fetch), target)
