@@ -104,6 +104,11 @@ class History:
         return self._column("inside")
 
     @property
+    def may_be_solved_again(self) -> Bools:
+        """(n,): is allowed, and has no more digits than the templates write. An earlier result may have more."""
+        return self.inside & (self.space.round_for_templates(self.points) == self.points).all(axis=1)
+
+    @property
     def succeeded(self) -> Bools:
         """At any fidelity."""
         return self._column("outcome") == Outcome.OK

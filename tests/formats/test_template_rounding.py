@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from optserver import InputError, minimize
+from optserver import InputError, Optimizer, minimize
 from optserver.coordinator.file_runs import ProblemFile
 from optserver.core.history import History
 from optserver.core.problem import Problem
@@ -137,3 +137,14 @@ def test_a_run_that_was_stored_without_roundings_goes_on_as_it_began(db, tmp_pat
     newer = today.new_run()
     today.go_on(newer)
     assert today.last_run().problem == today.problem
+
+
+@pytest.mark.parametrize("level", [None, "coarse", "fine"])
+def test_an_earlier_result_with_more_digits_is_not_solved_again_at_any_fidelity(level):
+    levels = [{"name": "coarse", "values": {"cells": 1}, "cost": 0.1}, {"name": "fine", "values": {"cells": 9}}]
+    problem = rounded("{y:.2f}", variables=KEYS["variables"][1:2], fidelities=levels if level else [])
+    optimizer, rng = Optimizer(problem, budget=4, seed=1), np.random.default_rng(1)
+    for y in rng.random(20).tolist():
+        optimizer.tell({"y": y} | ({"fidelity": level} if level else {}), (y - 0.4) ** 2 + rng.normal(0, 0.02))
+    asked = [item["y"] for item in optimizer.ask(4)]
+    assert asked and asked == [round(y, 2) for y in asked]

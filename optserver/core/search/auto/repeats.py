@@ -28,7 +28,7 @@ def choose_repeats(history: History, assessment: Assessment, budget: int, rng: n
         rows = np.r_[rows, assessment.front[: int(assessment.seems_noisy and not is_tested)]]
     elif history.spent >= (1 - tuning.CONFIRMING) * budget and rng.random() < tuning.REPEATED_SHARE * count:
         rows = np.r_[rows, _find_uncertain_leader(history, assessment)]
-    rows = rows[history.inside[rows] & ~np.isin(history.designs[rows], history.designs[history.pending])]
+    rows = rows[history.may_be_solved_again[rows] & ~np.isin(history.designs[rows], history.designs[history.pending])]
     return rows[:count]
 
 

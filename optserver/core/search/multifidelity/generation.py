@@ -169,7 +169,7 @@ class MultiFidelity:
     def _add_missing_pairs(self, levels: Levels, links: list[Link], solves: _Solves) -> None:
         """Solves the last level's designs at the cheap levels too, while these are in use or in question."""
         history, in_use = levels.history, [link.cheap for link in links]
-        solved = np.flatnonzero(levels.known[:, FULL_FIDELITY] & history.inside[levels.firsts])
+        solved = np.flatnonzero(levels.known[:, FULL_FIDELITY] & history.may_be_solved_again[levels.firsts])
         enough = tuning.COMPARED + tuning.COMPARED_A_VARIABLE * self._space.dim
         for cheap in range(1, len(solves.costs)):
             pairs = int((levels.rows[solved, cheap] >= 0).sum())

@@ -29,7 +29,8 @@ class Promotions:
         self._known = np.flatnonzero(levels.known[:, cheap])
         self._under_way: list[int] = np.flatnonzero(levels.mark(history.pending)[:, dear]).tolist()
         self._is_feasible = inside & (expected.excesses <= 0).all(axis=1) & ~np.isnan(expected.objectives[:, 0])
-        found = np.flatnonzero(inside & levels.known[:, cheap] & (levels.rows[:, : dear + 1] < 0).all(axis=1))
+        is_open = history.may_be_solved_again[levels.firsts] & (levels.rows[:, : dear + 1] < 0).all(axis=1)
+        found = np.flatnonzero(is_open & levels.known[:, cheap])
         if len(found) > 2 * MOST_CANDIDATES:
             violations = expected.excesses[found].clip(0).sum(axis=1)
             best = [
