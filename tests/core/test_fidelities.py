@@ -106,9 +106,9 @@ def test_a_level_that_fails_or_misleads_is_set_aside(coarse):
 
 
 def test_a_stalled_search_starts_afresh_all_over_the_cheap_level_and_then_promotes_again():
-    problem = problem_of(run={"budget": 14, "seed": 1, "noisy": False})
+    problem = problem_of(run={"budget": 30, "seed": 1, "noisy": False})
     search = Search(problem, problem.run)
-    while search.budget_left > 2:
+    while search.history.spent < 12:
         saved, history, search = search.save(), search.history, Search(problem, problem.run)
         search.restore(saved)
         search.history = history

@@ -25,11 +25,9 @@ class CheapRestart:
 
     def renew_if_due(self, history: History, links: list[Link], costs: Floats) -> "CheapRestart":
         settings, count = history.problem.run, tuning.RESTARTED + tuning.RESTARTED_A_VARIABLE * history.space.dim
-        is_affordable = count * costs[links[-1].cheap] <= min(
-            tuning.RESTART_COST, (settings.budget - history.spent) / 2
-        )
+        most_cost = min(tuning.RESTART_SHARE * settings.budget, (settings.budget - history.spent) / 2)
         is_due = (
-            is_affordable
+            count * costs[links[-1].cheap] <= most_cost
             and len(history.problem.objectives) == 1
             and history.feasible.any()
             and history.ok[self.end :].sum() >= tuning.RESTART_PATIENCE

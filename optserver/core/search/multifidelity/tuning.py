@@ -27,7 +27,7 @@ HOPELESS, FEWEST_BROKEN = 24, 3  # failures of a level that never succeeded; of 
 # A fresh search at the cheapest level.
 RESTART_PATIENCE = 2  # solves of the last level without a gain: fewer find other basins sooner, and last digits later
 RESTARTED, RESTARTED_A_VARIABLE = 16, 4  # its solves
-RESTART_COST = 6.0  # where they would cost more than this, there is none
+RESTART_SHARE = 0.1  # of the budget: where they would cost more, there is none
 
 # The search of the last level alone, which finds what the cheap levels hide.
 PATIENCE, PATIENCE_A_VARIABLE = 3, 0.5  # solves of the last level without a gain, after which it has every other turn
