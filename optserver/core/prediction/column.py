@@ -19,6 +19,9 @@ from optserver.core.surrogate.warps import HUGE, Warp, choose_scales, list_warps
 MOST_FOR_HYPERPARAMETERS = 250  # results; each step of their fit costs the cube of this
 FEWEST_GROUPS = 6  # before any is held out
 LEAST_OFFSET = 0.03  # of the warps: small enough to admit the logarithm of an output that spans decades
+# As shares of how far nine values in ten lie above the least: the least unit of the warps' offsets, the median that
+# tells of a heap of near copies, and the least unit then.
+LEAST_UNIT, HEAP, LEAST_UNIT_OF_HEAP = 0.3, 0.01, 3.0
 REACH = 5  # in the results' range: how far beyond it a prediction may go, where undoing a warp would explode
 UNTESTED_FACTOR = 2.0  # on the standard deviation, while too few results can be held out
 # The factor on a standard deviation is SURCHARGE × f ** TRUST, where f is what 90% of the held-out errors ask for.
@@ -99,7 +102,8 @@ class ColumnModel:
     def _fit_rows(self, fitter: Fitter, rows: Ints) -> _Fit:
         """A fitter that has been used keeps its hyperparameters."""
         features, values = self._training.features, self._values
-        warps, centre = list_warps(values[rows], least_offset=LEAST_OFFSET), features[rows].mean(axis=0)
+        warps = list_warps(values[rows], least_offset=LEAST_OFFSET, least_unit=_choose_least_unit(values[rows]))
+        centre = features[rows].mean(axis=0)
         is_too_many = fitter.refit and len(rows) > MOST_FOR_HYPERPARAMETERS
         for used in [thinned(rows, MOST_FOR_HYPERPARAMETERS), rows] if is_too_many else [rows]:
             process, warp = fitter.fit(
@@ -108,6 +112,15 @@ class ColumnModel:
             fitter.refit = False
         room = REACH * np.ptp(values[rows])
         return _Fit(process, warp, (values[rows].min() - room, values[rows].max() + room))
+
+
+def _choose_least_unit(values: Floats) -> float:
+    """A search ends in a heap of near copies of its best result, and the likelihood favours any warp that spreads them.
+
+    Such a warp lets no prediction fall below the heap, though an objective does so beyond an active constraint.
+    """
+    median, most = np.quantile(values - values.min(), [0.5, 0.9])
+    return float(most * (LEAST_UNIT_OF_HEAP if median < HEAP * most else LEAST_UNIT))
 
 
 def calibrate(values: Floats, held_out: Floats, weights: Floats) -> float:

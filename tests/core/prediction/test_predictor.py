@@ -198,3 +198,17 @@ def test_many_results_are_all_learned_from_and_leave_a_true_range():
         optimizer.tell({"x": x, "y": y}, {"f": math.sin(5 * x) * y})
     guess = optimizer.predict({"x": 2, "y": 2})["f"]
     assert abs(guess.mean - 2 * math.sin(10)) < 3 * guess.std < 0.03
+
+
+def test_a_heap_of_results_on_a_constraint_does_not_hide_that_the_objective_falls_beyond_it():
+    def solve(d):
+        return {"f": 6 + (d["x"] - 1.6) ** 2 + 0.5 * (d["y"] - 1.8) ** 2, "g": d["x"] + d["y"]}
+
+    aims = {"objectives": [{"name": "f"}], "constraints": [{"name": "g", "min": 4}], "run": {"noisy": False}}
+    optimizer, rng = Optimizer(Problem.from_dict({"variables": [X, Y]} | aims)), np.random.default_rng(0)
+    along = np.outer(rng.normal(0, 1e-3, 12), [1, -1])
+    for x, y in [*np.add([1.8, 2.2], along), *rng.uniform([1.9, 2.2], 3, (8, 2))]:  # the optimum is at 1.8, 2.2
+        optimizer.tell(design := {"x": x, "y": y}, solve(design))
+    for design in ({"x": 1.7, "y": 2.0}, {"x": 1.2, "y": 2.2}):
+        guess, truth = optimizer.predict(design)["f"], solve(design)["f"]
+        assert abs(guess.mean - truth) < max(2 * guess.std, 0.01)
