@@ -60,12 +60,14 @@ def optserver(*arguments, data, env=None, **options):
 
 
 def wait_for(condition, seconds=90):
-    """The condition's first true value."""
+    """The condition's first true value. A costly condition is asked less often, to leave the cores to the product."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return value
+    while True:
+        asked_at = time.monotonic()
+        if value := condition():
+            return value
+        assert asked_at < deadline, "waited in vain"
+        time.sleep(min(0.05 + 8 * (time.monotonic() - asked_at), 0.4))
 
 
 class Server:
