@@ -199,6 +199,9 @@ class History:
         selected.add(self.points[rows], self.costs[rows])
         for name in ("objectives", "excesses", "outcome"):
             selected._column(name)[:] = self._column(name)[rows]
+        for key, row in self._suggestions.items():
+            if (place := selected.find_own_row(self.points[row], FULL_FIDELITY)) >= 0:
+                selected.note_suggestion(place, np.frombuffer(key, count=self.points.shape[1]))
         for index, found in self.residuals.items():
             selected.residuals[index] = {k: found[row] for k, row in enumerate(rows.tolist()) if row in found}
         selected._front.admit(np.flatnonzero(selected.feasible))

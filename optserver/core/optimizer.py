@@ -26,7 +26,7 @@ from optserver.core.plans import fit_budget
 from optserver.core.problem import Problem
 from optserver.core.progress_bar import ProgressBar
 from optserver.core.readiness import check_readiness
-from optserver.core.rounded_copies import find_original, is_unchanged
+from optserver.core.rounded_copies import ARITHMETIC, find_original, is_unchanged
 from optserver.core.run_rules import HOPELESS, Action, Confirm, End, Ending, Propose, RunState, Wait, choose_action
 from optserver.core.search.engine import Search
 from optserver.core.settings import SEEDED_BATCH
@@ -148,7 +148,7 @@ class Optimizer:
         point = self._search.space.point(design)
         fidelity = self._assume_last_level(point) if fidelity is None else fidelity
         asked = self._find_asked(point, fidelity)
-        if asked is not None and self._is_spoilt_by_last_digits(history.points[asked], point):
+        if asked is not None and self._keeps_asked_digits(history.points[asked], point):
             point = history.points[asked].copy()
         key, self._idle_since = point.tobytes() + bytes(fidelity), time.monotonic()
         self._seconds[key] += waited if seconds is None else seconds
@@ -188,10 +188,11 @@ class Optimizer:
         found = find_original(self.problem, history.points[given], point)
         return None if found is None else int(given[found])
 
-    def _is_spoilt_by_last_digits(self, asked: Floats, told: Floats) -> bool:
-        """Single precision may put a design just past a constraint on variables, and so off the front."""
-        is_same = is_unchanged(self.problem, asked, told)
-        return bool((asked != told).any() and is_same.all() and not self._search.space.allows(told[None])[0])
+    def _keeps_asked_digits(self, asked: Floats, told: Floats) -> bool:
+        """Last bits make no other design. Single precision may put one just past a constraint, and so off the front."""
+        if (np.abs(told - asked) <= ARITHMETIC * np.abs(asked)).all():
+            return True
+        return bool(is_unchanged(self.problem, asked, told).all() and not self._search.space.allows(told[None])[0])
 
     def _assume_last_level(self, point: Floats) -> int:
         """For an item that names no fidelity. A cheap result must never pass for one that counts."""

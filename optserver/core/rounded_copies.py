@@ -10,6 +10,7 @@ from optserver.core.problem import Problem
 # A spreadsheet may save a number with six digits. A value that moved by less than both shares was not changed.
 ROUNDING_OF_VALUE = 5e-6
 ROUNDING_OF_RANGE = 1e-5
+ARITHMETIC = 1e-12  # of a value: what it may lose on its way to other units and back
 FARTHEST = 0.05  # of its range: a value that moved further is another design's, however few digits it has
 
 
@@ -27,8 +28,9 @@ def find_original(problem: Problem, given: Floats, returned: Floats) -> int | No
         gaps = np.abs(given - returned)
         is_rounded = (gaps <= np.minimum(0.501 * last_digits, FARTHEST * ranges)) | (given == returned)
         is_single = (given.astype(np.float32) == returned) & (ranges > 0)
+        is_copy = is_rounded | is_single | is_unchanged(problem, given, returned)
     distances = (gaps / np.where(ranges > 0, ranges, 1)).max(axis=1)
-    return min(np.flatnonzero((is_rounded | is_single).all(axis=1)).tolist(), key=distances.__getitem__, default=None)
+    return min(np.flatnonzero(is_copy.all(axis=1)).tolist(), key=distances.__getitem__, default=None)
 
 
 def _list_ranges(problem: Problem) -> Floats:

@@ -4,6 +4,7 @@ import pytest
 from optserver import InputError, Optimizer, Problem
 
 KEYS = {"variables": [{"name": name, "lower": 0, "upper": 2} for name in "xy"], "objectives": [{"name": "f"}]}
+LEVELS = [{"name": "coarse", "values": {"cells": 1}, "cost": 0.1}, {"name": "fine", "values": {"cells": 9}}]
 
 
 @pytest.mark.parametrize("algorithm", ["ga", "lhs"])
@@ -29,8 +30,7 @@ def test_single_precision_changes_no_design_and_another_design_takes_no_place():
 
 
 def test_a_rounded_cheap_solve_does_not_pass_for_the_truth():
-    levels = [{"name": "coarse", "values": {"cells": 1}, "cost": 0.1}, {"name": "fine", "values": {"cells": 9}}]
-    optimizer = Optimizer(Problem.from_dict(KEYS | {"fidelities": levels}), seed=1)
+    optimizer = Optimizer(Problem.from_dict(KEYS | {"fidelities": LEVELS}), seed=1)
     cheap = next(item for item in optimizer.ask() if item["fidelity"] == "coarse")
     with pytest.raises(InputError, match="asked for at the fidelity 'coarse'"):
         optimizer.tell({name: round(cheap[name], 3) for name in "xy"}, 1)
@@ -67,3 +67,23 @@ def test_a_design_of_the_user_s_own_beside_an_asked_one_is_stored_as_told_and_co
         zip(told, range(3), strict=True)
     )
     assert optimizer._search.history.designs.tolist() == [0, 1, 2]  # none passes for a repeat, which would show noise
+
+
+def test_a_rounded_baseline_is_solved_once_at_each_fidelity():
+    variables = [KEYS["variables"][0] | {"baseline": 0.7234}, KEYS["variables"][1]]
+    optimizer = Optimizer(Problem.from_dict(KEYS | {"variables": variables, "fidelities": LEVELS}), budget=4, seed=1)
+    while asked := optimizer.ask(1):
+        optimizer.tell(asked[0] | {name: round(asked[0][name], 3) for name in "xy"}, asked[0]["x"] + asked[0]["y"])
+    at_baseline = [result.fidelity for result in optimizer.results() if result.design == {"x": 0.723, "y": 1}]
+    assert at_baseline == ["fine", "coarse"]
+
+
+@pytest.mark.parametrize("number", [float, np.float32])
+def test_a_design_that_comes_back_from_other_units_is_the_one_that_was_asked_for(number):
+    optimizer = Optimizer(Problem.from_dict(KEYS), "lhs", budget=20, seed=1)
+    asked = optimizer.ask(20)
+    told = [{name: float(number(value * 25.4)) / 25.4 for name, value in design.items()} for design in asked]
+    for design in told:
+        optimizer.tell(design, 1)
+    assert told != asked and not optimizer._search.history.pending.any()
+    assert [result.design for result in optimizer.results()] == (asked if number is float else told)
