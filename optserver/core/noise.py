@@ -164,8 +164,9 @@ def _take_as_measured(history: History) -> Assessment:
     repeats, noisy = Repeats.of(history), history.problem.run.noisy
     is_erratic = noisy is True or (noisy is None and bool(repeats.differences.any()))
     (estimates, stds), none = np.full((2, *history.objectives.shape), np.nan), np.zeros(len(history), dtype=bool)
-    front = np.setdiff1d(history.front(), np.flatnonzero(repeats.copies))
-    contenders = history.feasible & ~repeats.copies
+    front, contenders = history.front(), history.feasible & ~repeats.copies
+    if repeats.copies[front].any():  # by its last digits, a copy may have pushed its first result off the front
+        front = np.flatnonzero(on_front(history.objectives, contenders))
     may_repeat = _is_probed(history) and (is_erratic or repeats.count < FREE_REPEATS)
     return Assessment(front, contenders, estimates, stds, none, none, front[:0], repeats, is_erratic, may_repeat)
 

@@ -5,6 +5,7 @@ import pytest
 
 from optserver import Optimizer, minimize
 from optserver.core.noise import assess
+from optserver.core.stopping.stall import measure_stall
 from tests.core.small_problems import designs_of, problem_of, reals, sphere
 
 
@@ -67,6 +68,16 @@ def test_a_surprise_is_solved_again_and_leads_only_if_it_comes_again(again, best
     assert result.design == pytest.approx({"x0": best})
     assert bool(optimizer.stop_reason) == (again == -5)
     assert sum(result.is_outlier for result in optimizer.results()) == (again != -5)
+
+
+@pytest.mark.parametrize("objectives", [["f"], ["f", "g"]])
+def test_a_design_stays_the_best_when_its_repeat_is_better_in_the_last_digits(objectives):
+    optimizer = Optimizer(problem_of(reals(1), objectives))
+    for x, value in [(0.1, 5), (0.2, 3), (0.3, 1), (0.3, 1 - 1e-12)]:
+        optimizer.tell({"x0": x}, {"f": value, "g": value})
+    assert [result.design for result in optimizer.front()] == [{"x0": 0.3}]
+    assert optimizer.explore().best_row == 2
+    assert measure_stall(optimizer._search.history, 0.001).since == 3
 
 
 def test_a_surprise_that_comes_too_late_to_be_solved_again_does_not_lead():
