@@ -29,13 +29,16 @@ def compile_pattern(pattern: str) -> Pattern:
 
 @lru_cache(maxsize=1024)
 def compile_number_pattern(pattern: str) -> Pattern:
-    """Its one group also takes a broken number. Otherwise a last line with NaN would let an earlier line be read."""
+    """Its one group also takes a broken number, and may follow a minus that it cannot take.
+
+    Otherwise a last line with NaN or a negative number would let an earlier line be read.
+    """
     for opening in OPENING.finditer(pattern):
         before, after = pattern[: opening.start()], pattern[opening.end() :]
         with suppress(ValueError):
             # RE2 itself says which bracket opens the group: with that one made plain, no group is left.
             if compile_pattern(f"{before}(?:{after}").groups == 0:
-                return compile_pattern(f"{before}({BROKEN_NUMBER}|{after}")
+                return compile_pattern(rf"{before}(?:\B-)??({BROKEN_NUMBER}|{after}")
     return compile_pattern(pattern)
 
 

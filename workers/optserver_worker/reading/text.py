@@ -24,6 +24,7 @@ TOKEN = re.compile(
 )
 EQUATION = re.compile(r"(?:[^\W\d]\w*+|[ ()\[\]/.]){1,16}+=")  # as after the colon of "Final: lift = 0.5"
 EXPONENT = re.compile(r"[eEdD][+-]?\d|[+-]\d{3}(?![\d.])")
+MINUS = re.compile(rb"[^\w-]?-[\d.]")  # and not a hyphen, or the end of a row of dashes
 
 
 class Token(NamedTuple):
@@ -85,6 +86,8 @@ def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
         token = source.read_text(*place).strip()
         if token and EXPONENT.match(source.read_text(place.end, place.end + 6)):
             raise Unreadable(f"its group takes {token[:40]!r} and leaves out the exponent that follows")
+        if token and MINUS.fullmatch(source.read(max(0, place.start - 2), place.start + 1)):
+            raise Unreadable(f"its group takes {token[:40]!r} and leaves out the minus before it")
         return Token(token, place.end)
     end = min(source.size, place.end + min(LINE_BYTES, TEXT_BYTES * (2 + rule.skip)))
     text = source.read_text(place.end, end)
