@@ -102,7 +102,8 @@ class ColumnModel:
     def _fit_rows(self, fitter: Fitter, rows: Ints) -> _Fit:
         """A fitter that has been used keeps its hyperparameters."""
         features, values = self._training.features, self._values
-        warps = list_warps(values[rows], least_offset=LEAST_OFFSET, least_unit=_choose_least_unit(values[rows]))
+        least_units = _choose_least_unit(values[rows]), _choose_least_unit(-values[rows])  # it may be maximized
+        warps = list_warps(values[rows], least_offset=LEAST_OFFSET, least_units=least_units)
         centre = features[rows].mean(axis=0)
         is_too_many = fitter.refit and len(rows) > MOST_FOR_HYPERPARAMETERS
         for used in [thinned(rows, MOST_FOR_HYPERPARAMETERS), rows] if is_too_many else [rows]:

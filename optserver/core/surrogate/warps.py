@@ -86,19 +86,23 @@ def choose_scales(values: Floats) -> Floats:
 
 
 def list_warps(
-    values: Floats, zero: float = 0, is_constraint: bool = False, least_offset: float = 0, least_unit: float = 0
+    values: Floats,
+    zero: float = 0,
+    is_constraint: bool = False,
+    least_offset: float = 0,
+    least_units: tuple[float, float] = (0, 0),
 ) -> list[Warp]:
     """The warps to try on (n,) values, always in the same order. None depends on the values' unit.
 
     `zero` is the value at which the quantity itself vanishes. The logarithm about it makes power laws linear.
-    `least_unit` is of the offsets from below, in the values' own unit.
+    `least_units` are of the offsets from below and from above, in the values' own unit.
     """
     low, high = values.min(), values.max()
     rise, fall = typical_size(values - low), typical_size(high - values)
     warps = [Warp(low, max(rise, 1e-9 * (high - low)))]
-    unit = max(rise, least_unit)
-    warps += [PowerWarp(low - max(offset, least_offset) * unit, unit, PRICE, power) for power, offset in FROM_BELOW]
-    warps += [PowerWarp(high + offset * fall, -fall, MIRROR_PRICE, power) for power, offset in FROM_ABOVE]
+    below, above = max(rise, least_units[0]), max(fall, least_units[1])
+    warps += [PowerWarp(low - max(offset, least_offset) * below, below, PRICE, power) for power, offset in FROM_BELOW]
+    warps += [PowerWarp(high + offset * above, -above, MIRROR_PRICE, power) for power, offset in FROM_ABOVE]
     nearest = low - zero if low > zero else min(high - zero, 0)
     is_sound = max(least_offset / 10, NEAR_ZERO) * rise < abs(nearest) < FAR_FROM_ZERO * (high - low)
     warps += [PowerWarp(zero, nearest) if is_sound else warps[0]]

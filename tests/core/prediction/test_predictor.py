@@ -200,12 +200,13 @@ def test_many_results_are_all_learned_from_and_leave_a_true_range():
     assert abs(guess.mean - 2 * math.sin(10)) < 3 * guess.std < 0.03
 
 
-def test_a_heap_of_results_on_a_constraint_does_not_hide_that_the_objective_falls_beyond_it():
+@pytest.mark.parametrize(("goal", "sign"), [("minimize", 1), ("maximize", -1)])
+def test_a_heap_of_results_on_a_constraint_does_not_hide_that_the_objective_gains_beyond_it(goal, sign):
     def solve(d):
-        return {"f": 6 + (d["x"] - 1.6) ** 2 + 0.5 * (d["y"] - 1.8) ** 2, "g": d["x"] + d["y"]}
+        return {"f": 6 + sign * ((d["x"] - 1.6) ** 2 + 0.5 * (d["y"] - 1.8) ** 2), "g": d["x"] + d["y"]}
 
-    aims = {"objectives": [{"name": "f"}], "constraints": [{"name": "g", "min": 4}], "run": {"noisy": False}}
-    optimizer, rng = Optimizer(Problem.from_dict({"variables": [X, Y]} | aims)), np.random.default_rng(0)
+    aims = {"objectives": [{"name": "f", "goal": goal}], "constraints": [{"name": "g", "min": 4}]}
+    optimizer, rng = Optimizer(Problem.from_dict({"variables": [X, Y]} | aims), noisy=False), np.random.default_rng(0)
     along = np.outer(rng.normal(0, 1e-3, 12), [1, -1])
     for x, y in [*np.add([1.8, 2.2], along), *rng.uniform([1.9, 2.2], 3, (8, 2))]:  # the optimum is at 1.8, 2.2
         optimizer.tell(design := {"x": x, "y": y}, solve(design))
