@@ -258,3 +258,18 @@ def test_each_occurrence_is_found_once_across_the_edges_of_blocks():
 def test_what_only_looks_like_the_cell_s_number_is_not_read(content, column, cause):
     with pytest.raises(Unreadable, match=cause):
         OutputReader(io.BytesIO(content)).read(ReadingRule(name="a", column=column))
+
+
+@pytest.mark.parametrize("pattern", [r"CD = (\S+)$", r"final\nCD = (\S+)", r"CD [$=] ([^\n\r$]+)$", r"CD \$?= (\S+)\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_pattern_reads_lines_that_end_as_on_windows(pattern, line_end):
+    log = line_end.join(["final", "CD = 0.25", "done", ""])
+    assert read(log, pattern=pattern) == 0.25
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding"), [("T in °C", "utf-8"), ("T in °C", "windows-1252"), ("T in \ufffdC", "windows-1252")]
+)
+def test_a_label_is_found_in_the_encoding_of_windows_too(label, encoding):
+    log = "T in °C = 21.5\nT in °F = 70.7\n".encode(encoding)
+    assert read(log, after=label) == 21.5

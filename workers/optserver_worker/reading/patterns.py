@@ -11,17 +11,21 @@ Pattern = Any  # RE2 keeps the name of its class to itself
 
 BROKEN_NUMBER = r"(?i:[+-]?\b(?:nan|inf|infinity)\b)|\*{4,}"  # as a solver prints one that is not finite, or too wide
 OPENING = re.compile(r"\((?:\?P?<\w+>)?")
+# The other choices pass over what is quoted, escaped or in a class, where $ and \n are no line's end.
+LINE_END = re.compile(r"(\$|\\n|\n)|\\Q.*?(?:\\E|\Z)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*+\]", re.DOTALL)
 
 
 @lru_cache(maxsize=1024)
 def compile_pattern(pattern: str) -> Pattern:
-    """For bytes in any encoding, with ^ and $ at each line. Raises ValueError."""
+    """For bytes in any encoding, with ^ and $ at each line, which may end as on Windows. Raises ValueError."""
     options = re2.Options()
     options.encoding, options.log_errors = re2.Options.Encoding.LATIN1, False
     try:
-        return re2.compile(b"(?m)" + pattern.encode(), options)
+        re2.compile(pattern.encode(), options)  # so that an error quotes the pattern as it was written
+        widened = LINE_END.sub(lambda found: rf"(?:\r?{found[1]})" if found[1] else found[0], pattern)
+        return re2.compile(b"(?m)" + widened.encode(), options)
     except re2.error as error:
-        cause = error.args[0].decode(errors="replace").replace("(?m)", "", 1)
+        cause = error.args[0].decode(errors="replace")
         if re.search(r"\(\?<?[=!]|\\[1-9]", pattern):
             cause = "looking ahead, looking behind and referring back are not supported"
         raise ValueError(f"is not a usable regular expression: {cause}") from None
@@ -44,7 +48,7 @@ def compile_number_pattern(pattern: str) -> Pattern:
 
 def compile_text(text: str, any_case: bool = False) -> Pattern:
     """Finds the text, as its one group, however it is spaced. `CD` is not in `CDp`, nor `mode 1` in `mode 10`."""
-    words = r"[ \t]+".join(re2.escape(word) for word in text.split())
+    words = r"[ \t]+".join("".join(map(_spell, word)) for word in text.split())
     start = r"\b" if re.match(r"\w", text.strip(), re.ASCII) else ""
     end = ""
     if re.search(r"[0-9]$", text.strip()):
@@ -52,3 +56,11 @@ def compile_text(text: str, any_case: bool = False) -> Pattern:
     elif re.search(r"\w$", text.strip(), re.ASCII):
         end = r"(?:\b|\d+\.)"  # Fortran lets a wide number touch its label
     return compile_pattern(f"{'(?i)' if any_case else ''}{start}({words}){end}")
+
+
+def _spell(character: str) -> str:
+    """A pattern for one character, in UTF-8 or as Windows writes it."""
+    if character == "\N{REPLACEMENT CHARACTER}":  # how a page showed bytes that are not UTF-8
+        return r"[\x80-\xff]{1,3}"
+    single = b"" if character.isascii() else character.encode("windows-1252", errors="ignore")
+    return rf"(?:{character}|\x{single.hex()})" if single else re2.escape(character)
