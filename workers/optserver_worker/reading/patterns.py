@@ -1,7 +1,6 @@
 """Users' regular expressions and search texts, compiled by RE2, whose time is linear in the text."""
 
 import re
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -33,17 +32,27 @@ def compile_pattern(pattern: str) -> Pattern:
 
 @lru_cache(maxsize=1024)
 def compile_number_pattern(pattern: str) -> Pattern:
-    """Its one group also takes a broken number, and may follow a minus that it cannot take.
+    """Its one group also takes a broken number and, where the match needs it, an exponent. A minus may come before it.
 
-    Otherwise a last line with NaN or a negative number would let an earlier line be read.
+    Otherwise such a number in the last line would let an earlier line be read, or its exponent be read for it.
     """
+    # RE2 itself says which bracket opens the group: with that one made plain, no group is left.
     for opening in OPENING.finditer(pattern):
-        before, after = pattern[: opening.start()], pattern[opening.end() :]
-        with suppress(ValueError):
-            # RE2 itself says which bracket opens the group: with that one made plain, no group is left.
-            if compile_pattern(f"{before}(?:{after}").groups == 0:
-                return compile_pattern(rf"{before}(?:\B-)??({BROKEN_NUMBER}|{after}")
+        before, rest = pattern[: opening.start()], pattern[opening.end() :]
+        if _has_no_group(f"{before}(?:{rest}"):
+            for closing in re.finditer(r"\)", rest):
+                if _has_no_group(f"(?:{rest[: closing.end()]}"):
+                    group = rf"(?:\B-)??({BROKEN_NUMBER}|(?:{rest[: closing.end()]}(?:[eEdD][+-]?\d+)??)"
+                    return compile_pattern(f"{before}(?:{group}){rest[closing.end() :]}")
     return compile_pattern(pattern)
+
+
+def _has_no_group(pattern: str) -> bool:
+    """False also if it is no pattern."""
+    try:
+        return not compile_pattern(pattern).groups
+    except ValueError:
+        return False
 
 
 def compile_text(text: str, any_case: bool = False) -> Pattern:
