@@ -12,8 +12,10 @@ from optserver.runs.models import Run
 @dataclass(frozen=True)
 class RunFigures:
     budget: int
+    cost: float
+    """Of its own evaluations that have ended, to a tenth. Each whole solve at the last fidelity counts 1."""
     finished: int
-    """The cost of its own evaluations that have ended. Each whole solve at the last fidelity counts 1."""
+    """The least budget that covers those evaluations."""
     failed: int
     front_size: int
     best: tuple[tuple[str, float, str, Estimate | None], ...]
@@ -35,6 +37,7 @@ def of(run: Run) -> RunFigures:
     )
     return RunFigures(
         budget=problem.run.budget,
+        cost=round(float(found.costs[found.calls].sum()), 1),
         finished=found.used,
         failed=int((found.own & found.failed).sum()),
         front_size=len(front),

@@ -161,3 +161,33 @@ def test_a_continued_run_does_not_keep_a_value_whose_rule_has_changed(make_proje
     assert continuing.continue_as_new(run, same, None).evaluations.count() == run.evaluations.count()
     with pytest.raises(ValueError, match="cannot be carried over"):
         continuing.continue_as_new(run, same.replace(outputs=[RULE | {"column": "g"}]), None)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"command": "cd case\nsolve <<END\n  run 1\n\nEND"}, {"command": "cd case\nsolve <<END\n  run 2\n\nEND"}),
+        ({"steps": ["mesh 1", "cd case\nsolve"]}, {"steps": ["mesh 2", "cd case\nsolve"]}),
+    ],
+)
+def test_editing_the_commands_of_a_deck_splits_none_that_has_several_lines(coder, make_project, before, after):
+    project = make_project(solver=before)
+    typed = deck.show_commands(project.problem).replace("1", "2").replace("\n", "\r\n")
+    post(coder, "project-deck", project.pk, "marks", [], commands=typed, version=deck.compute_version(project))
+    assert Project.objects.get(pk=project.pk).problem.solver.to_dict() == after
+
+
+def test_a_renamed_curve_stays_in_the_objective_that_fits_it():
+    outputs = [{"name": name, "x": 1, "y": 2} for name in "uvwz"]
+    objectives = [
+        {"name": "fit", "curves": [{"curve": name, "target": "a.csv"} for name in "uv"]},
+        {"name": "unlike", "goal": "maximize", "curve": "w", "target": "a.csv"},
+        {"name": "z_error", "curve": "z", "target": "a.csv"},
+    ]
+    base = Problem.from_dict(problem_dict(solver=SOLVER, outputs=outputs, objectives=objectives))
+    cards = [replace(card, name=f"{card.name}2") for card in pointed_outputs.show_cards(base)]
+    assert [(o.name, o.goal, o.curve_names) for o in pointed_outputs.apply_cards(base, cards).objectives] == [
+        ("fit", "minimize", ["u2", "v2"]),
+        ("unlike", "maximize", ["w2"]),
+        ("z2_error", "minimize", ["z2"]),
+    ]

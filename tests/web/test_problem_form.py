@@ -207,3 +207,21 @@ def test_a_new_project_starts_with_a_small_budget_and_an_emptied_one_is_not_take
     assert fields_at(editor, path)["run.budget"] == ["60"]
     faults = submit(editor, path, {"run.budget": ""})["faults"]
     assert {"message": "is required", "field": "run.budget", "row": 0} in faults
+
+
+def test_editing_one_step_or_pattern_leaves_the_others_as_they_are(editor, owner, make_project):
+    steps, patterns = ["mesh 1", "cd case\nsolve <<END\n  run\n\nEND\n"], [" nan ", r"\*ERROR 1"]
+    project = make_project(solver={"steps": steps, "fail_if": patterns})
+    owner.user_permissions.add(people.code_permission())
+    fields = fields_at(editor, edit_path(project))
+    changes = {key: fields[key][0].replace(" 1", " 2") for key in ("solver.steps", "solver.fail_if")}
+    assert "go_to" in submit(editor, edit_path(project), changes)
+    solver = stored(project).solver
+    assert (solver.steps, solver.fail_if) == (("mesh 2", steps[1]), (" nan ", r"\*ERROR 2"))
+    [fault] = submit(editor, edit_path(project), {"solver.steps": '[\r\n"mesh",'})["faults"]
+    assert fault["field"] == "solver.steps" and "quotes" in fault["message"]
+
+
+@given(st.lists(st.text(' \n[]"\\a#', min_size=1, max_size=5), max_size=3))
+def test_lines_come_back_from_their_field_with_their_spaces_and_breaks(lines):
+    assert problem_fields.LINES.read(problem_fields.LINES.show(lines).strip()) == lines

@@ -258,3 +258,10 @@ def test_one_stray_windows_line_end_does_not_spread_through_an_edited_script(cod
     project = projects.change_files(make_project(), {"run.sh": files.store([b"#!/bin/sh\n# pasted\r\n./a\n"])}, None)
     submit(coder, f"{reverse('file', args=[project.pk])}?path=run.sh")
     assert content(project, "run.sh") == b"#!/bin/sh\n# pasted\n./a\n"
+
+
+def test_lists_of_runs_show_a_cost_as_the_page_of_the_run_does(coder, make_project):
+    run = drive(lifecycle.start(make_project(run={"algorithm": "lhs", "budget": 3}), None))
+    run.evaluations.filter(number=1).update(cost=0.4)
+    for path in (reverse("home"), run.project.get_absolute_url()):
+        assert " 2.4 of 3" in strip_tags(coder.get(path).text)

@@ -41,6 +41,23 @@ def show_choice(choice: Value) -> str:
     return choice if isinstance(choice, str) else json.dumps(choice)
 
 
+def show_lines(entries: Sequence[str]) -> str:
+    """A line for each; as a list of a problem file if that would read back differently, as "a\\nb" or " a" would."""
+    if "[" not in entries and all(entry.strip().splitlines() == [entry] for entry in entries):
+        return "\n".join(entries)
+    return tomli_w.dumps({"v": list(entries)}, multiline_strings=True).strip().removeprefix("v = ")
+
+
+def read_lines(text: str) -> list[str]:
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if lines[:1] != ["["]:  # by itself, that is neither a command nor a pattern
+        return lines
+    try:
+        return list(parse_toml(f"v = {text.strip()}".encode())["v"])
+    except InputError:
+        raise InputError("should be a list as in a problem file: each entry in quotes, with a comma after it") from None
+
+
 def show_values(values: Mapping[str, Value]) -> str:
     """A line for each, as in a problem file."""
     return tomli_w.dumps(values).strip()

@@ -62,7 +62,7 @@ def read_marked_decks(post: QueryDict, base: Problem | None, read: Callable[[str
 
 def show_commands(problem: Problem) -> str:
     solver = problem.solver
-    return (solver.command or "\n".join(solver.steps)) if solver else ""
+    return (solver.command or cells.show_lines(solver.steps)) if solver else ""
 
 
 def _read_marks(post: QueryDict) -> list[Mark]:
@@ -87,10 +87,16 @@ def _read_variable(post: QueryDict, row: int, mark: Mark, number: float) -> dict
 
 
 def _read_commands(post: QueryDict, base: Problem | None) -> dict[str, Any]:
-    """A line is a step, unless they are those of a command that the problem already has."""
-    lines = [line.strip() for line in post.get("commands", "").splitlines() if line.strip()]
-    if base and base.solver and lines == [line.strip() for line in show_commands(base).splitlines() if line.strip()]:
-        return {key: value for key, value in base.solver.to_dict().items() if key in ("command", "steps")}
+    """A line is a step, unless the problem's command already has several lines, which share one shell."""
+    text, solver = post.get("commands", "").replace("\r\n", "\n").strip(), base.solver if base else None
+    if base and solver and text == show_commands(base).replace("\r\n", "\n").strip():
+        return {key: value for key, value in solver.to_dict().items() if key in ("command", "steps")}
+    if text and solver and "\n" in (solver.command or "").strip():
+        return {"command": text}
+    try:
+        lines = cells.read_lines(text)
+    except InputError as error:
+        raise Faults([Fault(str(error), "commands")]) from None
     if not lines:
         raise Faults([Fault("is required", "commands")])
     return {"command": lines[0]} if len(lines) == 1 else {"steps": lines}

@@ -142,13 +142,14 @@ def _list_entries(card: OutputCard, row: int) -> list[tuple[str, dict[str, Any]]
 def _group_curves(base: Problem, cards: list[OutputCard]) -> dict[str, dict[int, dict[str, Any]]]:
     """For each objective that fits curves, its entries by their cards' rows. A curve stays among those of a list."""
     lists = {fitted.curve: o.name for o in base.objectives for fitted in o.curves}
-    alone = {o.curve: o.name for o in base.objectives if o.curve}
+    alone = {o.curve: o.name for o in base.objectives if o.curve and o.name != o.curve + FIT_SUFFIX}
     groups: dict[str, dict[int, dict[str, Any]]] = {}
     for row, card in enumerate(cards):
         if card.target:
-            name = next(iter(lists.values()), MISFIT) if card.sigma else alone.get(card.name, card.name + FIT_SUFFIX)
+            saved = card.saved_name if card.saved_name in lists | alone else card.name
+            name = next(iter(lists.values()), MISFIT) if card.sigma else alone.get(saved, card.name + FIT_SUFFIX)
             entry = {"curve": card.name, "target": card.target, "sigma": _read_number(card, "sigma", row)}
-            groups.setdefault(lists.get(card.name, name), {})[row] = entry
+            groups.setdefault(lists.get(saved, name), {})[row] = entry
     return groups
 
 

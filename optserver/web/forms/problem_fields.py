@@ -19,10 +19,6 @@ class Kind:
     widget: str = "text"
 
 
-def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]
-
-
 def _read_scatter(text: str) -> float | str:
     return f"{cells.read_number(text[:-1].strip())}%" if text.endswith("%") else cells.read_number(text)
 
@@ -32,7 +28,7 @@ PROSE = Kind(cells.show, str, "textarea")
 NUMBER = Kind(cells.show, cells.read_number, "number")
 SCATTER = Kind(cells.show, _read_scatter)
 CHOICES = Kind(cells.show_choices, read_choices)
-LINES = Kind("\n".join, _lines, "textarea")
+LINES = Kind(cells.show_lines, cells.read_lines, "textarea")
 VALUES = Kind(cells.show_values, cells.read_values, "textarea")
 RESOURCES = Kind(lambda resources: cells.show_values(resources.to_dict()), cells.read_values, "textarea")
 WORDS = Kind(" ".join, str.split)
