@@ -19,9 +19,10 @@ ITERATIONS = 40
 PRECISION = 1e-6  # of the objective's spread: a smaller gain is none
 MOST_PRICED = 12  # constraints
 INSIDE = 1e-5  # of a constraint's spread: what a suggested design keeps in hand, against its rounding
+PAST_KINK = 1e-3  # of a flag's spread: how far its limit is relaxed on the way to an optimum
 ROUNDINGS = 128  # of the integers and steps, up or down at random
 
-Rooms = Mapping[str, Floats]  # by a constraint's name: how far each of its limits is relaxed
+Rooms = Mapping[str, Floats | float]  # by a constraint's name: how far each of its limits is relaxed
 NO_ROOMS: Rooms = {}
 
 
@@ -74,7 +75,17 @@ class _Improvement:
         return np.nan_to_num(np.hstack(columns), nan=1e3)
 
     def optimize(self, start: Floats, axes: Ints, radius: float, rooms: Rooms = NO_ROOMS) -> _Optimum:
-        """Along some axes, by sequential quadratic programming."""
+        """Along some axes, by sequential quadratic programming.
+
+        That stalls on the kink of such as `max(0, overlap)`, so it first goes along just beyond it.
+        """
+        origin = self._predictor.space.to_unit(start[None])[0, axes].clip(0, 1)
+        bounds = np.column_stack([origin - radius, origin + radius]).clip(0, 1)
+        if wider := {name: rooms.get(name, 0) + PAST_KINK * self._spreads[name] for name in self._predictor.flags}:
+            start = self._descend(start, axes, bounds, {**rooms, **wider}).point
+        return self._descend(start, axes, bounds, rooms)
+
+    def _descend(self, start: Floats, axes: Ints, bounds: Floats, rooms: Rooms) -> _Optimum:
         space = self._predictor.space
         origin = space.to_unit(start[None])[0]
 
@@ -102,7 +113,7 @@ class _Improvement:
                 best,
                 jac=lambda x: differentiate(*x)[1][0].copy(),
                 method="SLSQP",
-                bounds=np.column_stack([best - radius, best + radius]).clip(0, 1),
+                bounds=bounds,
                 constraints=[limits] if len(differentiate(*best)[0]) > 1 else [],
                 options={"maxiter": ITERATIONS, "ftol": 1e-7},
             ).x.clip(0, 1)

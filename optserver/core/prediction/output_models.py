@@ -46,6 +46,10 @@ class OutputModel(ABC):
     def predict(self, query: Query) -> Floats:
         """As `Query.ask`."""
 
+    def list_fitted(self) -> list[Floats]:
+        """(n,) for each process behind it: the results that it is fitted to."""
+        return list(self.solved.T) if self.processes else []
+
 
 class ExactOutput(OutputModel):
     """A variable, or a formula of variables only."""
@@ -97,6 +101,9 @@ class OutputOverCases(OutputModel):
     def predict(self, query: Query) -> Floats:
         return np.concatenate([query.ask(model) for model in self._by_case], axis=-1)
 
+    def list_fitted(self) -> list[Floats]:
+        return [column for model in self._by_case for column in model.list_fitted()]
+
 
 class ComputedOutput(OutputModel):
     """A formula of predictions, so that lift / drag is the lift that is shown divided by the drag that is shown."""
@@ -126,6 +133,9 @@ class ComputedOutput(OutputModel):
             return np.array([mean, np.zeros(mean.shape)])
         mean, std = self._propagate(query.points, answers)
         return np.array([mean, std * self._tested[1]])
+
+    def list_fitted(self) -> list[Floats]:
+        return [column for model in self._inputs.values() for column in model.list_fitted()]
 
     def _propagate(self, points: Floats, answers: list[Floats]) -> Floats:
         """Moves all inputs by a standard deviation, with signs that are orthogonal. For a sum, that is exact."""

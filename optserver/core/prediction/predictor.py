@@ -55,15 +55,16 @@ class Predictor:
                 f"Predictions take at least {FEWEST_RESULTS} results that succeeded{level}; so far, {count}."
             )
         self.problem, self.training, self.space = problem, training, training.space
-        self.flags = {c.name: flag for c in problem.solved_constraints if (flag := _widen_flag(c, training))}
-        """The constraints that have no slack to show: every result that obeys one lies exactly on its limit."""
-        self.constraints = {constraint.name: constraint for constraint in problem.constraints} | self.flags
+        self.constraints = {constraint.name: constraint for constraint in problem.constraints}
         """As predictions are judged by them."""
         others = sorted(training.values.keys() - problem.formulas.given)
         numeric = [name for name in others if _count_known(training.values[name]) >= FEWEST_RESULTS]
         self.names = list(dict.fromkeys([*problem.output_names, *numeric]))
         """The numeric outputs: objectives, constraints, and then the others."""
         self._models: dict[str, OutputModel | None] = {}
+        self.flags = {c.name: self._widen_flag(c) for c in problem.solved_constraints if _is_flag(c, training)}
+        """The constraints that have no slack to show: every result that obeys one lies exactly on its limit."""
+        self.constraints |= self.flags
 
     def query(self, points: Floats, with_std: bool = True) -> Query:
         if not (placed := self.space.can_place(points)).all():
@@ -160,6 +161,18 @@ class Predictor:
         r_squared = float(max(1 - squared_error / variance, 0)) if squared_error and variance else 1.0
         return Quality(not model.processes, r_squared, float(np.sqrt(squared_error) * scale), spread)
 
+    def _widen_flag(self, flag: Constraint) -> Constraint:
+        """A model of such as `converged` ripples about the limit, and half of that would break it.
+
+        So the limit moves halfway to the nearest result that does break it.
+        A formula such as `max(0, overlap)` keeps its limit, as it does not ripple where its inputs have slack to show.
+        """
+        excesses = flag.measure_excesses(self.training.values[flag.name]).max(axis=1)
+        fitted = self.model(flag.name).list_fitted()
+        ripples = any(_is_constant(column[excesses <= 0]) and not _is_constant(column) for column in fitted)
+        gap = float(broken.min()) / 2 if ripples and len(broken := excesses[excesses > 0]) else 0.0
+        return flag.replace(tolerance=(flag.tolerance or 0) + gap)
+
     def _find_model(self, name: str) -> OutputModel | None:
         if name not in self._models:
             self._models[name] = self._choose_model(name)
@@ -203,18 +216,14 @@ class Predictor:
         return OutputOverCases(by_case) if names and len(by_case) == len(names) else None
 
 
-def _widen_flag(constraint: Constraint, training: TrainingResults) -> Constraint | None:
-    """For such as `converged` or `max(0, overlap)`. A model ripples about the limit, and half of that would break it.
-
-    So the limit moves halfway to the nearest result that does break it.
-    """
+def _is_flag(constraint: Constraint, training: TrainingResults) -> bool:
     values = training.values[constraint.name]
-    excesses = constraint.measure_excesses(values).max(axis=1)
-    kept, broken = values[excesses <= 0], excesses[excesses > 0]
-    if len(kept) < FEWEST_ON_LIMIT or (kept != kept[0]).any() or kept[0] not in (constraint.min, constraint.max):
-        return None
-    gap = float(broken.min()) / 2 if len(broken) else 0.0
-    return constraint.replace(tolerance=(constraint.tolerance or 0) + gap)
+    kept = values[constraint.measure_excesses(values).max(axis=1) <= 0]
+    return len(kept) >= FEWEST_ON_LIMIT and _is_constant(kept) and kept[0] in (constraint.min, constraint.max)
+
+
+def _is_constant(values: Floats) -> bool:
+    return len(np.unique(values[~np.isnan(values)])) <= 1
 
 
 def _count_known(values: Floats) -> int:

@@ -76,8 +76,11 @@ class _Parts:
         return np.nan_to_num(excesses, nan=np.inf)
 
     def measure_doubt(self, constraint: Constraint) -> Floats:
-        """(elements, 1): the model's standard deviation."""
-        return np.nan_to_num(self._few.ask(self._predictor.model(constraint.name))[1]).mean(axis=0)[:, None]
+        """(1 or parts, elements, 1): the model's standard deviation. A flag's is 0 for a part that surely keeps it."""
+        model = self._predictor.model(constraint.name)
+        if constraint.name in self._predictor.flags:
+            return np.nan_to_num(self._predictor.query(self.points).ask(model)[1])[..., None]
+        return np.nan_to_num(self._few.ask(model)[1]).mean(axis=0)[None, :, None]
 
 
 def predict_tolerances(predictor: Predictor, problem: Problem, point: Floats, names: list[str]) -> Tolerances:

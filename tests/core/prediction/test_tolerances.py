@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from optserver import InputError, Problem, minimize
+from optserver.core.prediction.optimum import find_best_design
 from optserver.core.prediction.parts import describe_parts, draw_parts
 from optserver.core.space import Space
 
@@ -100,6 +101,20 @@ def test_a_flag_holds_where_the_results_around_keep_it_and_gets_no_margin():
     assert [bool(c.margin) for c in explorer.keep_share(0.9, inside).constraints] == [False, False, True]
     with pytest.raises(InputError, match="converged never lies within its limit"):
         explorer.keep_share(0.9, {"x": 2, "y": 2.8}, {"y": 0.4})
+
+
+def test_a_formula_that_is_cut_off_at_its_limit_is_broken_where_its_input_says():
+    def solve(d):
+        return {"f": (d["x"] - 1.2) ** 2 + (d["y"] - 1.2) ** 2, "overlap": 4 - d["x"] - d["y"]}
+
+    variables = [{"name": name, "lower": 1, "upper": 3, "scatter": 0.02} for name in "xy"]
+    aims = {"objectives": [{"name": "f"}], "constraints": [{"name": "clash", "formula": "max(0, overlap)", "max": 0}]}
+    problem = Problem.from_dict({"variables": variables} | aims)
+    explorer = minimize(solve, problem, algorithm="lhs", budget=14, seed=2).explore()
+    assert [explorer.predict({"x": x, "y": 2}).chance_feasible for x in (1.98, 2.02)] == pytest.approx([0, 1], abs=0.01)
+    parts = explorer.tolerances({"x": 2, "y": 2})
+    assert [parts.least_share, parts.share_feasible, parts.most_share] == pytest.approx([0.5] * 3, abs=0.02)
+    assert find_best_design(explorer.predictor, explorer.find_point(None), []) == pytest.approx([2, 2], abs=0.002)
 
 
 @pytest.mark.parametrize(
