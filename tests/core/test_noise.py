@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from optserver import Optimizer, minimize
+from optserver import Optimizer, Problem, minimize
 from optserver.core.noise import assess
 from optserver.core.stopping.stall import measure_stall
 from tests.core.small_problems import designs_of, problem_of, reals, sphere
@@ -130,3 +130,16 @@ def test_a_noisy_front_has_each_design_once_and_leaves_an_exact_objective_as_it_
     front = optimizer.front()
     assert [result.design["x0"] for result in front] == pytest.approx(np.linspace(0, 1, 11))
     assert all((r.estimates["f"].mean, r.estimates["f"].std) == (r.outputs["f"], 0) for r in front)
+
+
+def test_an_objective_that_is_a_formula_of_variables_stays_exact_beside_a_noisy_constraint():
+    mass = {"name": "mass", "formula": "w * x + 3 * y * z + max(w, z) ** 2"}
+    variables = [{"name": name, "lower": 1, "upper": 3} for name in "wxyz"]
+    problem = Problem.from_dict(
+        {"variables": variables, "objectives": [mass], "constraints": [{"name": "s", "min": 7}]}
+    )
+    optimizer, rng = Optimizer(problem, noisy=True), np.random.default_rng(0)
+    for point in rng.uniform(1, 3, (10, 4)):
+        optimizer.tell(dict(zip("wxyz", point, strict=True)), {"s": point.sum() + rng.normal(0, 0.05)})
+    [best] = optimizer.front()
+    assert (best.estimates["mass"].mean, best.estimates["mass"].std) == (best.outputs["mass"], 0)

@@ -38,6 +38,7 @@ class Smoother:
         with np.errstate(over="ignore"):
             self._outputs = (outputs / self._scales).clip(-HUGE, HUGE)
         self._objectives = np.flatnonzero(~history.space.is_known_objective).tolist()
+        self._known = np.flatnonzero(history.space.is_known_objective)
         self._transforms = list_transforms(history.space)
         self._prior = FOR_NOISE if expects_noise else FOR_OUTLIERS
         self.seems_noisy = False
@@ -51,12 +52,12 @@ class Smoother:
     def estimate(self, without: Ints, noisy: Bools) -> tuple[Ints, Floats, Floats]:
         """Rows near the front, with the mean and the standard deviation of each objective and excess.
 
-        Only the `noisy` columns are modelled, and the rows in `without` teach nothing.
+        Only the `noisy` columns are modelled, but no formula of variables. The rows in `without` teach nothing.
         """
         places = self._near[~np.isin(self._rows[self._near], without)]
         means = self._outputs[self._estimated]
         stds = np.zeros(means.shape)
-        for column in np.flatnonzero(noisy).tolist():
+        for column in np.setdiff1d(np.flatnonzero(noisy), self._known).tolist():
             with np.errstate(all="ignore"):
                 model = self._fit(places, column, FOR_NOISE, self._transforms, steps=50)
                 means[:, column], stds[:, column] = predict_values(model, self._features[self._estimated])
