@@ -74,7 +74,11 @@ def read_results(columns: Columns, problem: Problem, fidelity: str = "") -> Earl
     notes = _fail_stand_ins(columns, problem, points, values, reasons, left_out.kept)
     require_same_formulas(columns, problem, points, values)
     identities = _identify_rows(columns, np.column_stack([space.canonical(points), levels]))
-    _drop_repeats(np.hstack([identities, values]) if problem.run.noisy else identities, reasons, left_out)
+    is_result = left_out.kept & np.array([not reason for reason in reasons], dtype=bool)
+    if problem.run.noisy:  # a plan may measure nothing but further outputs
+        further = {} if columns.outputs else read_other_outputs(columns, problem, is_result)[0]
+        identities = np.column_stack([identities, values, *further.values()])
+    _drop_repeats(identities, reasons, left_out)
     kept = np.flatnonzero(left_out.kept)
     notes += [*left_out.notes(), *table.notes]
     if not len(kept):
@@ -83,8 +87,7 @@ def read_results(columns: Columns, problem: Problem, fidelity: str = "") -> Earl
     seconds = np.full(len(reasons), np.nan) if timing is None else table.numbers(timing, text_is_missing=True)
     seconds[~np.isfinite(seconds)] = np.nan
     notes += _describe_disallowed(space.canonical(points[kept]), problem, space)
-    is_result = left_out.kept & np.array([not reason for reason in reasons], dtype=bool)
-    others, unused = read_other_outputs(columns, problem, is_result)
+    others, unused = read_other_outputs(columns, problem, is_result & left_out.kept)
     for title, headings in (("Kept as further outputs", list(others)), ("Unused columns", unused)):
         notes += [f"{title}: {_list_headings(headings)}."] if headings else []
     others = {name: column[kept] for name, column in others.items()}

@@ -126,18 +126,27 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
 
 def _select_new(run: Run, offered: list[Evaluation]) -> list[Evaluation]:
     """Any result is new to a design that has none. So is a success after a failure and, with noise, another value."""
-    known: dict[tuple[bytes, int], set[bytes]] = {}
+    known: dict[tuple[bytes, int], list[tuple[bytes, dict[str, float]]]] = {}
     settled = run.evaluations.filter(status__in=(Status.OK, Status.FAILED))
-    for point, fidelity, status, values in settled.values_list("point", "fidelity", "status", "values"):
-        known.setdefault((bytes(point), fidelity), set()).update([bytes(values or b"")] if status == Status.OK else [])
+    rows = settled.values_list("point", "fidelity", "status", "values", "other_outputs")
+    for point, fidelity, status, values, others in rows.iterator():
+        successes = known.setdefault((bytes(point), fidelity), [])
+        if status == Status.OK:
+            successes.append((bytes(values or b""), (others or {}) if run.problem.run.noisy else {}))
 
     def is_new(evaluation: Evaluation) -> bool:
         if (successes := known.get((bytes(evaluation.point), evaluation.fidelity))) is None:
             return True
-        is_other = not successes or (bool(run.problem.run.noisy) and evaluation.values not in successes)
-        return evaluation.status == Status.OK and is_other
+        is_known = any(_agrees(evaluation, *each) for each in successes) if run.problem.run.noisy else bool(successes)
+        return evaluation.status == Status.OK and not is_known
 
     return list(filter(is_new, offered))
+
+
+def _agrees(evaluation: Evaluation, values: bytes, other_outputs: Mapping[str, float]) -> bool:
+    """In every output that both results have. A plan may measure nothing but further outputs."""
+    own = evaluation.other_outputs or {}
+    return evaluation.values == values and all(own.get(name, value) == value for name, value in other_outputs.items())
 
 
 def _require_room(earlier: int) -> None:

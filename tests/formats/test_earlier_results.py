@@ -322,3 +322,10 @@ def test_further_columns_of_numbers_are_kept_under_their_units():
     found = read("Run,camber,ribs,mat,drag,lift,mass,user_attrs_cost,owner\n,m,,,,,g,,\n1,0.1,3,alu,1,2,350,4.5,Ada\n")
     assert {name: column.tolist() for name, column in found.other_outputs.items()} == {"mass (g)": [350], "cost": [4.5]}
     assert found.notes == ["Kept as further outputs: mass (g), cost.", "Unused columns: Run, owner."]
+
+
+def test_a_noisy_plan_without_an_objective_keeps_each_other_measurement_of_a_design():
+    table = b"x,stress,status\n0.5,1.5,ok\n0.5,1.7,ok\n0.5,1.5,ok\n"
+    run = {"algorithm": "lhs", "noisy": True}
+    plan = Problem.from_dict({"variables": [{"name": "x", "lower": 0, "upper": 1}], "run": run})
+    assert read_results(find_columns(table, plan), plan).other_outputs["stress"].tolist() == [1.5, 1.7]

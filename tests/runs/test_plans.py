@@ -96,3 +96,10 @@ def test_an_imported_result_is_matched_to_its_step_or_kept_off_the_front(make_pr
     steering.add_earlier(run, [steering.EarlierResult({"a": a}, {"f": f}) for a, f in told])
     found = results.load(drive(run, sphere))
     assert (len(found), found.points[found.front].tolist()) == (12, [[0.3]])
+
+
+def test_a_noisy_plan_without_an_objective_takes_each_other_measurement_of_a_design_once(make_project):
+    run = lifecycle.start(make_project(objectives=[], run={"algorithm": "lhs", "budget": 4, "noisy": True}), None)
+    measured = [{"stress": 1.0}, {"stress": 1.1}, {"stress": 1.0}, {"stress": 1.1, "batch": 7}]
+    added = [steering.add_earlier(run, [steering.EarlierResult({"x1": 0.5, "x2": 0.5}, each)]) for each in measured]
+    assert added == [1, 1, 0, 0]
