@@ -73,7 +73,7 @@ def check_paused_runs(folder, release, copies):
             assert name not in ALGORITHMS or settings.get("algorithm", "auto") == name
             assert release.name != "format-1" or (settings["noisy"], settings["stall_tolerance"]) == (False, 0)
             exported = rows_of(client.request("GET", f"{address}/export.csv").text)
-            assert list(map(drop_estimates, exported)) == list(map(drop_estimates, stored))
+            assert list(map(drop_estimates, exported)) == [drop_estimates(mark_cheap(row)) for row in stored]
 
             client.request("POST", f"{address}/resume")
             if problem["solver"].get("manual"):
@@ -88,6 +88,11 @@ def check_paused_runs(folder, release, copies):
             successes = ("ok", "pruned") if settings.get("prune") else ("ok",)
             assert all(row["status"] in (("failed",) if float(row["x"]) > 0.9 else successes) for row in rows)
     assert sorted(names) == sorted(copies * [path.stem for path in release.glob("*.csv")])
+
+
+def mark_cheap(row):
+    """`feasible` is computed at each export, and now holds only for a result at the last fidelity."""
+    return row | {"feasible": "false"} if row.get("fidelity") == "coarse" else row
 
 
 def drop_estimates(row):
