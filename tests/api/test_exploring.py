@@ -17,12 +17,18 @@ def solve(design):
 
 
 @pytest.fixture
-def run(make_project):
+def slots(db):
+    """One worker for all runs. Beside a second that is idle, a failure would wait to be tried there."""
+    return FakeSlots()
+
+
+@pytest.fixture
+def run(make_project, slots):
     outputs = [{"name": "root", "formula": "sqrt(strength - 0.01)"}]
     project = make_project(constraints=[{"name": "strength", "min": 1}], outputs=outputs, solver={"command": "solve"})
     run = lifecycle.start(project, None, {"algorithm": "lhs", "budget": 11})
     steering.add_design(run, CORNER)
-    return drive(run, solve)
+    return drive(run, solve, slots=slots)
 
 
 def test_predictions_follow_the_results_and_leave_them_alone(api, run):
@@ -42,15 +48,15 @@ def test_predictions_follow_the_results_and_leave_them_alone(api, run):
     assert "at least 2 results" in api(f"POST {path}/predictions", question, 422)["detail"]
 
 
-def test_solved_parts_confirm_the_share_and_a_continued_run_keeps_more(api, run):
+def test_solved_parts_confirm_the_share_and_a_continued_run_keeps_more(api, run, slots):
     path, scatter = f"runs/{run.pk}", {"scatter": {"x1": "2%"}}
     assert api(f"POST {path}/tolerances", scatter)["share_feasible"] == pytest.approx(0.5, abs=0.01)
     parts = Run.objects.get(pk=api(f"POST {path}/parts", scatter | {"count": 8}, 201)["id"])
     assert api(f"GET {path}/parts")[0]["share_feasible"] is None
     steering.add_design(parts, {"x1": 0.9, "x2": 0.9})
-    drive(parts, lambda design: {"error": "no licence"})
-    steering.retry_failures(parts)
-    assert drive(parts, solve).state == "finished"
+    drive(parts, lambda design: {"error": "no licence"}, slots=slots)
+    assert steering.retry_failures(parts) == 9
+    assert drive(parts, solve, slots=slots).state == "finished"
     continued = Run.objects.get(pk=api(f"POST {path}/keep-share", scatter | {"share": 0.99, "budget": 1}, 201)["id"])
     (solved,) = api(f"GET {path}/parts")
     assert (solved["design"], solved["finished"], solved["feasible"]) == (CORNER, 8, 4)
