@@ -18,7 +18,10 @@ class _Fields(HTMLParser):
         if self._in_template:
             return
         if tag in ("input", "select", "textarea") and "name" in attributes:
-            self.values[attributes["name"]].append(attributes.get("value", "") if tag != "select" else None)
+            value = attributes.get("value", "")
+            if attributes.get("type") != "hidden":  # a one-line field drops line breaks
+                value = value.replace("\r", "").replace("\n", "")
+            self.values[attributes["name"]].append(value if tag != "select" else None)
             self._open = None if tag == "input" else (tag, self.values[attributes["name"]])
         elif tag == "option" and self._open and (self._open[1][-1] is None or "selected" in attributes):
             self._open[1][-1] = attributes["value"]

@@ -225,3 +225,9 @@ def test_editing_one_step_or_pattern_leaves_the_others_as_they_are(editor, owner
 @given(st.lists(st.text(' \n[]"\\a#', min_size=1, max_size=5), max_size=3))
 def test_lines_come_back_from_their_field_with_their_spaces_and_breaks(lines):
     assert problem_fields.LINES.read(problem_fields.LINES.show(lines).strip()) == lines
+
+
+def test_a_line_break_in_a_formula_still_parts_its_words_after_a_save(editor, make_project):
+    project = make_project(constraints=[{"name": "broken", "formula": "f if f > 1\nelse x1\n", "max": 0}])
+    assert "go_to" in submit(editor, edit_path(project))
+    assert stored(project).constraints[0].formula == "f if f > 1 else x1"

@@ -11,7 +11,7 @@ VALUES = {"x": 1e-07, "r": 0.35, "翼": 3, "mat": "{x}\\1", "tip chord": 2.0, "a
 @pytest.mark.parametrize(
     ("template", "filled"),
     [
-        ("{x} { 翼 } {mat} {on} a { b {x}; }", "1e-07 3 {x}\\1 true a { b 1e-07; }"),
+        ("{x} { 翼 } {mat} {on} a { b {x}; }", "1.0e-07 3 {x}\\1 true a { b 1.0e-07; }"),
         ("{r:.6e}|{2*r:8.3f}|{翼:4d}|{tip chord:03d}|{r:<6}|", "3.500000e-01|   0.700|   3|002|0.35  |"),
         ("{r=1.0} {r = 9:5.2f} {翼==3}", "0.35  0.35 true"),
         ("{a-b} {a - b} {a+1} {a/1} {`tip chord`*2}", "7 4 6 5.0 4.0"),
@@ -60,3 +60,11 @@ def test_a_formula_is_written_in_16_characters_with_9_digits_or_more(value):
     written = fill(b"{1*x}", {"x": value})
     assert len(written) <= 16
     assert float(written) == pytest.approx(value, rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize("value", [1e-05, -2e-300, 1e16, 1.0000000000000003e-05, 3.0])
+def test_a_real_number_has_a_point_since_fortran_reads_1e_05_as_1e_09_with_f10_4(value):
+    exact, brief = fill(b"{x} {1*x}", {"x": value}).decode().split()
+    assert "." in exact and float(exact) == value
+    assert "." in brief and float(brief) == pytest.approx(value, rel=1e-15, abs=0)
+    assert fill(b"{x}", {"x": str(value)}).decode() == str(value)

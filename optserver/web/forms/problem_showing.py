@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -46,8 +47,12 @@ def inputs(section: str, listed: Iterable[Field], values: Mapping[str, Any]) -> 
 
 
 def text_of(field: Field, value: Any) -> str:
-    """Text stays as it is, also a pasted cell that its field cannot read."""
-    return "" if value is None else value if isinstance(value, str) else field.kind.show(value)
+    """Text stays, also a pasted cell that its field cannot read.
+
+    In a one-line field a line break becomes a space, for a browser would drop it and so join two words of a formula.
+    """
+    text = "" if value is None else value if isinstance(value, str) else field.kind.show(value)
+    return text if field.kind.widget == "textarea" else re.sub(r"[\r\n]+", " ", text)
 
 
 def rows(key: str, entries: Iterable[Mapping[str, Any]]) -> Rows:

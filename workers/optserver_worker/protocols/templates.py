@@ -43,7 +43,7 @@ class TemplateField:
         value = self.compute(values)
         if self.format:
             return _apply_format(value, self.format)
-        return as_text(value) if isinstance(self.source, str) else _write_briefly(value)
+        return _write_exactly(value) if isinstance(self.source, str) else _write_briefly(value)
 
 
 def fill(template: bytes, values: Mapping[str, Value], delimiters: Sequence[str] = BRACES) -> bytes:
@@ -122,11 +122,17 @@ def _apply_format(value: Value, form: str) -> str:
     return text
 
 
-def _write_briefly(value: Value) -> str:
-    """With as many digits as fit. A real number keeps its point, without which Fortran would scale it."""
+def _write_exactly(value: Value) -> str:
+    """A real number always has a point, without which Fortran would scale it: F10.4 reads 1e-05 as 1e-09."""
     text = as_text(value)
+    return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
+
+
+def _write_briefly(value: Value) -> str:
+    """With as many digits as fit."""
+    text = _write_exactly(value)
     digits = LONGEST_NUMBER
     while len(text) > LONGEST_NUMBER:
         digits -= 1
-        text = min(repr(float(f"{value:.{digits}e}")), f"{value:.{digits}e}", key=len)
+        text = min(_write_exactly(float(f"{value:.{digits}e}")), f"{value:.{digits}e}", key=len)
     return text
