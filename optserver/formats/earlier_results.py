@@ -136,6 +136,11 @@ def _list_headings(headings: list[str]) -> str:
 def _read_statuses(columns: Columns, problem: Problem, left_out: _Omissions) -> list[str]:
     """Why each row failed, or '', by what the table says of it. Rows that are no finished evaluation are left out."""
     table, reason_column = columns.table, columns.extra("reason")
+    if not (columns.outputs or columns.statuses):
+        raise InputError(
+            "has no status column. The problem takes no objective or constraint from the solver, so nothing else tells "
+            "which rows have finished. Add a column 'status' with 'ok' or 'failed' in each row."
+        )
     count = len(table.rows)
     choices = {columns.found.get(variable.name) for variable in problem.variables if variable.type == "choice"}
     for row in range(count - count_summaries(table.rows, choices), count):

@@ -329,3 +329,13 @@ def test_a_noisy_plan_without_an_objective_keeps_each_other_measurement_of_a_des
     run = {"algorithm": "lhs", "noisy": True}
     plan = Problem.from_dict({"variables": [{"name": "x", "lower": 0, "upper": 1}], "run": run})
     assert read_results(find_columns(table, plan), plan).other_outputs["stress"].tolist() == [1.5, 1.7]
+
+
+@pytest.mark.parametrize("objectives", [[], [{"name": "mass", "formula": "2 * x"}]])
+def test_a_plan_that_reads_no_output_asks_for_a_status_column(objectives):
+    variables = [{"name": "x", "lower": 0, "upper": 1}]
+    plan = Problem.from_dict({"variables": variables, "objectives": objectives, "run": {"algorithm": "lhs"}})
+    with pytest.raises(InputError, match="has no status column"):
+        read("x,stress\n0.5,1.5\n", plan)
+    found = read("x,stress,status\n0.5,1.5,ok\n0.6,,failed\n", plan)
+    assert (len(found), found.failed) == (2, 1)

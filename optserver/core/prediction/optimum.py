@@ -66,7 +66,10 @@ class _Improvement:
         """(n, k): the first objective, and then all that must be at most 0, each in its spread."""
         predictor, problem, spreads = self._predictor, self._predictor.problem, self._spreads
         query = predictor.query(predictor.space.hold_inactive(points), with_std=False)
-        means = {name: query.ask(predictor.model(name))[0] + shift for name, shift in self._shifts.items()}
+        means = {
+            name: predictor.shift(name, query.ask(predictor.model(name))[0], shift)
+            for name, shift in self._shifts.items()
+        }
         changes = [(means[o.name] - self._at_start[o.name]) / spreads[o.name] for o in problem.objectives]
         columns = [np.hstack(changes) * problem.signs, self._measure_failing(query) - self._most_failing]
         for name, constraint in predictor.constraints.items():

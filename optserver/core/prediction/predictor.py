@@ -94,8 +94,16 @@ class Predictor:
         mean, std = query.ask(model)
         rows = np.flatnonzero((self.training.points == centre).all(axis=1))
         if len(rows) and not self.training.is_noisy:
-            mean = mean + np.nan_to_num(model.solved[rows[0]] - self.query(centre[None], False).ask(model)[0])
+            error = np.nan_to_num(model.solved[rows[0]] - self.query(centre[None], False).ask(model)[0])
+            is_centre = (query.points == centre).all(axis=1, keepdims=True)
+            mean = np.where(is_centre, mean + error, self.shift(name, mean, error))
         return np.array([mean, std])
+
+    def shift(self, name: str, means: Floats, error: Floats) -> Floats:
+        """Where such as `max(0, overlap)` lies on its limit, it stays there. Else no design at all would keep it."""
+        if flag := self.flags.get(name):
+            return np.where((means == flag.min) | (means == flag.max), means, means + error)
+        return means + error
 
     def predict_chance(self, constraint: Constraint, query: Query) -> Floats:
         """(n,): that a constraint which takes a solve holds."""

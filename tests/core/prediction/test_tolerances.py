@@ -117,6 +117,22 @@ def test_a_formula_that_is_cut_off_at_its_limit_is_broken_where_its_input_says()
     assert find_best_design(explorer.predictor, explorer.find_point(None), []) == pytest.approx([2, 2], abs=0.002)
 
 
+def test_a_solved_design_that_breaks_a_cut_off_formula_does_not_make_all_others_break_it():
+    def solve(d):
+        return {"f": d["x"] + d["y"], "overlap": 4 - d["x"] - d["y"] + 0.02 * np.sin(40 * d["x"] * d["y"])}
+
+    variables = [{"name": name, "lower": 1, "upper": 3, "scatter": 0.2} for name in "xy"]
+    aims = {"objectives": [{"name": "f"}], "constraints": [{"name": "clash", "formula": "max(0, overlap)", "max": 0}]}
+    problem = Problem.from_dict({"variables": variables} | aims)
+    explorer = minimize(solve, problem, algorithm="lhs", budget=20, seed=2).explore()
+    broken = [d for d in map(problem.design, explorer.predictor.training.points) if 0 < solve(d)["overlap"] < 0.6]
+    assert len(broken) > 2
+    shares = [norm.cdf(d["x"] + d["y"], 4, 0.2 * 2**0.5) for d in broken]
+    assert [explorer.tolerances(d).share_feasible for d in broken] == pytest.approx(shares, abs=0.03)
+    best = [find_best_design(explorer.predictor, explorer.find_point(d), []).sum() for d in broken]
+    assert best == pytest.approx([4] * len(broken), abs=0.05)
+
+
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
