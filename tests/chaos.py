@@ -213,11 +213,12 @@ class Chaos:
             self.audit.left_running += [process.cmdline() for process in marked_processes(worker.mark)]
         stored = json.loads(self.cluster.server.python(_STORED_CALLS))
         for run, rows in exports.items():
-            self._audit_designs(run, rows)
-            self._audit_calls(run, *stored[run])
+            planned = self._audit_designs(run, rows)
+            self._audit_calls(run, planned, *stored[run])
         return self.audit
 
     def _audit_designs(self, run, rows):
+        """Returns how often an undisturbed run solves each design: `auto` repeats some, to test for noise."""
         undisturbed = []
         problem = Problem.from_dict(problem_dict(variables=VARIABLES, run=self.runs[run][0]))
         minimize(lambda design: undisturbed.append(design) or solve(design), problem)
@@ -229,15 +230,16 @@ class Chaos:
         self.audit.runs += 1
         self.audit.evaluations += len(rows)
         self.audit.changed_runs += [run] if found != expected else []
+        return Counter(tuple(design.values()) for design in undisturbed)
 
-    def _audit_calls(self, run, counted, others):
+    def _audit_calls(self, run, planned, counted, others):
         """A result is lost if the server never stored it and had to have its design solved again."""
         ledger = self._ledger(run)
         started = {call: (design, at) for what, call, design, _, at in ledger if what == "started"}
         finished = {call: (design, mark, at) for what, call, design, mark, at in ledger if what == "finished"}
         self.audit.solver_calls += len(started)
         designs = Counter(tuple(started[call][0]) for call in counted if call in started)
-        self.audit.counted_twice += [design for design, count in designs.items() if count > 1]
+        self.audit.counted_twice += [design for design, count in designs.items() if count > max(planned[design], 1)]
         won_at = {tuple(finished[call][0]): finished[call][2] for call in counted if call in finished}
         for call, (design, mark, at) in finished.items():
             if call not in counted and call not in others and won_at.get(tuple(design), at) >= at:
