@@ -40,7 +40,7 @@ team, run = file_runs.command_line_team(), Run.objects.last()
 """
 OUR_STEPS = {
     "Import a CSV": "imports.start_from(projects.create(team, problem, {}, None), "
-    "read_tables([Path('table.csv')], [], problem)[0].results, None)",
+    "read_tables([Path('table.csv')], [], problem, '')[0].results, None)",
     "Export CSV": "transfer.save_run(Path('out.csv'), run)",
     "Export JSON": "transfer.save_run(Path('out.json'), run)",
     "Back up": "transfer.save(Path('backup.zip'), backup.write_backup())",

@@ -63,13 +63,13 @@ class TimerSlots:
 
 
 class CountingConnection(ServerConnection):
-    errors = 0
+    errors = 0  # each connection counts its own
 
     def _request(self, *arguments, **options):  # type: ignore[no-untyped-def]
         try:
             return super()._request(*arguments, **options)
         except Unreachable:
-            CountingConnection.errors += 1
+            self.errors += 1
             raise
 
 
@@ -94,9 +94,8 @@ def parts_of(cluster: Cluster, postgres: Postgres) -> dict[str, list[psutil.Proc
     }
 
 
-def join(stack: ExitStack, cluster: Cluster, slots: TimerSlots) -> Deadlines:
+def join(stack: ExitStack, cluster: Cluster, client: CountingConnection, slots: TimerSlots) -> Deadlines:
     info = WorkerInfo(id=uuid4(), name="simulated", slots=SLOTS_EACH, revision=REVISION)
-    client = CountingConnection(cluster.server.url, cluster.token)
     group = WorkerGroup(client, cluster.folder / str(info.id), deadlines := Deadlines())
     group.add(info, slots)
     thread = threading.Thread(target=group.run)
@@ -111,7 +110,8 @@ def measure(algorithm: str, seconds: float) -> str:
         postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         cluster = stack.enter_context(Cluster(folder, DATABASE_URL=postgres.url, REDIS_URL=redis.url))
-        for deadlines in [join(stack, cluster, TimerSlots(seconds, spans)) for _ in range(WORKERS)]:
+        clients = [CountingConnection(cluster.server.url, cluster.token) for _ in range(WORKERS)]
+        for deadlines in [join(stack, cluster, client, TimerSlots(seconds, spans)) for client in clients]:
             stack.callback(deadlines.stopping.set)  # all are told before any is waited for
         settings = {"algorithm": algorithm, "budget": 5000} | ({"population": 100} if algorithm != "auto" else {})
         project = cluster.project(variables=VARIABLES, run=settings)
@@ -128,7 +128,8 @@ def measure(algorithm: str, seconds: float) -> str:
         complaints = [
             line for line in cluster.server.log.read_text().splitlines() if "WARNING" in line or "ERROR" in line
         ]
-        errors = CountingConnection.errors + len(complaints) + sum(run["state"] != "running" for run in found)
+        stopped = sum(run["state"] != "running" for run in found)
+        errors = sum(client.errors for client in clients) + len(complaints) + stopped
         done = [run["counts"]["ok"] for run in found]
         print(*complaints[:5], sep="\n", end="", file=sys.stderr)
     return (

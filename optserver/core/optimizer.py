@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from optserver.core import gate, result_display
-from optserver.core.analysis.fit import Fit, assess_history
 from optserver.core.arrays import Floats
 from optserver.core.bare_numbers import name_bare_number
 from optserver.core.case_results import CaseCollector, list_items, split_fidelity
@@ -35,6 +34,7 @@ from optserver.core.variables import Design
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from optserver.core.analysis.fit import Fit
     from optserver.core.prediction.design import Predictions
     from optserver.core.prediction.explorer import Explorer
 
@@ -229,8 +229,10 @@ class Optimizer:
             self._explorer = Explorer(history, lambda rows: (results[row].outputs for row in rows))
         return self._explorer
 
-    def fit(self) -> Fit:
+    def fit(self) -> "Fit":
         """Where one objective fits curves: each parameter's interval, and those that the data cannot tell apart."""
+        from optserver.core.analysis.fit import assess_history  # loads SciPy
+
         return assess_history(self._search.history, self._assess())
 
     def to_dataframe(self) -> "DataFrame":

@@ -1,7 +1,7 @@
 """Which designs are allowed, and the one form of each. Proposals, imports, added designs and the front all ask here."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -21,13 +21,23 @@ class Space(Axes):
 
         An inactive variable may be left out.
         """
-        absent = self._find_absent(design) if isinstance(design, Mapping) else []
-        held = {self.problem.variables[i].name: self.problem.variables[i].value(self.middle[i]) for i in absent}
-        point = self.canonical(self.problem.point({**design, **held} if held else design)[None])
-        if missing := [i for i in absent if not self.find_inactive(point)[0, i]]:
-            name = self.problem.variables[missing[0]].name
+        return self.read_points([design])[0]
+
+    def read_points(self, designs: Sequence[Mapping[str, Any]]) -> Floats:
+        """(n, variables): `point` for each design, which is much quicker than one at a time."""
+        variables = self.problem.variables
+        given = np.empty((len(designs), len(variables)))
+        is_absent = np.zeros(given.shape, dtype=bool)
+        for row, design in enumerate(designs):
+            if absent := self._find_absent(design) if isinstance(design, Mapping) else []:
+                is_absent[row, absent] = True
+                design = {**design, **{variables[i].name: variables[i].value(self.middle[i]) for i in absent}}
+            given[row] = self.problem.point(design)
+        points = self.canonical(given)
+        if is_absent.any() and len(missing := np.argwhere(is_absent & ~self.find_inactive(points))):
+            name = variables[missing[0, 1]].name
             raise InputError(f"the design has no value for {name}, which is active in it", ("design", name))
-        return point[0]
+        return points
 
     def _find_absent(self, design: Mapping[str, Any]) -> list[int]:
         values = {i: design.get(v.name) for i, v in enumerate(self.problem.variables) if v.active_if}

@@ -6,6 +6,7 @@ that state alone: it never starts the search again.
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -107,15 +108,15 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
     """
     problem, space = run.problem, Space(run.problem)
     offered: list[Evaluation] = []
-    for result in results:
-        point = space.point(result.design)
+    results = list(islice(results, limits.EVALUATIONS + 1))
+    _require_room(len(results))
+    for result, point in zip(results, space.read_points([result.design for result in results]), strict=True):
         evaluation = Evaluation(
             origin=Evaluation.Origin.EARLIER, point=pack(point), excluded=result.excluded, fidelity=result.fidelity
         )
         verdict = judge(problem, result.outputs, result.reason, point, is_earlier=True)
         settle(evaluation, verdict, result.outputs, result.seconds)
         offered.append(evaluation)
-        _require_room(len(offered))
     with events.locked(run.pk) as run:
         if new := _select_new(run, offered):
             _require_room(run.evaluations.count() - run.evaluations.own().count() + len(new))
