@@ -160,6 +160,8 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         ("CL = 0.5\nCL = -0.6\n", {"pattern": r"CL = ([\d.]+)"}, "'0.6' and leaves out the minus"),
         ("CL = -0.6\n", {"pattern": r"CL\D+([\d.]+)"}, "leaves out the minus"),
         ("-6 N\n", {"pattern": r"(\d+) N"}, "leaves out the minus"),
+        ("\N{MINUS SIGN}1.5 N\n", {"pattern": r"([-\d.]+) N"}, "'1.5' and leaves out the minus"),
+        ("CL = 0.5\nCL = \N{MINUS SIGN}0.6\n", {"pattern": r"CL = (-?[\d.]+)"}, "'0.6' and leaves out the minus"),
         ("CD = 0.1\nCD = -nan\n", {"pattern": r"CD = ([\d.eE+-]+)"}, "finite number, found '-nan'"),
         ("CD = 0.1\nCD = ******\n", {"pattern": r"(?:CD|Cd) = (?P<drag>[\d.]+)"}, "too wide"),
         ("f(x) (0.1)\nf(x) (Infinity)\n", {"pattern": r"f\(x\) [(]([\d.]+)\)"}, "found 'Infinity'"),

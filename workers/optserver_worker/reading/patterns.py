@@ -9,6 +9,7 @@ import re2
 Pattern = Any  # RE2 keeps the name of its class to itself
 
 BROKEN_NUMBER = r"(?i:[+-]?\b(?:nan|inf|infinity)\b)|\*{4,}"  # as a solver prints one that is not finite, or too wide
+MINUS_SIGN = "\N{MINUS SIGN}"  # which typeset output has for a hyphen
 OPENING = re.compile(r"\((?:\?P?<\w+>)?")
 # The other choices pass over what is quoted, escaped or in a class, where $ and \n are no line's end.
 LINE_END = re.compile(r"(\$|\\n|\n)|\\Q.*?(?:\\E|\Z)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*+\]", re.DOTALL)
@@ -42,7 +43,7 @@ def compile_number_pattern(pattern: str) -> Pattern:
         if _has_no_group(f"{before}(?:{rest}"):
             for closing in re.finditer(r"\)", rest):
                 if _has_no_group(f"(?:{rest[: closing.end()]}"):
-                    group = rf"(?:\B-)??({BROKEN_NUMBER}|(?:{rest[: closing.end()]}(?:[eEdD][+-]?\d+)??)"
+                    group = rf"(?:\B-|{MINUS_SIGN})??({BROKEN_NUMBER}|(?:{rest[: closing.end()]}(?:[eEdD][+-]?\d+)??)"
                     return compile_pattern(f"{before}(?:{group}){rest[closing.end() :]}")
     return compile_pattern(pattern)
 

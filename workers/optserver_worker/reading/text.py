@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from optserver_worker.reading.numbers import VALUE, Unreadable, is_cut_off
-from optserver_worker.reading.patterns import compile_number_pattern
+from optserver_worker.reading.patterns import MINUS_SIGN, compile_number_pattern
 from optserver_worker.reading.rows import is_ruler, parse_row
 from optserver_worker.reading.rule import ReadingRule
 from optserver_worker.reading.source import LINE_BYTES, TEXT_BYTES, NotFound, Source, Span, pick_occurrence
@@ -86,7 +86,7 @@ def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
         token = source.read_text(*place).strip()
         if token and EXPONENT.match(source.read_text(place.end, place.end + 6)):
             raise Unreadable(f"its group takes {token[:40]!r} and leaves out the exponent that follows")
-        if token and MINUS.fullmatch(source.read(max(0, place.start - 2), place.start + 1)):
+        if token and _follows_minus(source, place.start):
             raise Unreadable(f"its group takes {token[:40]!r} and leaves out the minus before it")
         return Token(token, place.end)
     end = min(source.size, place.end + min(LINE_BYTES, TEXT_BYTES * (2 + rule.skip)))
@@ -97,6 +97,12 @@ def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
     return Token(
         found.text, end if found.end == len(text) else min(end - 1, place.end + len(text[: found.end].encode()))
     )
+
+
+def _follows_minus(source: Source, start: int) -> bool:
+    sign = MINUS_SIGN.encode()
+    is_typeset = source.read(max(0, start - len(sign)), start) == sign
+    return is_typeset or bool(MINUS.fullmatch(source.read(max(0, start - 2), start + 1)))
 
 
 def find_values(text: str, label: str = "") -> Iterator[Token]:
