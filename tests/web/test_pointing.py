@@ -191,3 +191,14 @@ def test_a_renamed_curve_stays_in_the_objective_that_fits_it():
         ("unlike", "maximize", ["w2"]),
         ("z2_error", "minimize", ["z2"]),
     ]
+
+
+@pytest.mark.parametrize("is_removed", [True, False])
+def test_a_fit_keeps_the_curves_that_no_card_shows_when_it_loses_the_others(is_removed):
+    outputs = [{"name": name, "x": 1, "y": 2} for name in "uv"]
+    curves = [{"curve": "u", "target": "a.csv"}, {"curve": "v", "target": {"x": [1, 2], "y": [3, 4]}, "sigma": 0.1}]
+    objectives = [{"name": "fit", "unit": "V", "curves": curves}, {"name": "f"}]
+    base = Problem.from_dict(problem_dict(solver=SOLVER, outputs=outputs, objectives=objectives))
+    u, v = pointed_outputs.show_cards(base)
+    saved = pointed_outputs.apply_cards(base, [v] if is_removed else [replace(u, target=""), v])
+    assert saved.to_dict()["objectives"] == [objectives[0] | {"curves": curves[1:]}, objectives[1]]

@@ -95,7 +95,12 @@ def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
             rows[key, len(keys[key])] = row
             saved = before.get(key, {})
             keys[key].append((saved.get(card.saved_name) or saved.get(card.name, {})) | entry)
-    for name, by_row in _group_curves(base, cards).items():
+    groups = _group_curves(base, cards)
+    for objective in base.objectives:
+        unshown = [entry for entry in objective.curves if entry.curve not in fitted]
+        if objective.name not in groups and 0 < len(unshown) < len(objective.curves):
+            keys["objectives"].append(objective.replace(curves=unshown))
+    for name, by_row in groups.items():
         rows["objectives", len(keys["objectives"])] = next(iter(by_row))
         rows |= {("objectives", len(keys["objectives"]), "curves", k): row for k, row in enumerate(by_row)}
         others = [
