@@ -160,6 +160,8 @@ def keep_share(predictor: Predictor, problem: Problem, point: Floats, share: flo
         rooms = map(np.maximum, slacks, choose_margins(multiple))
         return np.any([(change > room).any(axis=1) for change, room in zip(changes, rooms, strict=True)], axis=0).mean()
 
+    if measure_failing(0) <= AIM * (1 - share):  # it needs no margin where it is, but the search will use up its room
+        slacks = _approach_limits(slacks, stds)
     low, high = 0.0, 12.0
     while high - low > 0.005:
         middle = (low + high) / 2
@@ -170,3 +172,10 @@ def keep_share(predictor: Predictor, problem: Problem, point: Floats, share: flo
         if least is not None and most is not None and 2 * margins[constraint.name] > most - least:
             raise InputError(f"{constraint.name} scatters more widely than its limits allow. Only less scatter helps.")
     return problem.replace(constraints=[c.replace(margin=margins.get(c.name) or None) for c in problem.constraints])
+
+
+def _approach_limits(slacks: list[Floats], stds: list[Floats]) -> list[Floats]:
+    """The slacks, each less the same multiple of its spread, so that the nearest limit is reached."""
+    slack, std = np.concatenate(slacks), np.concatenate(stds)
+    distance = max(min(slack[std > 0] / std[std > 0], default=0), 0)
+    return [each - distance * spread for each, spread in zip(slacks, stds, strict=True)]

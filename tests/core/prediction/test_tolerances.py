@@ -48,6 +48,14 @@ def test_a_design_that_rests_on_the_margin_keeps_the_share(explorer):
     assert Problem.from_dict(problem.to_dict()).variables[1].scatter == 0.02
 
 
+@pytest.mark.parametrize(("y", "near_limits"), [(2, 2), (2.3, 1)])
+def test_a_design_with_room_to_spare_still_gets_the_margin_that_the_search_will_come_to_rest_on(
+    explorer, y, near_limits
+):
+    (constraint,) = explorer.keep_share(0.99, {"x": 1.5, "y": y}, {"x": 0.02, "y": 0.02}).constraints
+    assert 0.99 <= norm.cdf(constraint.margin / (0.02 * math.sqrt(2))) ** near_limits < 0.994
+
+
 def test_parts_have_the_scatter_and_nothing_else_moves(explorer):
     x, y = np.transpose([[*part.values()] for part in explorer.draw_parts(256)])
     assert (x.mean(), x.std()) == pytest.approx((2, 0.02), abs=5e-4)
