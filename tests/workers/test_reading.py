@@ -281,3 +281,17 @@ def test_a_pattern_reads_lines_that_end_as_on_windows(pattern, line_end):
 def test_a_label_is_found_in_the_encoding_of_windows_too(label, encoding):
     log = "T in °C = 21.5\nT in °F = 70.7\n".encode(encoding)
     assert read(log, after=label) == 21.5
+
+
+@pytest.mark.parametrize("number", ["1,234.5", "1,5", "1.5-103"])
+@pytest.mark.parametrize("pattern", [r"([\d.]+) N", r"F = ([\d.]+)"])
+def test_a_pattern_that_takes_a_part_of_a_number_is_refused(pattern, number):
+    with pytest.raises(Unreadable, match=r"part of the number|leaves out the"):
+        read(f"F = {number} N\n", pattern=pattern)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line"), [(r",(\d+)$", "1,5\n"), (r"([\d.]+)$", "0.5,5\n"), (r"n=(\d+)", "n=5, 6\n")]
+)
+def test_a_comma_that_separates_values_is_no_part_of_them(pattern, line):
+    assert read(line, pattern=pattern) == 5

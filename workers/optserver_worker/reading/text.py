@@ -26,6 +26,9 @@ EQUATION = re.compile(r"(?:[^\W\d]\w*+|[ ()\[\]/.]){1,16}+=")  # as after the co
 EXPONENT = re.compile(r"[eEdD][+-]?\d|[+-]\d{3}(?![\d.])")
 MINUS = re.compile(rb"[^\w-]?-[\d.]")  # and not a hyphen, or the end of a row of dashes
 
+# With a comma between thousands or before decimals, or with Fortran's exponent that has no letter
+JOINED_NUMBER = re.compile(rb"(?<![\d.])(?:\d{1,3}(?:,\d{3})++(?:\.\d++)?|\d++,\d++|\d*+\.\d++[+-]\d{3})(?!\.?\d)")
+
 
 class Token(NamedTuple):
     """What stands in a number's place. It need not be a number."""
@@ -88,6 +91,8 @@ def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
             raise Unreadable(f"its group takes {token[:40]!r} and leaves out the exponent that follows")
         if token and _follows_minus(source, place.start):
             raise Unreadable(f"its group takes {token[:40]!r} and leaves out the minus before it")
+        if "," not in rule.pattern and (whole := _find_longer_number(source, place)):
+            raise Unreadable(f"its group takes {token[:40]!r}, which may be only a part of the number {whole!r}")
         return Token(token, place.end)
     end = min(source.size, place.end + min(LINE_BYTES, TEXT_BYTES * (2 + rule.skip)))
     text = source.read_text(place.end, end)
@@ -103,6 +108,16 @@ def _follows_minus(source: Source, start: int) -> bool:
     sign = MINUS_SIGN.encode()
     is_typeset = source.read(max(0, start - len(sign)), start) == sign
     return is_typeset or bool(MINUS.fullmatch(source.read(max(0, start - 2), start + 1)))
+
+
+def _find_longer_number(source: Source, place: Span) -> str:
+    """The number, if any, of which a pattern's group has taken only some digits."""
+    offset = max(0, place.start - 40)
+    for number in JOINED_NUMBER.finditer(source.read(offset, place.end + 40)):
+        start, end = offset + number.start(), offset + number.end()
+        if start < place.start < end or start < place.end < end:
+            return number[0].decode()
+    return ""
 
 
 def find_values(text: str, label: str = "") -> Iterator[Token]:
