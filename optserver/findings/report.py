@@ -54,7 +54,7 @@ def as_html(run: Run, for_member: bool = True) -> str:
         "problem": run.problem,
         "written": timezone.now(),
         "calls": int(found.calls.sum()),
-        "cost": float(found.costs[found.calls].sum()),
+        "cost": found.cost,
         "levels": compare_levels(run),
         "failed": int((found.failed & found.own).sum()),
         "pruned": int(found.pruned.sum()),

@@ -37,7 +37,7 @@ def of(run: Run) -> RunFigures:
     )
     return RunFigures(
         budget=problem.run.budget,
-        cost=round(float(found.costs[found.calls].sum()), 1),
+        cost=round(found.cost, 1),
         finished=found.used,
         failed=int((found.own & found.failed).sum()),
         front_size=len(front),

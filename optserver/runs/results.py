@@ -100,9 +100,14 @@ class Results:
         return np.ceil(np.cumsum(self.costs) - COST_ROUNDING).astype(np.int64)
 
     @property
+    def cost(self) -> float:
+        """Of all `calls`. Each whole solve at the last fidelity counts 1."""
+        return float(self.costs[self.calls].sum())
+
+    @property
     def used(self) -> int:
         """The least budget that covers `calls`."""
-        return math.ceil(self.costs[self.calls].sum() - COST_ROUNDING)
+        return math.ceil(self.cost - COST_ROUNDING)
 
     @cached_property
     def objectives(self) -> Floats:
