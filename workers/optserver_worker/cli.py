@@ -19,7 +19,6 @@ from optserver_worker.errors import LaunchError
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 MOST_SLOTS = 4096
-MOST_TAGS, TAG_LENGTH = 100, 200
 SLURM_MARGIN = 60  # seconds before Slurm ends the job, left for the last reports
 
 
@@ -71,6 +70,7 @@ def work(
 ) -> None:
     """Join a server and run its solvers. The worker token is read from OPTSERVER_TOKEN."""
     from optserver_worker import session  # `optserver --help` should not wait for it
+    from optserver_worker.job import LABEL_LENGTH, MOST_TAGS
 
     logging.basicConfig(format="%(asctime)s worker: %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("optserver_worker").setLevel(logging.WARNING if quiet else logging.INFO)
@@ -78,8 +78,8 @@ def work(
         if sbatch and backend != BackendName.slurm:
             raise LaunchError("--sbatch goes with --backend slurm")
         tags = [part.strip() for text in tag or [] for part in text.split(",") if part.strip()]
-        if len(tags) > MOST_TAGS or any(len(each) > TAG_LENGTH for each in tags):
-            raise LaunchError(f"a worker has at most {MOST_TAGS} tags, of up to {TAG_LENGTH} characters")
+        if len(tags) > MOST_TAGS or any(len(each) > LABEL_LENGTH for each in tags):
+            raise LaunchError(f"a worker has at most {MOST_TAGS} tags, of up to {LABEL_LENGTH} characters")
         options = session.Options(
             server=server,
             backend=backend.value,

@@ -14,6 +14,7 @@ from optserver_worker.reading.rule import ReadingRule
 LOG_END_BYTES = 64 * 1024  # kept of each end of a solver's output
 KEPT_BYTES = 100 * 1024 * 1024  # of the files kept from one evaluation
 KEPT_FILES = 100
+MOST_TAGS, LABEL_LENGTH = 100, 200
 SAMPLE_BYTES = 16 * 1024 * 1024  # of one file that is kept as a sample
 PRINTED_FILES = ("standard-output.txt", "standard-error.txt")  # in a sample
 FULL_BYTES = 4 * 1024 * 1024  # with less room than this, a disk counts as full
@@ -29,7 +30,7 @@ REVISION = 2
 WORK_TASK = "optserver.work"  # the one Celery task; it has no arguments
 
 Backend = Literal["local", "mpi", "celery", "slurm"]
-Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+Label = Annotated[str, Field(max_length=LABEL_LENGTH, pattern=r"^[^\x00]*$")]
 
 
 class Message(BaseModel):
@@ -101,7 +102,7 @@ class WorkerInfo(Message):
     name: Label
     backend: Backend = "local"
     slots: int = Field(1, ge=1, le=100_000)
-    tags: list[Label] = Field([], max_length=100)
+    tags: list[Label] = Field([], max_length=MOST_TAGS)
     draining: bool = False
     trouble: Label = ""  # what keeps it from running solvers, such as a full disk
     revision: int = 1  # of these messages, as the worker knows them; those of revision 1 do not say
