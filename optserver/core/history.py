@@ -14,6 +14,7 @@ from optserver.core import gate, limits
 from optserver.core.arrays import Bools, Floats, Ints
 from optserver.core.front import RunningFront
 from optserver.core.problem import Problem
+from optserver.core.rounded_copies import ToldDigits
 from optserver.core.space import Space
 
 FULL_FIDELITY = 0  # the truth; a cheaper model of it has a higher number
@@ -35,6 +36,8 @@ class History:
         self.problem, self.space = problem, space
         self._rows: dict[bytes, int] = {}
         self._suggestions: dict[bytes, int] = {}  # the rows in which other designs were solved in their place
+        self.told_digits = ToldDigits(problem)
+        """Of a user who rounds each design before solving it."""
         self._length = 0
         self._front = RunningFront()
         self._columns: dict[str, NDArray[Any]] = {
@@ -155,9 +158,14 @@ class History:
         return self._rows.get(_make_key(point, fidelity), -1)
 
     def new_among(self, points: Floats) -> Ints:
-        """Which points have no row, in order; of several alike, the first."""
+        """Which points have no row, in order, also once the user has rounded them; of several alike, the first."""
+        is_new = self.find(points) < 0
+        if self.told_digits.rounded:
+            points = self.told_digits.round(points)
+            under_way = set(map(np.ndarray.tobytes, self.told_digits.round(self.points[self.pending])))
+            is_new &= (self.find(points) < 0) & np.array([p.tobytes() not in under_way for p in points], dtype=bool)
         first: dict[bytes, int] = {}
-        for index in np.flatnonzero(self.find(points) < 0).tolist():
+        for index in np.flatnonzero(is_new).tolist():
             first.setdefault(points[index].tobytes(), index)
         return np.array(list(first.values()), dtype=np.int64)
 
@@ -196,6 +204,7 @@ class History:
     def select(self, rows: Ints, problem: Problem) -> "History":
         """These rows as a history of their own, for the same problem without its fidelities."""
         selected = History(problem, self.space)
+        selected.told_digits = self.told_digits
         selected.add(self.points[rows], self.costs[rows])
         for name in ("objectives", "excesses", "outcome"):
             selected._column(name)[:] = self._column(name)[rows]

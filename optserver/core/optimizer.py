@@ -156,6 +156,8 @@ class Optimizer:
         if case and (outputs := self._cases.add(key, case, outputs)) is None:
             return
         verdict, seconds = gate.judge(self.problem, outputs, point), self._seconds.pop(key)
+        if asked is not None and self.problem.run.algorithm == "auto":  # a plan or a generation is given out whole
+            history.told_digits.note(history.points[asked], point)
         if (row := asked) is None:
             if history.find_own_row(point, fidelity) in self._results and self.problem.run.noisy is False:
                 return

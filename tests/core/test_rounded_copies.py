@@ -87,3 +87,22 @@ def test_a_design_that_comes_back_from_other_units_is_the_one_that_was_asked_for
         optimizer.tell(design, 1)
     assert told != asked and not optimizer._search.history.pending.any()
     assert [result.design for result in optimizer.results()] == (asked if number is float else told)
+
+
+@pytest.mark.parametrize("form", [".1f", ".2g"])
+@pytest.mark.parametrize("keys", [{"run": {"budget": 16}}, {"run": {"budget": 5}, "fidelities": LEVELS}])
+def test_auto_asks_for_no_design_that_rounds_to_an_earlier_one(keys, form):
+    optimizer, told = Optimizer(Problem.from_dict(KEYS | keys), seed=1, noisy=False), []
+    while asked := optimizer.ask(2):
+        for item in asked:
+            told.append(item := item | {name: float(format(item[name], form)) for name in "xy"})
+            optimizer.tell(item, (item["x"] - 1.313) ** 2 + 3 * (item["y"] - 0.677) ** 2)
+    assert len({tuple(item.values()) for item in told}) == len(told) >= 16
+
+
+def test_a_value_that_is_short_by_chance_does_not_end_the_run():
+    variables = [{"name": "x", "lower": 100, "upper": 140, "baseline": 100.02}]
+    optimizer = Optimizer(Problem.from_dict(KEYS | {"variables": variables}), budget=4, seed=1)
+    while asked := optimizer.ask(1):
+        optimizer.tell({"x": round(asked[0]["x"], 1)}, asked[0]["x"])
+    assert len(optimizer.results()) == 4
