@@ -202,3 +202,73 @@ def test_a_fit_keeps_the_curves_that_no_card_shows_when_it_loses_the_others(is_r
     u, v = pointed_outputs.show_cards(base)
     saved = pointed_outputs.apply_cards(base, [v] if is_removed else [replace(u, target=""), v])
     assert saved.to_dict()["objectives"] == [objectives[0] | {"curves": curves[1:]}, objectives[1]]
+
+
+def test_a_fit_that_gets_a_sigma_keeps_its_name_and_its_unit_and_takes_in_new_curves():
+    outputs = [{"name": name, "x": 1, "y": 2} for name in "uv"]
+    objectives = [{"name": "gap", "unit": "V", "curve": "u", "target": "a.csv"}]
+    base = Problem.from_dict(problem_dict(solver=SOLVER, outputs=outputs, objectives=objectives))
+    cards = [replace(card, target="a.csv", sigma="0.5") for card in pointed_outputs.show_cards(base)]
+    assert pointed_outputs.apply_cards(base, cards).to_dict()["objectives"] == [
+        {"name": "gap", "unit": "V", "curves": [{"curve": name, "target": "a.csv", "sigma": 0.5} for name in "uv"]}
+    ]
+
+
+def test_a_new_curve_joins_a_fit_of_which_no_card_shows_a_curve():
+    curves = [{"curve": name, "target": "a.csv", "sigma": 0.5} for name in "uv"]
+    base = Problem.from_dict(problem_dict(solver=SOLVER, objectives=[{"name": "fit", "curves": curves[1:]}]))
+    card = pointed_outputs.OutputCard(name="u", rule="x = 1, y = 2", target="a.csv", sigma="0.5")
+    assert pointed_outputs.apply_cards(base, [card]).to_dict()["objectives"] == [{"name": "fit", "curves": curves}]
+
+
+@pytest.mark.parametrize("change", [{"name": "w"}, {"sigma": "0.5"}])
+@pytest.mark.parametrize("limit", [{"name": "u_error"}, {"name": "twice", "formula": "2 * u_error"}])
+def test_a_fit_that_a_constraint_uses_keeps_its_name(limit, change):
+    keys = {"outputs": [{"name": "u", "x": 1, "y": 2}], "constraints": [limit | {"max": 1}]}
+    objectives = [{"name": "u_error", "curve": "u", "target": "a.csv"}]
+    base = Problem.from_dict(problem_dict(solver=SOLVER, objectives=objectives, **keys))
+    (card,) = pointed_outputs.show_cards(base)
+    assert [o.name for o in pointed_outputs.apply_cards(base, [replace(card, **change)]).objectives] == ["u_error"]
+
+
+def test_a_renamed_output_has_its_new_name_in_all_that_uses_it():
+    def describe(drag, in_formula, curve):
+        keys = {
+            "cases": [{"name": "hot"}, {"name": "cold"}],
+            "outputs": [
+                {"name": drag, "after": "CD ="},
+                {"name": curve, "x": 1, "y": 2},
+                {"name": "twice", "formula": f"2*{in_formula} + max_CD"},
+            ],
+            "objectives": [
+                {"name": f"hot.{drag}"},
+                {"name": "fit", "curves": [{"curve": f"hot.{curve}", "target": "a.csv"}]},
+                {"name": "gap", "curve": f"cold.{curve}", "target": [1, 2]},
+            ],
+            "constraints": [
+                {"name": drag, "max": 1},
+                {"name": "peak", "formula": f"max({in_formula}) + max(cold.{curve})", "max": 2},
+            ],
+        }
+        return Problem.from_dict(problem_dict(solver=SOLVER, **keys))
+
+    base = describe("CD", "CD", "u")
+    drag, curve, twice = pointed_outputs.show_cards(base)
+    cards = [replace(drag, name="all drag"), replace(curve, name="v"), twice]
+    assert pointed_outputs.apply_cards(base, cards) == describe("all drag", "`all drag`", "v")
+
+
+def test_formulas_keep_a_name_that_another_output_takes_over():
+    outputs = [{"name": "lift", "column": 1}, {"name": "drag", "column": 2}]
+    objectives = [{"name": "ratio", "formula": "lift / drag"}]
+    base = Problem.from_dict(problem_dict(solver=SOLVER, outputs=outputs, objectives=objectives))
+    first, second = pointed_outputs.show_cards(base)
+    saved = pointed_outputs.apply_cards(base, [replace(first, name="drag"), replace(second, name="lift")])
+    assert saved.objectives == base.objectives
+
+
+def test_the_preview_of_a_formula_follows_a_renamed_output(coder, make_project):
+    project = make_project(solver=SOLVER)
+    steering.try_design(project, {"x1": 0.5, "x2": 0.25}, None)
+    cards = [{"name": "total", "saved_name": "s", "formula": "x1 + x2"}, {"name": "twice", "formula": "2 * s"}]
+    assert post(coder, "outputs-preview", project.pk, "outputs", cards)["readings"][1]["number"] == 1.5

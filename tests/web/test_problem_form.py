@@ -9,7 +9,7 @@ from optserver.core.settings import RunSettings
 from optserver.core.solver import Solver
 from optserver.core.variables import Variable
 from optserver.formats.variable_table import read_choices
-from optserver.runs import lifecycle
+from optserver.runs import lifecycle, steering
 from optserver.runs.models import Project, Run
 from optserver.teams import people
 from optserver.transfer import examples
@@ -231,3 +231,23 @@ def test_a_line_break_in_a_formula_still_parts_its_words_after_a_save(editor, ma
     project = make_project(constraints=[{"name": "broken", "formula": "f if f > 1\nelse x1\n", "max": 0}])
     assert "go_to" in submit(editor, edit_path(project))
     assert stored(project).constraints[0].formula == "f if f > 1 else x1"
+
+
+@pytest.mark.parametrize(("key", "text"), [("goal", "maximize"), ("unit", "mV")])
+def test_a_later_row_of_a_fit_cannot_have_another_goal_or_unit(editor, make_project, key, text):
+    curves = [{"curve": name, "target": [1, 2]} for name in "uv"]
+    project = make_project(solver={"command": "solve"}, objectives=[{"name": "fit", "unit": "V", "curves": curves}])
+    [fault] = submit(editor, edit_path(project), {(f"objectives.{key}", 1): text})["faults"]
+    assert (fault["field"], fault["row"]) == (f"objectives.{key}", 1) and "'fit'" in fault["message"]
+    assert "go_to" in submit(editor, edit_path(project), {("objectives.unit", 0): "A"})
+    assert stored(project).objectives[0].unit == "A"
+
+
+def test_a_table_is_continued_as_a_table_unless_another_algorithm_is_chosen(editor, make_project):
+    project = make_project()
+    run = drive(steering.try_design(project, {"x1": 0.5, "x2": 0.25}, None).run)
+    assert "go_to" in submit(editor, reverse("run-continue", args=[run.pk]))
+    continued = drive(Run.objects.get(parent=run), rounds=5)
+    assert continued.problem == run.problem
+    assert continued.has_ended and continued.evaluations.count() == 1
+    assert 'value="table"' not in editor.get(edit_path(project)).text

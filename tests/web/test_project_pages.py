@@ -1,5 +1,6 @@
 import tomllib
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import tomli_w
@@ -265,3 +266,14 @@ def test_lists_of_runs_show_a_cost_as_the_page_of_the_run_does(coder, make_proje
     run.evaluations.filter(number=1).update(cost=0.4)
     for path in (reverse("home"), run.project.get_absolute_url()):
         assert " 2.4 of 3" in strip_tags(coder.get(path).text)
+
+
+def test_a_project_s_page_tries_the_templates_again_only_after_a_change(client, owner, make_project, monkeypatch):
+    project = make_project(solver={"command": "solve", "templates": ["once.inp"]})
+    client.force_login(owner)
+    monkeypatch.setattr(projects, "ready", ready := Mock(wraps=projects.ready))
+    for calls, (template, is_ready) in enumerate([(b"{x1:.6f} {x2}", True), (b"{x1:.6f} {x2^2}", False)], 1):
+        projects.change_files(project, {"once.inp": files.store([template])}, None)
+        for _ in range(2):
+            assert ("Not ready to run" not in client.get(project.get_absolute_url()).text) == is_ready
+        assert ready.call_count == calls

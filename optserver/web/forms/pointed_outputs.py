@@ -1,7 +1,7 @@
 """The form in which outputs are pointed at. Each has a rule or a formula, and may be an objective or have limits."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from itertools import zip_longest
 from typing import Any
@@ -9,11 +9,14 @@ from typing import Any
 from django.http import QueryDict
 
 from optserver.core.errors import InputError, Mistake
+from optserver.core.formulas import parse_formula
+from optserver.core.objectives import Objective
 from optserver.core.outputs import NO_PLACE, DeclaredOutput
 from optserver.core.problem import Problem
 from optserver.core.settings import RunSettings
 from optserver.web.forms import cells
 from optserver.web.forms.answers import Fault, Faults
+from optserver.web.forms.renaming import rename_in_entry, rename_in_formula
 
 FIT_SUFFIX = "_error"  # of the objective that fits a curve to its target
 MISFIT = "misfit"  # the objective that fits all the curves that have a sigma
@@ -66,8 +69,17 @@ def read_cards(post: QueryDict) -> list[OutputCard]:
     return [OutputCard(*(text.strip() for text in texts)) for texts in zip_longest(*columns, fillvalue="")]
 
 
-def read_output(card: OutputCard) -> DeclaredOutput:
-    keys = {"formula": card.formula} if card.formula else cells.read_rule(card.rule)
+def list_new_names(base: Problem, cards: list[OutputCard]) -> dict[str, str]:
+    """By the names that were typed over, also as each case has them. A name that another card takes over stays."""
+    names = {card.name for card in cards}
+    renamed = {card.saved_name: card.name for card in cards if card.saved_name and card.name}
+    renamed = {old: new for old, new in renamed.items() if old not in names}
+    of_cases = {f"{case}.{old}": f"{case}.{new}" for case in base.case_names for old, new in renamed.items()}
+    return {old: new for old, new in of_cases.items() if old not in names} | renamed
+
+
+def read_output(card: OutputCard, new_names: Mapping[str, str] = {}) -> DeclaredOutput:
+    keys = {"formula": rename_in_formula(card.formula, new_names)} if card.formula else cells.read_rule(card.rule)
     if not keys:
         raise InputError(NO_PLACE)
     return DeclaredOutput.from_dict(keys | {"name": card.name, "unit": card.unit})
@@ -82,12 +94,11 @@ def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
     before = {
         key: {entry["name"]: entry for entry in base.to_dict().get(key, [])} for key in ("objectives", "constraints")
     }
-    keys: dict[str, list[Any]] = {
+    groups = _group_curves(base, cards, fitted)
+    keys: dict[str, list[dict[str, Any]]] = {
         "outputs": [],
-        "objectives": [
-            o for o in base.objectives if (fitted.isdisjoint(o.curve_names) if o.curve_names else o.name not in names)
-        ],
-        "constraints": [constraint for constraint in base.constraints if constraint.name not in names],
+        "objectives": [o.to_dict() for o in base.objectives if _is_untouched(o, names, fitted)],
+        "constraints": [constraint.to_dict() for constraint in base.constraints if constraint.name not in names],
     }
     rows: dict[tuple[str | int, ...], int] = {}
     for row, card in enumerate(cards):
@@ -95,20 +106,17 @@ def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
             rows[key, len(keys[key])] = row
             saved = before.get(key, {})
             keys[key].append((saved.get(card.saved_name) or saved.get(card.name, {})) | entry)
-    groups = _group_curves(base, cards)
-    for objective in base.objectives:
-        unshown = [entry for entry in objective.curves if entry.curve not in fitted]
-        if objective.name not in groups and 0 < len(unshown) < len(objective.curves):
-            keys["objectives"].append(objective.replace(curves=unshown))
+    unshown = {o.name: [entry.to_dict() for entry in o.curves if entry.curve not in fitted] for o in base.objectives}
+    for name, others in unshown.items():
+        if others and name not in groups:
+            keys["objectives"].append(before["objectives"][name] | {"curves": others})
     for name, by_row in groups.items():
         rows["objectives", len(keys["objectives"])] = next(iter(by_row))
         rows |= {("objectives", len(keys["objectives"]), "curves", k): row for k, row in enumerate(by_row)}
-        others = [
-            entry for entry in before["objectives"].get(name, {}).get("curves", []) if entry["curve"] not in fitted
-        ]
-        keys["objectives"].append(
-            _write_fit(before["objectives"].get(name, {"name": name}), [*by_row.values(), *others])
-        )
+        curves = [*by_row.values(), *unshown.get(name, [])]
+        keys["objectives"].append(_write_fit(before["objectives"].get(name, {"name": name}), curves))
+    new_names = list_new_names(base, cards)
+    keys = {key: [rename_in_entry(entry, new_names) for entry in entries] for key, entries in keys.items()}
     run = base.run
     if keys["objectives"] and not base.objectives:
         run = run.replace(algorithm=RunSettings.model_fields["algorithm"].default)
@@ -116,7 +124,15 @@ def apply_cards(base: Problem, cards: list[OutputCard]) -> Problem:
         problem = base.replace(**keys, run=run)
     except InputError as error:
         raise Faults([_place_mistake(mistake, rows) for mistake in error.mistakes]) from None
-    return problem.replace(**{key: _keep_order(getattr(problem, key), list(before[key])) for key in before})
+    orders = {key: [new_names.get(name, name) for name in entries] for key, entries in before.items()}
+    return problem.replace(**{key: _keep_order(getattr(problem, key), order) for key, order in orders.items()})
+
+
+def _is_untouched(objective: Objective, names: set[str], fitted: set[str]) -> bool:
+    """Whether no card stands for it. One with a list of curves is put together anew in any case."""
+    if objective.curve:
+        return objective.curve not in fitted
+    return not objective.curves and objective.name not in names
 
 
 def _fill_blanks(card: OutputCard, aims: dict[str, str]) -> OutputCard:
@@ -144,18 +160,28 @@ def _list_entries(card: OutputCard, row: int) -> list[tuple[str, dict[str, Any]]
     return entries
 
 
-def _group_curves(base: Problem, cards: list[OutputCard]) -> dict[str, dict[int, dict[str, Any]]]:
-    """For each objective that fits curves, its entries by their cards' rows. A curve stays among those of a list."""
-    lists = {fitted.curve: o.name for o in base.objectives for fitted in o.curves}
-    alone = {o.curve: o.name for o in base.objectives if o.curve and o.name != o.curve + FIT_SUFFIX}
+def _group_curves(base: Problem, cards: list[OutputCard], fitted: set[str]) -> dict[str, dict[int, dict[str, Any]]]:
+    """For each objective that fits curves, its entries by their cards' rows. A curve stays in a named objective."""
+    named = [o for o in base.objectives if not _is_named_after_curve(o, base)]
+    homes = {curve: o.name for o in named for curve in o.curve_names if o.curves or curve in fitted}
+    own = [homes.get(card.saved_name) or homes.get(card.name) for card in cards]
+    with_sigma = [name for name, card in zip(own, cards, strict=True) if name and card.target and card.sigma]
+    joint = next(iter([*(o.name for o in named if o.curves), *with_sigma]), MISFIT)
     groups: dict[str, dict[int, dict[str, Any]]] = {}
     for row, card in enumerate(cards):
         if card.target:
-            saved = card.saved_name if card.saved_name in lists | alone else card.name
-            name = next(iter(lists.values()), MISFIT) if card.sigma else alone.get(saved, card.name + FIT_SUFFIX)
+            name = own[row] or (joint if card.sigma else card.name + FIT_SUFFIX)
             entry = {"curve": card.name, "target": card.target, "sigma": _read_number(card, "sigma", row)}
-            groups.setdefault(lists.get(saved, name), {})[row] = entry
+            groups.setdefault(name, {})[row] = entry
     return groups
+
+
+def _is_named_after_curve(objective: Objective, problem: Problem) -> bool:
+    """Whether it is only what a card's target made, so that nothing is lost if it takes another name."""
+    if objective.name != f"{objective.curve}{FIT_SUFFIX}" or objective.unit or objective.goal != "minimize":
+        return False
+    used = {name for _, _, text in problem.list_formulas() for name in parse_formula(text).names}
+    return objective.name not in used | {constraint.name for constraint in problem.constraints}
 
 
 def _write_fit(before: dict[str, Any], curves: list[dict[str, Any]]) -> dict[str, Any]:

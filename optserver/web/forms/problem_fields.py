@@ -1,7 +1,7 @@
 """The fields of the problem form: what each is called, and how its text stands for a key of the problem."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from optserver.core.stopping import StoppingRules
@@ -203,6 +203,8 @@ START = (
     Field("seed", "Seed", NUMBER, placeholder="Random"),
     Field("levels", "Levels", NUMBER, "Values of each variable, from bound to bound.", when="run.algorithm=grid oat"),
 )
+# A form gives a run no designs, so only a problem that has `table` is offered it.
+START_OF_TABLE = (replace(START[0], options=(*START[0].options, ("table", "table: no new designs"))), *START[1:])
 MORE_RUN = (
     *(
         Field(

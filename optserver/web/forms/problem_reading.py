@@ -104,6 +104,8 @@ class _Reader:
             groups.setdefault(entry.get("name", row) if entry.keys() & {"curve", "sigma"} else row, {})[row] = entry
         self._curve_rows = [list(group) for group in groups.values()]
         self._rows["objectives"] = [rows[0] for rows in self._curve_rows]
+        for name, group in groups.items():
+            self._faults += _find_disagreements(name, group)
         listed = {o.name for o, _ in before if o.curves}
         return [_join_curves(list(group.values()), name in listed) for name, group in groups.items()]
 
@@ -194,6 +196,15 @@ class _Reader:
             case ("name" | "description" as key,):
                 return Fault(message, f"problem.{key}")
         return Fault(message, ".".join(map(str, place[:2])))
+
+
+def _find_disagreements(name: str, rows: dict[int, dict[str, Any]]) -> Iterator[Fault]:
+    """The rows of one objective share its goal and its unit."""
+    for key in ("goal", "unit"):
+        given = {row: entry[key] for row, entry in rows.items() if key in entry}
+        first = next(iter(given.values()), None)
+        message = f"differs from an earlier row of '{name}', which has {first}"
+        yield from (Fault(message, f"objectives.{key}", row) for row, text in given.items() if text != first)
 
 
 def _join_curves(entries: list[dict[str, Any]], was_list: bool) -> dict[str, Any]:

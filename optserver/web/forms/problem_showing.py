@@ -85,7 +85,7 @@ def sections(problem: Problem | None, may_set_up_code: bool) -> dict[str, Any]:
         "fidelities": rows("fidelities", map(dict, problem.fidelities) if problem else []),
         "solver": inputs("solver", fields.SOLVER, solver_values) + inputs("options", fields.OPTIONS, options),
         "more_solver": inputs("solver", fields.MORE_SOLVER, solver_values),
-        "run": inputs("run", fields.START, run),
+        "run": inputs("run", fields.START_OF_TABLE if run["algorithm"] == "table" else fields.START, run),
         "more_run": inputs("run", fields.MORE_RUN, run),
         "version": version(problem) if problem else "",
     }
@@ -102,9 +102,9 @@ def stored_target_label(objective: Objective, fitted: FittedCurve) -> str:
 
 
 def _list_rows(objective: Objective) -> list[dict[str, Any]]:
-    """An objective with several curves has a row for each."""
-    listed = []
+    """An objective with several curves has a row for each, and its unit in the first."""
+    listed: list[dict[str, Any]] = []
     for fitted in objective.fitted_curves:
         target = stored_target_label(objective, fitted) if isinstance(fitted.target, Curve) else fitted.target
-        listed.append(dict(objective) | dict(fitted) | {"target": target})
+        listed.append(dict(objective) | dict(fitted) | {"target": target, "unit": "" if listed else objective.unit})
     return listed or [dict(objective)]

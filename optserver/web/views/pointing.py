@@ -99,10 +99,11 @@ def preview_outputs(request: HttpRequest, project_id: UUID) -> JsonResponse:
     """What each of the form's outputs reads from the trial, and the problem file. Nothing is saved."""
     project = _find_project(request, project_id)
     cards = pointed_outputs.read_cards(request.POST)
+    new_names = pointed_outputs.list_new_names(project.problem, cards)
     outputs, refusals = {}, {}
     for row, card in enumerate(cards):
         try:
-            outputs[row] = pointed_outputs.read_output(card)
+            outputs[row] = pointed_outputs.read_output(card, new_names)
         except InputError as error:
             refusals[row] = Reading(failure=str(error))
     found = dict(zip(outputs, _open_trial(request, project).read_outputs(list(outputs.values())), strict=True))

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.core.cache import cache
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -18,7 +19,7 @@ from optserver.storage import files
 from optserver.teams.models import Role
 from optserver.teams.names import checked_name
 from optserver.transfer.downloads import Download
-from optserver.web.forms import answers, design, problem_fields, problem_reading, problem_showing
+from optserver.web.forms import answers, deck, design, problem_fields, problem_reading, problem_showing
 from optserver.web.views.project_files import missing_script
 
 RUNS_ON_A_PAGE = 25
@@ -41,7 +42,7 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "settings": problem_showing.inputs(
             "run", [f for f in problem_fields.START if not f.when], dict(project.problem.run)
         ),
-        "obstacle": _obstacle(project),
+        "obstacle": cache.get_or_set(f"obstacle:{deck.compute_version(project)}", lambda: _obstacle(project), None),
         "missing_script": missing_script(project),
     }
     return render(request, "projects/project.html", context)
@@ -79,7 +80,7 @@ def rename_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 
 def _obstacle(project: Project) -> str:
-    """Why a run could not start, if it could not."""
+    """Why a run could not start, if it could not. Trying thousands of a template's fields takes seconds."""
     try:
         projects.ready(project.problem, files.manifest(project.files))
     except InputError as error:

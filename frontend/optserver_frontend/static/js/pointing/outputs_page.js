@@ -50,7 +50,8 @@ function addOutput({ target = "", ...values }, choices = []) {
   const isFormula = "formula" in values && !values.rule;
   part(card, "rule").hidden = isFormula;
   part(card, "formula").hidden = !isFormula;
-  inputOf(card, "target").append(...page.targets.map((path) => new Option(path, path, false, path === target)));
+  const targets = [...new Set([...page.targets, target])].filter(Boolean); // its file may be missing
+  inputOf(card, "target").append(...targets.map((path) => new Option(path, path, false, path === target)));
   const select = fill(
     part(card, "choices"),
     choices.map(({ label, rule }) => new Option(label, rule)),
@@ -84,12 +85,12 @@ async function pick({ line, start, text }, lines) {
   }
 }
 
-/** Only what an output of this kind can be: a list is no objective, and only a curve is fitted. */
+/** Only what an output of this kind can be: a list is no objective, and a number is not fitted. */
 function offerAims(card, kind) {
   const isCurve = kind === "curve";
   const target = inputOf(card, "target");
-  const sigma = isCurve && Boolean(target.value || target.closest("label").dataset.setAside);
-  const allowed = { goal: kind === "number", min: !isCurve, max: !isCurve, target: isCurve, sigma };
+  const isFitted = kind !== "number" && Boolean(target.value || target.closest("label").dataset.setAside);
+  const allowed = { goal: kind === "number", min: !isCurve, max: !isCurve, target: isCurve || isFitted, sigma: isFitted };
   for (const [key, isAllowed] of Object.entries(allowed)) {
     const input = inputOf(card, key);
     const label = input.closest("label");
