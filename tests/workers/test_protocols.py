@@ -114,6 +114,11 @@ def test_an_easy_script_finds_its_case_two_levels_up(tmp_path, command):
     assert report.outputs == {"count": 2, "first": 0.25, "c": -0.004}
 
 
+def test_a_real_number_in_task_dat_has_a_point(tmp_path):
+    solver = {"command": "grep -cFx 1.0e-05 task.dat > task.res", "protocol": "easy"}
+    assert evaluate(tmp_path, solver, design={"a": 1e-05}, objectives=["found"]).outputs == {"found": 1}
+
+
 def test_an_easy_script_that_exits_with_an_error_fails_whatever_it_left(tmp_path):
     report = evaluate(tmp_path, {"command": "echo 1.5 > task.res; exit 3", "protocol": "easy"})
     assert (report.outputs, report.reason) == (None, "exit status 3")

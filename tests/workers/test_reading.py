@@ -76,6 +76,15 @@ def read(text, **keys):
         ("CD = 0.2\nCD = 1.5e-05\n", {"pattern": r"CD = ([\d.]+)$"}, 1.5e-5),
         ("m (2.5) kg\nm (1.2D+06) kg\n", {"pattern": r"m \((\d+(?:\.[^)D])?)\) (?:kg|t)"}, 1.2e6),
         ("row 1 2 3 4\n", {"pattern": r"row( \d+){3}"}, 3),
+        ("CD at step 12 = 0.5\n", {"pattern": r"CD.*?(\d+\.\d+)"}, 0.5),
+        ("CD = 0\nCD = 0.5\nCD = 0.25\n", {"pattern": r"CD = (\d+\.\d+)", "tail": 2, "take": "max"}, 0.5),
+        ("CD = 0\nCD = 0.25", {"pattern": r"CD = (\d+\.\d+)"}, 0.25),
+        ("F = 0.5 N\nF = +1.5 N\n", {"pattern": r"F = ([\d.]+) N"}, 1.5),
+        ("steps: 42.\n", {"pattern": r"steps: (\d+)"}, 42),
+        ("took 42.7 s\n", {"pattern": r"took (\d+)\.\d+ s"}, 42),
+        ("band 0.1-0.5\n", {"pattern": r"band [\d.]+-([\d.]+)"}, 0.5),
+        ("1,2,3\n", {"pattern": r",(\d+)$"}, 3),
+        ("m 2 (kg)\n", {"pattern": r"m (\d+)\Q (kg)"}, 2),
         ("run-42\n", {"pattern": r"(\d+)$"}, 42),
         ("Total ---5.5\n", {"pattern": r"Total.*?([\d.]+)"}, 5.5),
         (LOG, {"after": "Max thickness", "occurrence": 1, "pattern": r"x = +(\S+)"}, 0.297),
@@ -86,6 +95,9 @@ def read(text, **keys):
         ("F ****** 2.5\n", {"after": "F", "skip": 1}, 2.5),
         ("LOAD 1.50\nLOAD12345.67\n", {"after": "LOAD"}, 12345.67),
         ("Area of x1 [m^2]: 4.5\n", {"after": "Area"}, 4.5),
+        ("k (W m-1 K-1) 15\n", {"after": "k"}, 15),
+        ("Elements.......55\n", {"after": "Elements"}, 55),
+        ("Mass ....0.55\n", {"pattern": r"Mass \.*(\S+)"}, 0.55),
         ("Final: lift = 0.5\n", {"after": "Final:"}, 0.5),
         ("RESULTS\n-------\n drag = 0.5\n", {"after": "RESULTS"}, 0.5),
         ("mass =\r\n\r\n  12.5\r\n", {"after": "mass ="}, 12.5),
@@ -155,16 +167,21 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         ("CD = 0,0123\n", {"after": "CD ="}, "decimal mark"),
         ("CD = 1.5E-", {"after": "CD ="}, "found '1.5E-'"),
         ("CD = 1.234E-02\nCD = 1.23", {"after": "CD ="}, "half written"),
-        ("CD = 1.5E-03\n", {"pattern": r"CD = ([\d.]+)"}, "leaves out the exponent"),
-        ("0.2 N\n-1.5e-03 N\n", {"pattern": r"([\d.]+) N"}, "'1.5e-03' and leaves out the minus"),
-        ("CL = 0.5\nCL = -0.6\n", {"pattern": r"CL = ([\d.]+)"}, "'0.6' and leaves out the minus"),
-        ("CL = -0.6\n", {"pattern": r"CL\D+([\d.]+)"}, "leaves out the minus"),
-        ("-6 N\n", {"pattern": r"(\d+) N"}, "leaves out the minus"),
-        ("\N{MINUS SIGN}1.5 N\n", {"pattern": r"([-\d.]+) N"}, "'1.5' and leaves out the minus"),
-        ("CL = 0.5\nCL = \N{MINUS SIGN}0.6\n", {"pattern": r"CL = (-?[\d.]+)"}, "'0.6' and leaves out the minus"),
+        ("CD = 1.5E-03\n", {"pattern": r"CD = ([\d.]+)"}, "part of the number '1.5E-03'"),
+        ("0.2 N\n-1.5e-03 N\n", {"pattern": r"([\d.]+) N"}, "part of the number '-1.5e-03'"),
+        ("CL = 0.5\nCL = -0.6\n", {"pattern": r"CL = ([\d.]+)"}, "part of the number '-0.6'"),
+        ("CL = -0.6\n", {"pattern": r"CL\D+([\d.]+)"}, "part of the number '-0.6'"),
+        ("-6 N\n", {"pattern": r"(\d+) N"}, "part of the number '-6'"),
+        ("\N{MINUS SIGN}1.5 N\n", {"pattern": r"([-\d.]+) N"}, "part of the number '-1.5'"),
+        ("CL = 0.5\nCL = \N{MINUS SIGN}0.6\n", {"pattern": r"CL = (-?[\d.]+)"}, "part of the number '-0.6'"),
         ("CD = 0.1\nCD = -nan\n", {"pattern": r"CD = ([\d.eE+-]+)"}, "finite number, found '-nan'"),
         ("CD = 0.1\nCD = ******\n", {"pattern": r"(?:CD|Cd) = (?P<drag>[\d.]+)"}, "too wide"),
         ("f(x) (0.1)\nf(x) (Infinity)\n", {"pattern": r"f\(x\) [(]([\d.]+)\)"}, "found 'Infinity'"),
+        ("CD = 12.5\n", {"pattern": r"CD.*(\d+\.\d+)"}, "part of the number '12.5'"),
+        ("CD = 1.#INF\n", {"pattern": r"CD = ([\d.]+)"}, "part of the number '1.#INF'"),
+        ("F 1.25-2.50\n", {"pattern": r"([\d.]+)$"}, "part of the number '-2.50'"),
+        ("t = 2.5\n", {"pattern": r"t = (\d+)"}, "part of the number '2.5'"),
+        ("step 1 0.5 0.7\n", {"pattern": r"(\d+\.\d+)", "occurrence": 2}, "does not take the number"),
         ("a" * 100_000, {"pattern": r"(a+)+b"}, "nothing matches"),
         (POLAR, {"column": "CD"}, "no rows"),
         (POLAR, {"column": 3}, "no row"),
@@ -286,7 +303,7 @@ def test_a_label_is_found_in_the_encoding_of_windows_too(label, encoding):
 @pytest.mark.parametrize("number", ["1,234.5", "1,5", "1.5-103"])
 @pytest.mark.parametrize("pattern", [r"([\d.]+) N", r"F = ([\d.]+)"])
 def test_a_pattern_that_takes_a_part_of_a_number_is_refused(pattern, number):
-    with pytest.raises(Unreadable, match=r"part of the number|leaves out the"):
+    with pytest.raises(Unreadable, match=f"part of the number '{number}'|number in the line 'F = {number} N'"):
         read(f"F = {number} N\n", pattern=pattern)
 
 
@@ -295,3 +312,11 @@ def test_a_pattern_that_takes_a_part_of_a_number_is_refused(pattern, number):
 )
 def test_a_comma_that_separates_values_is_no_part_of_them(pattern, line):
     assert read(line, pattern=pattern) == 5
+
+
+@pytest.mark.parametrize("number", ["1e-05", "1.5-103", "3", ".5", "-3", "1,5", "1.#INF"])
+@pytest.mark.parametrize("pattern", [r"F = (\d+\.\d+)", r"F = (\d{1,3}\.\d+) N", r"(\d+\.\d+) N"])
+def test_an_earlier_line_is_not_read_for_one_whose_number_has_another_form(pattern, number):
+    for keys in [{}, {"take": "last"}, {"take": "max"}, {"take": "mean", "tail": 2}]:
+        with pytest.raises(Unreadable, match=r"part of the number|does not take the number in the line 'F = "):
+            read(f"F = 0.25 N\nF = {number} N\n", pattern=pattern, **keys)

@@ -1,6 +1,7 @@
 """What every protocol provides, and the reading and writing that they share."""
 
 import json
+import re
 import typing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,4 +59,10 @@ def check_count(file: str, names: list[str], found: int) -> None:
 
 def as_text(value: bool | int | float | str) -> str:
     """A variable's value with every bit."""
-    return value if isinstance(value, str) else json.dumps(value)
+    text = value if isinstance(value, str) else json.dumps(value)
+    return with_point(text) if isinstance(value, float) else text
+
+
+def with_point(number: str) -> str:
+    """Fortran scales a real number that has no point: F10.4 reads 1e-05 as 1e-09, and 3 as 0.0003."""
+    return number if "." in number else re.sub(r"\d+", r"\g<0>.0", number, count=1)

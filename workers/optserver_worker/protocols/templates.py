@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from optserver_worker.errors import SolverFailure
-from optserver_worker.protocols.exchange import as_text
+from optserver_worker.protocols.exchange import as_text, with_point
 
 if TYPE_CHECKING:
     from optserver_worker.formula import Formula
@@ -43,7 +43,7 @@ class TemplateField:
         value = self.compute(values)
         if self.format:
             return _apply_format(value, self.format)
-        return _write_exactly(value) if isinstance(self.source, str) else _write_briefly(value)
+        return as_text(value) if isinstance(self.source, str) else _write_briefly(value)
 
 
 def fill(template: bytes, values: Mapping[str, Value], delimiters: Sequence[str] = BRACES) -> bytes:
@@ -117,22 +117,19 @@ def _apply_format(value: Value, form: str) -> str:
         text = format(value, form)
     except (ValueError, OverflowError):
         raise ValueError(f"{as_text(value)} cannot be written in the format {form}") from None
+    if isinstance(value, float) and "." not in text and parts["type"] not in ("f", "F"):  # .0f asks for no point
+        narrower = form.replace(parts["width"], str(max(1, int(parts["width"]) - 2)), 1) if parts["width"] else form
+        text = with_point(format(value, narrower))
     if parts["width"] and len(text) > int(parts["width"]):
         raise ValueError(f"{text[:40]} is wider than {parts['width']} characters")
     return text
 
 
-def _write_exactly(value: Value) -> str:
-    """A real number always has a point, without which Fortran would scale it: F10.4 reads 1e-05 as 1e-09."""
-    text = as_text(value)
-    return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
-
-
 def _write_briefly(value: Value) -> str:
     """With as many digits as fit."""
-    text = _write_exactly(value)
+    text = as_text(value)
     digits = LONGEST_NUMBER
     while len(text) > LONGEST_NUMBER:
         digits -= 1
-        text = min(_write_exactly(float(f"{value:.{digits}e}")), f"{value:.{digits}e}", key=len)
+        text = min(as_text(float(f"{value:.{digits}e}")), f"{value:.{digits}e}", key=len)
     return text

@@ -9,7 +9,9 @@ import re2
 Pattern = Any  # RE2 keeps the name of its class to itself
 
 BROKEN_NUMBER = r"(?i:[+-]?\b(?:nan|inf|infinity)\b)|\*{4,}"  # as a solver prints one that is not finite, or too wide
-MINUS_SIGN = "\N{MINUS SIGN}"  # which typeset output has for a hyphen
+SIGN = "(?:\\B[+-]|\N{MINUS SIGN})??"
+ANY_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eEdDqQ][+-]?\d+)?|\d*\.\d+[+-]\d{3}|1\.#\w+"
+COMMA = re.compile(r",(?!\d*\})")  # and not that of {1,3}
 OPENING = re.compile(r"\((?:\?P?<\w+>)?")
 # The other choices pass over what is quoted, escaped or in a class, where $ and \n are no line's end.
 LINE_END = re.compile(r"(\$|\\n|\n)|\\Q.*?(?:\\E|\Z)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*+\]", re.DOTALL)
@@ -33,19 +35,29 @@ def compile_pattern(pattern: str) -> Pattern:
 
 @lru_cache(maxsize=1024)
 def compile_number_pattern(pattern: str) -> Pattern:
-    """Its one group also takes a broken number and, where the match needs it, an exponent. A minus may come before it.
+    """Matches whatever number stands in the group's place, so that an earlier line is not read for the last.
 
-    Otherwise such a number in the last line would let an earlier line be read, or its exponent be read for it.
+    The group also takes a broken number and, where the match needs it, an exponent. A sign may come before it.
+    Where the number has yet another form, the match has no group.
     """
+    before, group, after = split_at_group(pattern)
+    thousands = r"(?:\d+,)*" if before and not COMMA.search(pattern) else ""
+    places = (rf"({BROKEN_NUMBER}|(?:{group})(?:[eEdD][+-]?\d+)??)", f"{thousands}(?:{ANY_NUMBER})")
+    return compile_pattern("|".join(f"(?:{before}(?:{SIGN}{place}){after})" for place in places))
+
+
+@lru_cache(maxsize=1024)
+def split_at_group(pattern: str) -> tuple[str, str, str]:
+    """What stands before, in and after the brackets of its one group."""
     # RE2 itself says which bracket opens the group: with that one made plain, no group is left.
     for opening in OPENING.finditer(pattern):
         before, rest = pattern[: opening.start()], pattern[opening.end() :]
         if _has_no_group(f"{before}(?:{rest}"):
+            rest += r"\E" if _has_no_group(rf"{before}(?:{rest}\E") else ""  # a \Q may be left open
             for closing in re.finditer(r"\)", rest):
                 if _has_no_group(f"(?:{rest[: closing.end()]}"):
-                    group = rf"(?:\B-|{MINUS_SIGN})??({BROKEN_NUMBER}|(?:{rest[: closing.end()]}(?:[eEdD][+-]?\d+)??)"
-                    return compile_pattern(f"{before}(?:{group}){rest[closing.end() :]}")
-    return compile_pattern(pattern)
+                    return before, rest[: closing.start()], rest[closing.end() :]
+    return "", pattern, ""
 
 
 def _has_no_group(pattern: str) -> bool:

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from optserver_worker.reading.numbers import VALUE, Unreadable, is_cut_off
-from optserver_worker.reading.patterns import MINUS_SIGN, compile_number_pattern
+from optserver_worker.reading.numbers import VALUE, Unreadable, is_cut_off, parse_number
+from optserver_worker.reading.patterns import COMMA, compile_number_pattern, split_at_group
 from optserver_worker.reading.rows import is_ruler, parse_row
 from optserver_worker.reading.rule import ReadingRule
 from optserver_worker.reading.source import LINE_BYTES, TEXT_BYTES, NotFound, Source, Span, pick_occurrence
 
 TOKEN = re.compile(
     rf"""\x1b\[[0-9;]*+[A-Za-z] | [-=]++> | ={{2,}}+ | \^-?\d++ | \b1/(?=[^\W\d])   # colours, arrows and units
+      | (?<=[^\W\d])-\d(?=(?:[ /][\w /-]{{0,20}})?[)\]])                          # a unit's power, as in [W m-2]
+      | \.{{2,}}+                                                                 # dots that lead to a value
       | (?P<sign>[=:])
       | (?P<value>
             (?<![\d,])[+-]?(?:\d{{1,3}}(?:,\d{{3}})++(?:\.\d++)?|\d++,\d++(?:[eE][+-]?\d++)?)(?![.,]?\d)
@@ -23,11 +25,8 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 EQUATION = re.compile(r"(?:[^\W\d]\w*+|[ ()\[\]/.]){1,16}+=")  # as after the colon of "Final: lift = 0.5"
-EXPONENT = re.compile(r"[eEdD][+-]?\d|[+-]\d{3}(?![\d.])")
-MINUS = re.compile(rb"[^\w-]?-[\d.]")  # and not a hyphen, or the end of a row of dashes
-
-# With a comma between thousands or before decimals, or with Fortran's exponent that has no letter
-JOINED_NUMBER = re.compile(rb"(?<![\d.])(?:\d{1,3}(?:,\d{3})++(?:\.\d++)?|\d++,\d++|\d*+\.\d++[+-]\d{3})(?!\.?\d)")
+HYPHEN = re.compile(r"(?<=\w)-\d++(?![.\w])")  # as in run-42
+NUMBER_BYTES = 40  # on each side of a group, in which the rest of its number is looked for
 
 
 class Token(NamedTuple):
@@ -44,7 +43,8 @@ def find_token(source: Source, rule: ReadingRule) -> Token:
     if rule.pattern and rule.after:
         within, occurrence = source.find_section(rule.after, occurrence), 1
     matches = _find_places(source, rule, within, backwards=occurrence < 0)
-    if (place := pick_occurrence(matches, occurrence)) is None:
+    checked = (_check_group(source, rule, place) for place in matches)
+    if (place := pick_occurrence(checked, occurrence)) is None:
         raise _explain_absence(source, rule)
     token = _read_token(source, rule, place)
     if token.end >= source.size:
@@ -56,8 +56,12 @@ def find_token(source: Source, rule: ReadingRule) -> Token:
 def find_tokens(source: Source, rule: ReadingRule) -> Iterator[Token]:
     """What stands at each occurrence."""
     earlier: list[str] = []
-    for place in _find_places(source, rule, Span(0, source.size), backwards=False):
-        token = _read_token(source, rule, place)
+    everything = Span(0, source.size)
+    last_count = rule.tail or int(rule.take == "last")  # if only the last ones count, the others may have any form
+    for place in islice(_find_places(source, rule, everything, backwards=True), last_count if rule.pattern else 0):
+        _check_group(source, rule, place)
+    for place in _find_places(source, rule, everything, backwards=False):
+        token = _read_token(source, rule, place if last_count else _check_group(source, rule, place))
         if token.end >= source.size:
             _require_whole(token, earlier)
         yield token
@@ -86,14 +90,7 @@ def _explain_absence(source: Source, rule: ReadingRule) -> NotFound:
 def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
     """What the rule takes at one occurrence. Its end is a place in the file."""
     if rule.pattern:
-        token = source.read_text(*place).strip()
-        if token and EXPONENT.match(source.read_text(place.end, place.end + 6)):
-            raise Unreadable(f"its group takes {token[:40]!r} and leaves out the exponent that follows")
-        if token and _follows_minus(source, place.start):
-            raise Unreadable(f"its group takes {token[:40]!r} and leaves out the minus before it")
-        if "," not in rule.pattern and (whole := _find_longer_number(source, place)):
-            raise Unreadable(f"its group takes {token[:40]!r}, which may be only a part of the number {whole!r}")
-        return Token(token, place.end)
+        return Token(source.read_text(*place).strip(), place.end)
     end = min(source.size, place.end + min(LINE_BYTES, TEXT_BYTES * (2 + rule.skip)))
     text = source.read_text(place.end, end)
     found = next(islice(find_values(text, rule.after or ""), rule.skip, None), None)
@@ -104,20 +101,33 @@ def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
     )
 
 
-def _follows_minus(source: Source, start: int) -> bool:
-    sign = MINUS_SIGN.encode()
-    is_typeset = source.read(max(0, start - len(sign)), start) == sign
-    return is_typeset or bool(MINUS.fullmatch(source.read(max(0, start - 2), start + 1)))
+def _check_group(source: Source, rule: ReadingRule, place: Span) -> Span:
+    """The place, unless a pattern's group takes something other than the whole number that stands there."""
+    if not rule.pattern:
+        return place
+    if place.start == place.end:
+        line = source.read_line(place.end - 1)[0].strip()[:80]
+        advice = r"let it take any, as (\S+) does, or add text that tells the lines apart"
+        raise Unreadable(f"its group does not take the number in the line {line!r}; {advice}")
+    taken = source.read_text(*place)
+    left, right = _read_neighbours(source, rule.pattern, place)
+    if left or right:
+        text = left + taken + right
+        for token in TOKEN.finditer(text):
+            start = token.start() + bool(HYPHEN.match(text, token.start()))
+            is_cut = any(start < edge < token.end() for edge in (len(left), len(left + taken)))
+            if is_cut and token["value"] and parse_number(token[0]) != parse_number(taken.strip()):
+                raise Unreadable(f"its group takes {taken[:40]!r}, which is only a part of the number {token[0]!r}")
+    return place
 
 
-def _find_longer_number(source: Source, place: Span) -> str:
-    """The number, if any, of which a pattern's group has taken only some digits."""
-    offset = max(0, place.start - 40)
-    for number in JOINED_NUMBER.finditer(source.read(offset, place.end + 40)):
-        start, end = offset + number.start(), offset + number.end()
-        if start < place.start < end or start < place.end < end:
-            return number[0].decode()
-    return ""
+def _read_neighbours(source: Source, pattern: str, place: Span) -> tuple[str, str]:
+    """What touches a group on each side, unless the pattern itself parts it from the group."""
+    before, _, after = split_at_group(pattern)
+    gap = r"[\s,]" if COMMA.search(pattern) else r"\s"
+    left = re.split(gap, source.read_text(max(0, place.start - NUMBER_BYTES), place.start))[-1]
+    right = re.split(gap, source.read_text(place.end, place.end + NUMBER_BYTES))[0]
+    return "" if before.endswith(("-", r"\.")) else left, "" if re.match(r"\\\.(?![?*])", after) else right
 
 
 def find_values(text: str, label: str = "") -> Iterator[Token]:
