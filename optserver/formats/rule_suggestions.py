@@ -74,11 +74,12 @@ def _suggest_from_table(sample: SolverSample, line: int, character: int) -> Sugg
     first = max((index for index, (start, _) in enumerate(row.find_spans()) if start <= character), default=0)
     for index in range(first, first + 3):
         tries: list[tuple[Keys, Column]] = [(keys, index + 1) for keys in [*titles, {}]]
-        if index < len(headings) and headings.count(headings[index]) == 1:
+        if index < len(headings) and headings[index] and headings.count(headings[index]) == 1:
             tries = [(keys, headings[index]) for keys in [{}, *titles]] + tries
         for keys, column in tries:
             if cells := _reads(sample, keys | {"column": column, "take": "all"}, line, character):
-                names: list[Column] = [*headings] if isinstance(column, str) else [*range(1, len(row.cells) + 1)]
+                named = headings if isinstance(column, str) else [""] * len(row.cells)
+                names: list[Column] = [heading or number for number, heading in enumerate(named, 1)]
                 choices = list(_list_table_choices(sample, keys, names, column, cells, line, row))
                 name = column if isinstance(column, str) else keys.get("after") or f"column {column}"
                 return Suggestions(_make_name(name), choices)

@@ -30,6 +30,7 @@ def suggest(text, number):
             {"after": "displacements", "occurrence": 1, "column": 3, "where": {"1": 1}},
         ),
         (NODES, "1.258940E+05", "total_volume", {"after": "total volume", "column": 1}),
+        (",CD\n0,0.5\n1,0.4\n", "0.5", "CD", {"column": "CD", "where": {"1": 0}}),
         ("1 2\n3 4.5\n", "4.5", "column_2", {"column": 2}),
     ],
 )

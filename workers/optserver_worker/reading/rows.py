@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from optserver_worker.reading.numbers import VALUE
 from optserver_worker.reading.source import LINE_BYTES, TOO_LONG
@@ -16,6 +17,7 @@ DECIMAL_COMMA = re.compile(r"[+-]?\d++,\d++(?:[eE][+-]?\d++)?")
 WORD = re.compile(r"[^\s()\[\]]++")
 BETWEEN_COMMAS = re.compile(r"[^\s,()\[\]]++")
 RULER = re.compile(r"[-=+_~|:#.\s]*+|\s*+\*{20,}+\s*+")
+COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")
 QUOTES = "\"'"
 # A heading may follow a comment mark, or Tecplot's keyword.
 HEADING_START = re.compile(r"\s*+(?:[#%!]++|//|variables\s*+=)?", re.IGNORECASE)
@@ -107,6 +109,14 @@ def _is_value(cell: str) -> bool:
     return bool(ONE_VALUE.fullmatch(cell) or DECIMAL_COMMA.fullmatch(cell))
 
 
+def parse_row_start(line: str, model: TableRow) -> TableRow:
+    """The values with which a line begins, up to the model's count. They may be coloured, or marked with a star."""
+    words = re.split(r"\s*+[,;|]\s*+" if model.is_delimited else r"\s++", COLOUR.sub("", line).strip().lstrip("| "))
+    cells = list(takewhile(_is_value, (word.removesuffix("*") for word in words[: len(model.cells)])))
+    fault = f"only the first {len(cells)} columns have numbers"
+    return TableRow(line, cells, (True,) * len(cells), is_delimited=True, sure=len(cells), fault=fault)
+
+
 def cut_at_edges(row: TableRow, edges: Sequence[int]) -> TableRow | None:
     """The row as fields of fixed width, if each is blank or holds one value that ends at its right edge."""
     line = row.line.rstrip()
@@ -122,6 +132,20 @@ def split_heading(line: str) -> Iterator[list[tuple[str, int, int]]]:
     """Each way to read a line as headings: every name, with where it starts and ends."""
     start = HEADING_START.match(line).end()  # type: ignore[union-attr]
     without_units = UNIT.sub(lambda unit: " " * len(unit[0]), line)
-    for text in dict.fromkeys([line, without_units]):
+    joined = UNIT.sub(lambda unit: unit[0].replace(",", "_"), line)  # V(1,2) is one heading
+    for text, spelling in {joined: line, line: line, without_units: without_units}.items():
         for cell in HEADING_CELLS if re.search(r'[,;|"]', UNIT.sub("", line)) else HEADING_CELLS[1:]:
-            yield [(match[0].strip(f"{QUOTES} "), *match.span()) for match in cell.finditer(text, start)]
+            spans = (match.span() for match in cell.finditer(text, start))
+            headings = [(spelling[left:right].strip(f"{QUOTES} "), left, right) for left, right in spans]
+            yield list(_add_empty_headings(text, headings)) if cell is HEADING_CELLS[0] else headings
+
+
+def _add_empty_headings(line: str, headings: list[tuple[str, int, int]]) -> Iterator[tuple[str, int, int]]:
+    """A column without a name keeps its place, as the index does that pandas writes."""
+    end = 0
+    for heading in headings:
+        gap = line[end : heading[1]]
+        separators = max(map(gap.count, ",;|"))
+        yield from [("", end, end)] * (separators - bool(end or "|" in gap))
+        yield heading
+        end = heading[2]

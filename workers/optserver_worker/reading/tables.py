@@ -1,5 +1,6 @@
 """Where a table begins and ends among the other lines that a solver writes."""
 
+import math
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -7,7 +8,15 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from optserver_worker.reading.numbers import Unreadable, is_cut_off, parse_number
-from optserver_worker.reading.rows import HEADING_CELLS, TableRow, cut_at_edges, is_ruler, parse_row, split_heading
+from optserver_worker.reading.rows import (
+    HEADING_CELLS,
+    TableRow,
+    cut_at_edges,
+    is_ruler,
+    parse_row,
+    parse_row_start,
+    split_heading,
+)
 
 HEAD_LINES = 12  # above a table's first row, that may hold its title, headings and units
 GAP_LINES = 100  # of other text, after which the rows of a table with a title do not go on
@@ -50,16 +59,34 @@ class TextTable:
         if not texts:
             return True
         # Only a first column that goes on counting shows that it is the same table.
-        before, after = parse_number(self.latest[-1].cells[0]), parse_number(row.cells[0])
-        if before is None or after is None or not before < after:
+        if not self._counts_up(row):
             return False
         others = [text for text in texts if text not in map(str.strip, self.head)]
         if not others:
             return True
+        # A message may have as many words as the table has columns.
+        is_message = self._is_next_count(row) and not re.search(r"\t|\s\s|[,;|]", texts[-1])
+        is_heading = not is_message and _could_head(texts[-1], self.model)
         if title is None:
-            return texts[-1] == self.heading or not _could_head(texts[-1], self.model)
+            return texts[-1] == self.heading or not is_heading
         is_apart = not all(map(str.strip, gap)) or any(text.split()[:1] == title.split()[:1] for text in others)
-        return not is_apart and not _could_head(texts[-1], self.model)
+        return not is_apart and not is_heading
+
+    def read_marked_row(self, line: str, gap: Sequence[str]) -> TableRow | None:
+        """The next row, if a remark, a mark or a colour makes it look unlike the others."""
+        if not all(map(REMARK.match, gap)) or len((row := parse_row_start(line, self.model)).cells) < 2:
+            return None
+        is_complete = len(row.cells) == len(self.model.cells)
+        return row if self._counts_up(row) and (is_complete or self._is_next_count(row)) else None
+
+    def _counts_up(self, row: TableRow) -> bool:
+        before, after = parse_number(self.latest[-1].cells[0]), parse_number(row.cells[0])
+        return before is not None and after is not None and before < after
+
+    def _is_next_count(self, row: TableRow) -> bool:
+        """Whether the first column goes on by the same step as before, or by 1 after a single row."""
+        *earlier, last, count = (parse_number(each.cells[0]) or 0 for each in (*self.latest, row))
+        return math.isclose(count - last, last - earlier[-1] if earlier else 1)
 
     def _is_half_written(self, row: TableRow) -> bool:
         if len(row.cells) < len(self.model.cells):
@@ -93,9 +120,10 @@ def read_tables(lines: Iterator[str], title: str | None = None) -> Iterator[tupl
     ahead: deque[str] = deque()
     while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
         row = parse_row(line)
-        if row and table and table.is_continued_by(row, gap, title):
+        is_continued = row and table and table.is_continued_by(row, gap, title)
+        if table and (following := row if is_continued else table.read_marked_row(line, gap)):
             gap.clear()
-            yield table, table.fit(row)
+            yield table, table.fit(following)
         elif row and _could_start(row, gap, is_expected=title is not None and table is None):
             if table and title is not None:
                 return

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from optserver_worker.reading.numbers import VALUE, Unreadable, is_cut_off, parse_number
 from optserver_worker.reading.patterns import COMMA, compile_number_pattern, split_at_group
-from optserver_worker.reading.rows import is_ruler, parse_row
+from optserver_worker.reading.rows import COLOUR, is_ruler, parse_row
 from optserver_worker.reading.rule import ReadingRule
 from optserver_worker.reading.source import LINE_BYTES, TEXT_BYTES, NotFound, Source, Span, pick_occurrence
 
 TOKEN = re.compile(
-    rf"""\x1b\[[0-9;]*+[A-Za-z] | [-=]++> | ={{2,}}+ | \^-?\d++ | \b1/(?=[^\W\d])   # colours, arrows and units
+    rf"""{COLOUR.pattern} | [-=]++> | ={{2,}}+ | \^-?\d++ | \b1/(?=[^\W\d])   # colours, arrows and units
       | (?<=[^\W\d])-\d(?=(?:[ /][\w /-]{{0,20}})?[)\]])                          # a unit's power, as in [W m-2]
       | \.{{2,}}+                                                                 # dots that lead to a value
       | (?P<sign>[=:])
