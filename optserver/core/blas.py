@@ -1,4 +1,4 @@
-"""Keeps linear algebra to one thread. For small matrices more are far slower, and they would change the last bits."""
+"""Sets a process up for work on small matrices. More threads are far slower there, and would change the last bits."""
 
 import threading
 from collections.abc import Iterator
@@ -6,8 +6,10 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import import_module
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
+REUSED_BYTES = 8 << 20
 _lock = threading.Lock()
 _limit = ExitStack()
 _users = 0
@@ -19,6 +21,7 @@ def one_thread() -> Iterator[None]:
     global _users
     with _lock:
         if not _users:
+            _keep_freed_memory()
             _limit.enter_context(_find_libraries().limit(limits=1))
         _users += 1
     try:
@@ -28,6 +31,15 @@ def one_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limit.close()
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once a block of this size has been freed, glibc keeps smaller ones for reuse; see mallopt(3).
+
+    Otherwise each step of a formula on matrices gets its memory from the system anew, which takes a fifth of a search.
+    """
+    np.empty(REUSED_BYTES, np.uint8)
 
 
 @cache
