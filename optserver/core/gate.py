@@ -13,7 +13,7 @@ from optserver.core.curves import Curve, check_sides, is_airfoil_pressure, put_u
 from optserver.core.errors import InputError
 from optserver.core.formulas import compute_formula, unwrap
 from optserver.core.objectives import FittedCurve, Objective
-from optserver.core.other_outputs import select_other_outputs
+from optserver.core.other_outputs import has_only_ends, name_ends, select_other_outputs
 from optserver.core.problem import Constraint, Problem
 from optserver.core.schema import quote
 from optserver.core.variables import is_finite
@@ -35,7 +35,7 @@ class Verdict:
     """For each curve objective, by its index: its curves minus their targets, over their sigmas, end to end."""
     reason: str = ""
     computed: dict[str, Any] = field(default_factory=dict)
-    """What formulas gave that is not among the values, to be kept with the solver's outputs."""
+    """What formulas gave that is not among the values, and the ends of `lists`. Kept with the solver's outputs."""
     lists: frozenset[str] = frozenset()
     """The constraints whose values stand for lists."""
     other_outputs: dict[str, float] = field(default_factory=dict)
@@ -136,11 +136,24 @@ def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any
         found[name] = _compute(problem, name, found)
     values = {objective.name: _number(objective.name, found[objective.name]) for objective in problem.objectives}
     limited = [c for c in problem.constraints if c.name not in values and c.name not in design]
-    values |= {constraint.name: _worst_element(constraint, found[constraint.name]) for constraint in limited}
+    numbers = _list_numbers(outputs).difference(formulas) if is_earlier and limited else set()
+    ends = {c.name: [outputs[end] for end in name_ends(c.name)] for c in limited if has_only_ends(c.name, numbers)}
+    values |= {c.name: _worst_element(c, ends.get(c.name, found[c.name])) for c in limited}
     lists = frozenset(c.name for c in limited if isinstance(listed := unwrap(found[c.name]), list) and len(listed) > 1)
     computed = {name: found[name] for name in formulas if name not in values or name in lists}
+    computed |= _find_ends(problem, {c.name: unwrap(found[c.name]) for c in limited if c.name in lists})
     others = select_other_outputs(problem, outputs | computed)
     return Verdict(np.array(list(values.values())), residuals, computed=computed, lists=lists, other_outputs=others)
+
+
+def _find_ends(problem: Problem, lists: Mapping[str, list[float]]) -> dict[str, float]:
+    """None where a table has all that it needs: for a list of a number for each case, or one that takes no solve."""
+    ends: dict[str, float] = {}
+    for name, listed in lists.items():
+        is_by_case = len(listed) == len(problem.cases) and not split_name(name, problem.case_names)[0]
+        if not is_by_case and not problem.formulas.is_known(name):
+            ends |= zip(name_ends(name), (min(listed), max(listed)), strict=True)
+    return ends
 
 
 def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: bool) -> list[str]:
@@ -149,7 +162,7 @@ def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: b
     if not is_earlier:
         return list(formulas.by_name)
     at_hand = {*outputs, *formulas.given, *(o.name for o in problem.objectives if o.curve_names)}
-    numbers = {name for name, value in outputs.items() if type(value) in (int, float)} if formulas.by_name else set()
+    numbers = _list_numbers(outputs) if formulas.by_name else set()
     chosen = []
     for name, formula in formulas.by_name.items():
         if at_hand.issuperset(formula.names) and not lacks_a_list(problem, name, numbers):
@@ -158,12 +171,18 @@ def _choose_formulas(problem: Problem, outputs: Mapping[str, Any], is_earlier: b
     return chosen
 
 
+def _list_numbers(outputs: Mapping[str, Any]) -> set[str]:
+    return {name for name, value in outputs.items() if type(value) in (int, float)}
+
+
 def lacks_a_list(problem: Problem, name: str, numbers: Container[str]) -> bool:
     """Whether a formula takes for a list what an earlier result has only among its single `numbers`.
 
-    A table keeps only the worst element of a list, from which no mean or sum can be had.
+    A table keeps only the worst element and the ends of a list, from which no mean or sum can be had.
     """
     formulas = problem.formulas
+    if any(has_only_ends(used, numbers) for used in formulas.by_name[name].names):
+        return True
     if not formulas.by_name[name].reduced_names:
         return False
     reduced = [each for each in formulas.list_reduced(name) if not formulas.is_known(each)]

@@ -28,6 +28,16 @@ def select_other_outputs(problem: Problem, outputs: Mapping[str, Any]) -> dict[s
     return dict(islice(numbers, limits.OTHER_OUTPUTS))
 
 
+def name_ends(name: str) -> tuple[str, str]:
+    """Of a list's least and greatest element. In a table they mark its column, and any other limit needs no more."""
+    return f"min({name})", f"max({name})"
+
+
+def has_only_ends(name: str, numbers: Container[str]) -> bool:
+    """Whether one of an earlier result's single `numbers` is known to stand for a list."""
+    return all(each in numbers for each in (name, *name_ends(name)))
+
+
 def gather_columns(problem: Problem, rows: Sequence[Mapping[str, float] | None]) -> dict[str, Floats]:
     """(rows,) for each heading, in alphabetical order, with NaN where a row has no such output."""
     counts = Counter(name for row in rows if row for name in row)

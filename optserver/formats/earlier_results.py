@@ -72,7 +72,6 @@ def read_results(columns: Columns, problem: Problem, fidelity: str = "") -> Earl
     points = _read_points(columns, problem, reasons, left_out)
     values = _read_outputs(columns, problem, points, reasons, left_out.kept)
     notes = _fail_stand_ins(columns, problem, points, values, reasons, left_out.kept)
-    require_same_formulas(columns, problem, points, values)
     identities = _identify_rows(columns, np.column_stack([space.canonical(points), levels]))
     is_result = left_out.kept & np.array([not reason for reason in reasons], dtype=bool)
     if problem.run.noisy:  # a plan may measure nothing but further outputs
@@ -88,6 +87,7 @@ def read_results(columns: Columns, problem: Problem, fidelity: str = "") -> Earl
     seconds[~np.isfinite(seconds)] = np.nan
     notes += _describe_disallowed(space.canonical(points[kept]), problem, space)
     others, unused = read_other_outputs(columns, problem, is_result & left_out.kept)
+    require_same_formulas(columns, problem, points, values, others)
     for title, headings in (("Kept as further outputs", list(others)), ("Unused columns", unused)):
         notes += [f"{title}: {_list_headings(headings)}."] if headings else []
     others = {name: column[kept] for name, column in others.items()}

@@ -11,7 +11,7 @@ from optserver.core.other_outputs import ESTIMATE_PREFIX, PREFIX
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.formats.cells import is_missing
 from optserver.formats.level_cells import find_level_column
-from optserver.formats.result_columns import Columns, TableSource, strip_prefix
+from optserver.formats.result_columns import Columns, TableSource, name_end_columns, strip_prefix
 from optserver.formats.table_header import is_counter
 
 NAME_LENGTH = 200  # as of an objective
@@ -26,13 +26,14 @@ def read_other_outputs(columns: Columns, problem: Problem, wanted: Bools) -> tup
     taken = {*problem.output_names, *columns.outputs, *(fitted.curve for fitted in problem.fitted_curves)}
     kept: dict[str, Floats] = {}
     unused, read = [], (columns.extra("seconds"), find_level_column(columns, problem))
+    ends = name_end_columns(columns.headings, columns.found)
     for column in columns.unused:
         heading = columns.headings[column]
         if not heading or column in read or (is_ours and heading in (*EXPORT_COLUMNS, *taken)):
             continue
         if is_ours and heading.startswith(ESTIMATE_PREFIX):  # no result
             continue
-        name = heading.removeprefix(PREFIX) if is_ours else _name_output(columns, column)
+        name = ends.get(heading) or (heading.removeprefix(PREFIX) if is_ours else _name_output(columns, column))
         is_free = (
             name not in taken and name not in kept and len(name) <= NAME_LENGTH and len(kept) < limits.OTHER_OUTPUTS
         )

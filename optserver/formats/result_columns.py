@@ -11,6 +11,7 @@ from typing import Any
 from optserver.core.cases import split_name
 from optserver.core.errors import InputError
 from optserver.core.gate import lacks_a_list
+from optserver.core.other_outputs import has_only_ends, name_ends
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.schema import suggestion
 from optserver.formats.cells import fold, split_unit
@@ -92,7 +93,7 @@ def find_columns(
         found = _unnamed_objectives(headings, problem, set(found.values())) | found
     if outputs is None:
         whole = {name for row in returned for name, value in row.items() if type(value) not in (int, float)}
-        outputs = _choose_outputs(problem, set(found), whole)
+        outputs = _choose_outputs(problem, {*found, *name_end_columns(headings, found).values()}, whole)
     needless = set(names).difference(variables, outputs)
     found = {name: column for name, column in found.items() if name not in needless}
     spare = [column for column in range(len(headings)) if column not in found.values()]
@@ -116,6 +117,17 @@ def list_result_names(problem: Problem) -> list[str]:
     formulas, names = problem.formulas, problem.output_names
     listed = dict.fromkeys([*names, *formulas.list_needed(names), *formulas.list_solver_outputs(names)])
     return [name for name in listed if not formulas.is_known(name)]
+
+
+def name_end_columns(headings: list[str], found: Mapping[str, int]) -> dict[str, str]:
+    """For the headings of a list's two ends: their names in a problem that may call the list otherwise."""
+    present = set(headings)
+    return {
+        heading: end
+        for name, column in found.items()
+        if has_only_ends(headings[column], present)
+        for heading, end in zip(name_ends(headings[column]), name_ends(name), strict=True)
+    }
 
 
 def _list_case_columns(problem: Problem) -> dict[str, list[str]]:

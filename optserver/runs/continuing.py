@@ -11,6 +11,7 @@ from django.db import transaction
 from optserver.core.cases import split_name
 from optserver.core.errors import InputError
 from optserver.core.fidelities import match_levels
+from optserver.core.other_outputs import name_ends
 from optserver.core.problem import Problem
 from optserver.core.solver import Solver
 from optserver.core.space import Space
@@ -93,6 +94,7 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
     stale |= {name for name in computed if before.formulas.spell_out(name) != problem.formulas.spell_out(name)}
     read_as_before = before.reading_rules
     stale |= {rule.name for rule in problem.reading_rules if rule not in read_as_before}
+    stale |= {end for name in stale for end in name_ends(name)}
     has_other_cases = before.cases != problem.cases
     may_fail_otherwise = has_other_cases or any(rule not in problem.reading_rules for rule in read_as_before)
     same_cases = [case.name for case in problem.cases if case in before.cases]

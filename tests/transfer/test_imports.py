@@ -35,7 +35,8 @@ def take(target, chunks, **chosen):
 def test_a_json_export_comes_back_with_its_lists_and_curves(start):
     source, twin = start(RETURNED, constraints=[STRESS]), start(constraints=[STRESS])
     assert take(twin, exports.as_json(source)) == [[0.1 + 0.2, 5.5]]
-    assert repr(sorted(twin.evaluations.defer(None).get().outputs.items())) == repr(sorted(RETURNED.items()))
+    kept = RETURNED | {"min(stress)": 1, "max(stress)": 5.5}
+    assert repr(sorted(twin.evaluations.defer(None).get().outputs.items())) == repr(sorted(kept.items()))
     misfit = {"name": "misfit", "curve": "cp", "target": {"x": [0, 1], "y": [1, 1]}}
     other = start(objectives=[MEAN, misfit], constraints=[{"name": "stress", "min": 0}])
     assert take(other, exports.as_json(source)) == [[3.25, 5, 1]]
@@ -55,7 +56,10 @@ def test_limits_that_need_opposite_elements_of_a_list_are_not_judged_by_one(star
     keys = {"constraints": [STRESS, {"name": "twice", "formula": "2 * stress", "min": 3}]}
     source = start(RETURNED, **keys)
     with pytest.raises(InputError, match="twice is 2, but its formula gives 11"):
-        take(start(**keys), exports.as_csv(source))
+        take(start(**keys), "".join(exports.as_csv(source)).replace("min(", "least("))
+    with pytest.raises(InputError, match="twice is 2, but its formula gives 3"):
+        take(start(constraints=[STRESS, keys["constraints"][1] | {"formula": "3 * stress"}]), exports.as_csv(source))
+    assert take(start(**keys), exports.as_csv(source)) == [[0.1 + 0.2, 5.5, 2]]
     assert take(start(**keys), exports.as_json(source)) == results.load(source).values.tolist()
 
 
@@ -70,3 +74,29 @@ def test_a_result_is_taken_for_a_design_that_has_none_in_the_run_or_only_a_failu
     for _ in range(2):
         take(run, "x,mass\n0.5,1.5\n0.25,2.5\n")
         assert results.load(run).statuses.tolist() == ["failed", "queued", "ok", "ok"]
+
+
+def test_a_csv_export_holds_both_ends_of_a_list_for_any_other_limit(start):
+    source, floor = start(RETURNED, constraints=[STRESS]), {"name": "stress", "min": 2}
+    assert take(start(constraints=[floor]), exports.as_csv(source))[0][1] == 1
+    assert take(start(constraints=[floor | {"name": "load"}]), exports.as_csv(source), load="stress")[0][1] == 1
+    with pytest.raises(InputError, match="no column for twice, which is computed from a list"):
+        take(start(constraints=[{"name": "twice", "formula": "2 * stress", "min": 3}]), exports.as_csv(source))
+    take(imported := start(constraints=[STRESS]), exports.as_csv(source))
+    continued = continuing.continue_as_new(imported, imported.problem.replace(constraints=[floor]), None)
+    assert results.load(continued).values[0, 1] == 1
+    assert take(start(constraints=[floor]), exports.as_json(imported))[0][1] == 1
+
+
+def test_the_ends_of_a_list_go_with_its_formula(start):
+    source = start(RETURNED, constraints=[{"name": "twice", "formula": "2 * stress", "min": 3}])
+    continued = continuing.continue_as_new(source, source.problem.replace(constraints=[]), None)
+    assert ["min(twice)" in "".join(exports.as_csv(run)) for run in (source, continued)] == [True, False]
+
+
+def test_the_ends_of_a_list_are_those_of_all_cases(start):
+    cases = [{"name": "up"}, {"name": "down"}]
+    returned = {"up.mass": 1, "down.mass": 1, "up.stress": [3, 4], "down.stress": [1, 2]}
+    keys = {"cases": cases, "objectives": [{"name": "up.mass"}]}
+    source = start(returned, constraints=[STRESS], **keys)
+    assert take(start(constraints=[{"name": "stress", "min": 2}], **keys), exports.as_csv(source)) == [[1, 1]]

@@ -15,6 +15,7 @@ from optserver.core.arrays import Floats, Ints
 from optserver.core.formulas import unwrap
 from optserver.core.history import History
 from optserver.core.noise import Assessment
+from optserver.core.other_outputs import name_ends
 from optserver.core.search.auto.observations import find_placeholders
 from optserver.core.space import Space
 from optserver.core.variables import is_finite
@@ -60,12 +61,13 @@ class TrainingResults:
         rows = _choose_rows(history, np.flatnonzero(is_learned), assessment.front)
         values: dict[str, Floats] = defaultdict(lambda: np.full(len(rows), np.nan))
         listed: dict[str, dict[int, list[float]]] = defaultdict(dict)
+        ends = {end for name in problem.output_names for end in name_ends(name)}
         for place, (point, outputs) in enumerate(zip(history.points[rows], read_outputs(rows), strict=True)):
             if (verdict := gate.judge(problem, outputs, point, is_earlier=True)).values is None:
                 continue
             for name, number in [
                 *zip(problem.output_names, verdict.values, strict=True),
-                *verdict.other_outputs.items(),
+                *(item for item in verdict.other_outputs.items() if item[0] not in ends),
             ]:
                 values[name][place] = number
             for name, value in (make_plain(outputs) | verdict.computed).items():
