@@ -1,8 +1,9 @@
 """A table's cells, and their numbers in whichever way the table writes them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 from typing import Self
@@ -37,6 +38,8 @@ class DataTable:
     """For each column, if a row of them stands under the header."""
     notes: Sequence[str] = ()
     """What was passed over under the header, for the user to check."""
+    percentages: Collection[tuple[int, int]] = ()
+    """The line and column of each cell that holds 0.57 where its workbook shows 57%."""
 
     @property
     def width(self) -> int:
@@ -49,6 +52,15 @@ class DataTable:
 
     def select(self, rows: Sequence[int]) -> Self:
         return replace(self, rows=[self.rows[row] for row in rows], lines=[self.lines[row] for row in rows])
+
+    def show_percentages(self, columns: Collection[int]) -> Self:
+        """With 57 for a workbook's 57% in these columns."""
+        rows = [list(cells) for cells in self.rows]
+        for line, cells in zip(self.lines, rows, strict=True):
+            for column in columns:
+                if (line, column) in self.percentages and is_number(cells[column]):
+                    cells[column] = f"{Decimal(cells[column]).scaleb(2):f}"
+        return replace(self, rows=rows, percentages=())
 
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.rows]

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from optserver.core import limits
@@ -23,6 +23,8 @@ class Grid(NamedTuple):
     """None is empty."""
     separator: str = ""
     sheet: str = ""
+    percentages: Collection[tuple[int, int]] = ()
+    """The line and column of each cell that a workbook shows as a percentage, among the rows read so far."""
 
 
 def gather(chunks: Iterable[bytes]) -> bytes:
@@ -43,7 +45,7 @@ def read_grids(content: bytes, knows: Knows = lambda cell: False) -> list[Grid]:
     """One grid for a text file, and one for each visible sheet of a workbook."""
     _check_size(len(content))
     if content.startswith(b"PK\x03\x04"):
-        return [Grid(rows, sheet=title) for title, rows in read_sheets(content).items()]
+        return [Grid(rows, "", title, percentages) for title, (rows, percentages) in read_sheets(content).items()]
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("is an old or password-protected Excel file; save it as xlsx or CSV, without a password")
     text = decode(content)

@@ -97,7 +97,9 @@ def _fill_rectangle(
     if units and grid.separator == SPACES and len(units) != width:
         raise InputError(f"has {len(units)} units for {width} columns; write - for a column without one")
     placed = [units[k].strip("()[] ") if k < len(units) else "" for k in used] if units else None
-    return DataTable(header, body, [row.line for row in rows], grid.separator, grid.sheet, placed, notes)
+    columns = {k: column for column, k in enumerate(used)}
+    percentages = {(line, columns[k]) for line, k in grid.percentages if k in columns}
+    return DataTable(header, body, [row.line for row in rows], grid.separator, grid.sheet, placed, notes, percentages)
 
 
 def _describe(notes: list[Row]) -> list[str]:

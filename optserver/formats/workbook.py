@@ -18,10 +18,16 @@ from optserver.formats.zip_file import check_ratio
 _PARTS_LOADED_WHOLE = re.compile(r"styles|workbook|Content_Types|\.rels|docProps|chartsheets")
 _FORMULA = re.compile(rb"<(\w+:)?f[ >]")
 _TO_BE_COMPUTED = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # in a number format
+
+Places = set[tuple[int, int]]  # of cells: their lines and columns
 
 
-def read_sheets(content: bytes) -> dict[str, Iterator[Row]]:
-    """By title. A formula gives the value that was saved with it."""
+def read_sheets(content: bytes) -> dict[str, tuple[Iterator[Row], Places]]:
+    """By title: the rows, and which cells of those read so far are shown as percentages.
+
+    A formula gives the value that was saved with it.
+    """
     try:
         parts = zipfile.ZipFile(io.BytesIO(content))
         _check_size(parts, len(content))
@@ -33,11 +39,13 @@ def read_sheets(content: bytes) -> dict[str, Iterator[Row]]:
         raise
     except Exception:  # openpyxl passes on whatever its parsers raise
         raise InputError("is not an xlsx workbook, or is damaged; save it as xlsx or CSV") from None
-    return {
-        sheet.title: trim_rows(_read_sheet(sheet, formulas and formulas[sheet.title], is_uncomputed))
-        for sheet in values.worksheets
-        if sheet.sheet_state == "visible"
-    }
+    sheets = {}
+    for sheet in values.worksheets:
+        if sheet.sheet_state == "visible":
+            percentages: Places = set()
+            rows = _read_sheet(sheet, formulas and formulas[sheet.title], is_uncomputed, percentages)
+            sheets[sheet.title] = trim_rows(rows), percentages
+    return sheets
 
 
 def _check_size(parts: zipfile.ZipFile, packed: int) -> None:
@@ -57,7 +65,9 @@ def _load(content: bytes, data_only: bool) -> Any:
         return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=data_only, keep_links=False)
 
 
-def _read_sheet(values: Any, formulas: Any, is_uncomputed: bool) -> Iterator[tuple[int, list[str]]]:
+def _read_sheet(
+    values: Any, formulas: Any, is_uncomputed: bool, percentages: Places
+) -> Iterator[tuple[int, list[str]]]:
     """`formulas` is the same sheet with formulas in place of their values, or None if the workbook has none."""
     try:
         rows = zip(_read_cells(values), _read_cells(formulas) if formulas else repeat(()), strict=False)
@@ -66,6 +76,7 @@ def _read_sheet(values: Any, formulas: Any, is_uncomputed: bool) -> Iterator[tup
             for column, cell in enumerate(written):
                 if cell.data_type == "f" and _is_unsaved(saved[column], is_uncomputed):
                     texts[column] = UNSAVED_FORMULA
+            percentages.update((line, column) for column, cell in enumerate(saved) if _is_percentage(cell))
             yield line, texts
     except Exception:
         raise InputError(f"sheet '{values.title}' is damaged; save it again as xlsx or CSV") from None
@@ -79,6 +90,11 @@ def _read_cells(sheet: Any) -> Iterator[Any]:
 def _is_unsaved(cell: Any, is_uncomputed: bool) -> bool:
     """Libraries that write formulas leave no value, or a 0 and a request to compute the workbook when it is opened."""
     return bool(cell.data_type == "n" and (cell.value is None or (is_uncomputed and cell.value == 0)))
+
+
+def _is_percentage(cell: Any) -> bool:
+    form = cell.number_format if type(cell.value) in (int, float) else ""
+    return "%" in form and "%" in _LITERAL.sub("", form)
 
 
 def _format_value(value: Any) -> str:

@@ -79,3 +79,23 @@ def test_a_doubtful_sheet_is_refused_with_its_cause(text, cause):
 def test_a_spreadsheet_s_error_is_not_taken_for_the_suggested_value():
     with pytest.raises(InputError, match="'#N/A' is not a finite number"):
         read(f"{HEADER}1,#N/A,Pd,50,,,,\n")
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit", "form", "read_as"),
+    [
+        ("yield [%]", "%", "0%", 57),
+        ("yield", "%", "0.0%", 57),
+        ("yield", "", "0%", 0.57),
+        ("yield", "%", '0.00"%"', 0.57),
+    ],
+)
+def test_what_a_workbook_shows_as_a_percentage_is_one_where_the_unit_says_so(heading, unit, form, read_as):
+    sheet = (workbook := openpyxl.Workbook()).active
+    for row in ([None, "id", heading, "purity [%]"], [None, 1, 0.57, 0.9], [None, 2, 60, 80]):
+        sheet.append(row)
+    sheet["C2"].number_format, sheet["D2"].number_format = form, "0%"  # as Excel does when one types 57%
+    workbook.save(file := io.BytesIO())
+    problem = PROBLEM.replace(objectives=[{"name": "yield"} | ({"unit": unit} if unit else {})])
+    found, _ = experiment_sheet.read_sheet(file.getvalue(), problem, STAMP)
+    assert [list(each.outputs.values()) for each in found] == [[read_as, 90], [60, 80]]
