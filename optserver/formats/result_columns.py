@@ -172,7 +172,7 @@ def parse_choices(pairs: Iterable[str]) -> dict[str, str]:
 
 def _recognize_source(headings: list[str]) -> TableSource:
     folded = [fold(heading) for heading in headings]
-    if set(EXPORT_COLUMNS) <= set(folded):
+    if set(EXPORT_COLUMNS) - {"id", "generation", "seconds"} <= set(folded):  # `to_dataframe` has none of these
         return TableSource.OURS
     if folded[0].lstrip("%") == "evalid":
         return TableSource.DAKOTA

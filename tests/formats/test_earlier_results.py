@@ -339,3 +339,12 @@ def test_a_plan_that_reads_no_output_asks_for_a_status_column(objectives):
         read("x,stress\n0.5,1.5\n", plan)
     found = read("x,stress,status\n0.5,1.5,ok\n0.6,,failed\n", plan)
     assert (len(found), found.failed) == (2, 1)
+
+
+def test_a_saved_dataframe_is_an_export_whose_cheap_results_do_not_pass_for_the_truth():
+    problem = Problem.from_dict({"variables": [{"name": "x", "lower": 0, "upper": 1}], "objectives": [{"name": "f"}]})
+    table = b"id,status,reason,feasible,front,x,f,fidelity\n"
+    table += b"1,ok,,False,False,0.5,-1.5,coarse\n2,ok,,True,True,0.5,2.5,fine\n"
+    with pytest.raises(InputError, match="has results of several fidelities"):
+        read_results(find_columns(table, problem), problem)
+    assert read_results(find_columns(table, problem), problem, "fine").values.tolist() == [[2.5]]
