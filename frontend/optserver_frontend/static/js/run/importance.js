@@ -84,6 +84,9 @@ export function mountImportance(card, store) {
       bars.length > MOST_BARS && `The top ${MOST_BARS} of ${bars.length}. `,
       bars.length > 0 &&
         `Shares of the variation of ${learned.curve ? `the curve ${learned.curve}` : learned.objective} among the designs tried, by a model that explains ${formatNumber(Math.floor(100 * learned.fit))}% of it in results that it was not shown.`,
+      bars.length > 0 &&
+        !learned.curve &&
+        " It is measured on the scale that fits best, such as a log scale. Explore measures it in the objective's unit.",
     );
   }
 
