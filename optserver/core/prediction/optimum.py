@@ -33,7 +33,7 @@ class ActiveConstraint:
     limit: float
     relaxed_limit: float
     gain: float | None
-    """In the first objective, and in its unit, with the others no worse. None if the models find no answer."""
+    """In the first objective, and in its unit, with the others no worse. None if the models cannot tell."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class _Improvement:
     def measure(self, points: Floats, rooms: Rooms = NO_ROOMS) -> Floats:
         """(n, k): the first objective, and then all that must be at most 0, each in its spread."""
         predictor, problem, spreads = self._predictor, self._predictor.problem, self._spreads
-        query = predictor.query(predictor.space.hold_inactive(points), with_std=False)
+        query = predictor.query(predictor.space.hold_inactive(points), with_std=False, is_for_descent=True)
         means = {
             name: predictor.shift(name, query.ask(predictor.model(name))[0], shift)
             for name, shift in self._shifts.items()
@@ -145,23 +145,33 @@ class _Improvement:
 
 @np.errstate(over="ignore", invalid="ignore")
 def list_active_constraints(predictor: Predictor, point: Floats) -> list[ActiveConstraint]:
-    """Those that a design reaches or breaks, each with what relaxing it by 1% would gain; the dearest first."""
+    """Those that a design reaches or breaks, each with what relaxing it by 1% would gain; the dearest first.
+
+    Every design that keeps a flag lies on its limit, so a flag that is kept counts only if more room would gain.
+    """
     query, axes = predictor.query(point[None], with_std=False), np.flatnonzero(predictor.space.levels == 0)
     task = _Improvement(predictor, point) if predictor.problem.objectives and len(axes) else None
     found: list[ActiveConstraint] = []
-    for name, constraint in predictor.constraints.items():
+    for constraint in predictor.problem.constraints:
+        name = constraint.name
         means = predictor.predict_near(name, point, query)
         value = float(predictor.select_worst(name, means)[0, 0])
-        excesses = constraint.measure_excesses(means[0, 0]).max(axis=0)
+        excesses = predictor.constraints[name].measure_excesses(means[0, 0]).max(axis=0)
+        is_kept_flag = predictor.is_flag(constraint) and excesses.max() <= 0
+        # A model rounds off a flag's step or kink. It tells whether the design is held back, but not by how much.
+        is_rounded_off = predictor.constraints[name].limits != constraint.limits and constraint.min != constraint.max
         sides = [(sign, limit) for sign, limit in zip((-1, 1), constraint.limits, strict=True) if limit is not None]
         reached = []  # an equality reaches both of its limits, and only one of them holds the design back
         for side in np.argsort(-excesses).tolist():
             sign, limit = sides[side]
             room = RELAXATION * (abs(limit) or predictor.measure_spread(name))
-            if excesses[side] >= -room:
+            if is_rounded_off or excesses[side] >= -room:
                 rooms = room * np.eye(len(sides))[side]
                 gain = task.price(name, rooms, axes) if task and len(found) < MOST_PRICED else None
-                reached.append(ActiveConstraint(name, value, limit, limit + sign * room, gain))
+                if gain or not is_kept_flag:
+                    reached.append(
+                        ActiveConstraint(name, value, limit, limit + sign * room, None if is_rounded_off else gain)
+                    )
         found += _sort_by_gain(reached)[:1]
     return _sort_by_gain(found)
 

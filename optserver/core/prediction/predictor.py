@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from optserver.core.analysis.thinning import thinned
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
+from optserver.core.prediction.flag_model import FlagOutput, classify
 from optserver.core.prediction.output_models import (
     ComputedOutput,
     ExactOutput,
@@ -22,7 +22,6 @@ from optserver.core.prediction.output_models import (
 from optserver.core.prediction.training import TrainingResults, compute_features
 from optserver.core.problem import Constraint, Problem
 from optserver.core.schema import quote, suggestion
-from optserver.core.surrogate.classifier import fit_classifier
 from optserver.core.surrogate.gaussian_process import GaussianProcess
 from optserver_worker.formula import FormulaError
 
@@ -31,7 +30,6 @@ MOST_PROCESSES = 48  # behind one output; past this, it gets a single one of its
 LEAST_EXPLAINED = 0.9  # the share of an output's results that its formula or its elements must account for
 FENCE = 1.5  # in the distance between the quartiles
 FEWEST_ON_LIMIT = 3  # results, before that is taken to be no coincidence
-MOST_CLASSIFIED = 150  # failures, and as many successes
 
 
 @dataclass(frozen=True)
@@ -62,15 +60,19 @@ class Predictor:
         self.names = list(dict.fromkeys([*problem.output_names, *numeric]))
         """The numeric outputs: objectives, constraints, and then the others."""
         self._models: dict[str, OutputModel | None] = {}
-        self.flags = {c.name: self._widen_flag(c) for c in problem.solved_constraints if _is_flag(c, training)}
-        """The constraints that have no slack to show: every result that obeys one lies exactly on its limit."""
+        flags = [constraint for constraint in problem.solved_constraints if self.is_flag(constraint)]
+        returned = [c.name for c in flags if not c.formula and c.name not in training.lists]
+        two_valued = [name for name in returned if _count_distinct(training.values[name]) == 2 and self.space.dim]
+        self._classified = {*two_valued, *(f"{case}.{name}" for case in problem.case_names for name in two_valued)}
+        self.flags = {flag.name: self._widen_flag(flag) for flag in flags}
+        """Those that take a solve, as predictions are judged by them."""
         self.constraints |= self.flags
 
-    def query(self, points: Floats, with_std: bool = True) -> Query:
+    def query(self, points: Floats, with_std: bool = True, is_for_descent: bool = False) -> Query:
         if not (placed := self.space.can_place(points)).all():
             mistake = next(self.space.list_mistakes(points[~placed][0]))
             raise InputError(f"nothing can be predicted where {mistake.cause}", mistake.place)
-        return Query(self.space, points, with_std)
+        return Query(self.space, points, with_std, is_for_descent)
 
     def model(self, name: str) -> OutputModel:
         if (name in self.names or name in self.constraints) and (model := self._find_model(name)):
@@ -100,7 +102,12 @@ class Predictor:
         return np.array([mean, std])
 
     def shift(self, name: str, means: Floats, error: Floats) -> Floats:
-        """Where such as `max(0, overlap)` lies on its limit, it stays there. Else no design at all would keep it."""
+        """Where such as `max(0, overlap)` lies on its limit, it stays there. Else no design at all would keep it.
+
+        A flag of two values is not shifted, since its error at the border says nothing of other designs.
+        """
+        if name in self._classified:
+            return means
         if flag := self.flags.get(name):
             return np.where((means == flag.min) | (means == flag.max), means, means + error)
         return means + error
@@ -133,13 +140,8 @@ class Predictor:
         """Positive where the solver fails. None if it never does, or does so at random."""
         if not len(self.training.failed_points) or not self.space.dim:
             return None
-        failed, solved = (
-            points[thinned(np.arange(len(points)), MOST_CLASSIFIED)]
-            for points in (self.training.failed_points, self.training.points)
-        )
-        features = compute_features(self.space, np.vstack([failed, solved]))
-        with np.errstate(all="ignore"):
-            return fit_classifier(features, np.arange(len(features)) < len(failed), features.mean(axis=0))
+        features = compute_features(self.space, np.vstack([self.training.failed_points, self.training.points]))
+        return classify(features, np.arange(len(features)) < len(self.training.failed_points))
 
     def measure_spread(self, name: str) -> float:
         """A positive size of an output's changes, by which outputs are put on one scale. Wild results do not count."""
@@ -169,6 +171,12 @@ class Predictor:
         r_squared = float(max(1 - squared_error / variance, 0)) if squared_error and variance else 1.0
         return Quality(not model.processes, r_squared, float(np.sqrt(squared_error) * scale), spread)
 
+    def is_flag(self, constraint: Constraint) -> bool:
+        """Whether it has no slack to show: every result that obeys it lies exactly on its limit."""
+        values = self.training.values[constraint.name]
+        kept = values[constraint.measure_excesses(values).max(axis=1) <= 0]
+        return len(kept) >= FEWEST_ON_LIMIT and _is_constant(kept) and kept[0] in (constraint.min, constraint.max)
+
     def _widen_flag(self, flag: Constraint) -> Constraint:
         """A model of such as `converged` ripples about the limit, and half of that would break it.
 
@@ -195,7 +203,9 @@ class Predictor:
         if name in training.lists:  # its own elements are fewer than those of its inputs, except with cases
             candidates.insert(2 if self.problem.cases else 0, FittedOutput(training, training.lists[name]))
         own = training.values.get(name)
-        candidates.append(None if own is None else FittedOutput(training, own[:, None]))
+        if own is not None:
+            is_classified = name in self._classified and _count_distinct(own) == 2
+            candidates.append(FlagOutput(training, own) if is_classified else FittedOutput(training, own[:, None]))
         return next((model for model in candidates if model and self._accounts_for(name, model)), None)
 
     def _accounts_for(self, name: str, model: OutputModel) -> bool:
@@ -224,14 +234,12 @@ class Predictor:
         return OutputOverCases(by_case) if names and len(by_case) == len(names) else None
 
 
-def _is_flag(constraint: Constraint, training: TrainingResults) -> bool:
-    values = training.values[constraint.name]
-    kept = values[constraint.measure_excesses(values).max(axis=1) <= 0]
-    return len(kept) >= FEWEST_ON_LIMIT and _is_constant(kept) and kept[0] in (constraint.min, constraint.max)
-
-
 def _is_constant(values: Floats) -> bool:
-    return len(np.unique(values[~np.isnan(values)])) <= 1
+    return _count_distinct(values) <= 1
+
+
+def _count_distinct(values: Floats) -> int:
+    return len(np.unique(values[~np.isnan(values)]))
 
 
 def _count_known(values: Floats) -> int:

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from optserver import Optimizer, Problem, minimize
+from optserver.core.prediction.optimum import find_best_design
+
+AREA = {"name": "area", "min": 4}
+
+
+def solve(d):
+    area = d["x"] * d["y"]
+    flags = {"valid": 1, "meshed": int(d["x"] < 2.7), "converged": int(area > 4), "lack": max(0, 4 - area)}
+    return {"f": d["x"] + d["y"], "area": area, "overlap": d["x"] - 2.7} | flags
+
+
+def explore(*constraints, **settings):
+    variables = [{"name": name, "lower": 1, "upper": 3} for name in "xy"]
+    problem = Problem.from_dict({"variables": variables, "objectives": [{"name": "f"}], "constraints": constraints})
+    return minimize(solve, problem, seed=1, **settings).explore()
+
+
+def test_flags_that_do_not_hold_a_design_back_are_not_active():
+    explorer = explore(
+        {"name": "valid", "min": 1},
+        {"name": "meshed", "min": 1},
+        {"name": "clash", "formula": "max(0, overlap)", "max": 0},
+        {"name": "overhang", "formula": "max(0, x - 2.9)", "max": 0},
+        AREA,
+        algorithm="lhs",
+        budget=30,
+    )
+    (active,) = explorer.active_constraints({"x": 2, "y": 2})
+    assert (active.name, active.gain) == ("area", pytest.approx(4 - 2 * 3.96**0.5, rel=0.02))
+    broken = {active.name: active.limit for active in explorer.active_constraints({"x": 2.95, "y": 2})}
+    assert broken == {"meshed": 1, "clash": 0, "overhang": 0}
+
+
+@pytest.mark.parametrize(("name", "side", "limit"), [("converged", "min", 1), ("lack", "max", 0)])
+def test_a_solvers_flag_that_holds_the_best_design_back_is_active_with_its_own_limit_and_no_gain(name, side, limit):
+    (active,) = explore({"name": name, side: limit}, budget=40).active_constraints()
+    assert (active.name, active.limit, active.gain) == (name, limit, None)
+
+
+@pytest.mark.parametrize("cases", [[], [{"name": "hot"}, {"name": "cold"}]])
+def test_a_best_design_on_the_border_of_a_flag_loses_half_its_parts_and_leads_to_no_design_far_beyond(cases):
+    def solve(d):
+        area = d["x"] * d["y"]
+        by_case = {"hot.converged": int(area > 4), "cold.converged": 1}
+        return {"f": d["x"] + d["y"]} | (by_case if cases else {"converged": int(area > 4)})
+
+    variables = [{"name": name, "lower": 1, "upper": 3, "scatter": 0.02} for name in "xy"]
+    aims = {"objectives": [{"name": "size", "formula": "x + y"}], "constraints": [{"name": "converged", "min": 1}]}
+    optimizer = Optimizer(Problem.from_dict({"variables": variables, "cases": cases} | aims), budget=1)
+    rng = np.random.default_rng(0)
+    for x, y in np.vstack([rng.uniform(1, 3, (20, 2)), rng.normal(2, 0.05, (40, 2)), [2.001, 2.001]]).tolist():
+        optimizer.tell({"x": x, "y": y}, solve({"x": x, "y": y}))
+    explorer = optimizer.explore()
+    assert explorer.tolerances({"x": 2.001, "y": 2.001}).share_feasible == pytest.approx(0.53, abs=0.1)
+    assert find_best_design(explorer.predictor, explorer.find_point(None), []).prod() == pytest.approx(4, abs=0.1)
+    assert explorer.predict({"x": 2.1, "y": 2.1}).chance_feasible > 0.9
+    assert explorer.predict({"x": 1.9, "y": 1.9}).chance_feasible < 0.1
+    assert explorer.summarize("converged").quality.r_squared > 0.5
