@@ -137,3 +137,37 @@ def test_a_form_keeps_what_was_typed_through_a_lost_login_and_fits_a_phone(new_p
     page.get_by_role("button", name="Create project").click()
     expect(page.get_by_role("alert")).to_contain_text("Log in in another tab")
     expect(page.locator('[name="variables.name"]').first).to_have_value("span")
+
+
+def test_saving_outputs_keeps_the_fit_of_a_list_and_asks_for_a_missing_target(page, server):
+    project = server.python(r"""
+        from optserver.core.problem import Problem
+        from optserver.runs import projects, steering
+        from optserver.storage import files
+        from optserver.teams import accounts
+        problem = Problem.from_dict({
+            "variables": [{"name": "k", "lower": 0, "upper": 1}],
+            "objectives": [{"name": "gap", "curve": "q", "target": "m.csv"}],
+            "outputs": [{"name": "q", "column": 1, "take": "all"}],
+            "solver": {"command": "seq 3"},
+        })
+        project = projects.create(accounts.first_team(), problem, {"m.csv": files.store([b"1\n2\n4\n"])}, None)
+        steering.try_design(project, {"k": 0.5}, None)
+        projects.change_files(project, {"m.csv": None}, None)
+        print(project.get_absolute_url())
+    """)
+    page.goto(f"{project}outputs/")
+    expect(page.get_by_text("A list of 3")).to_be_visible()
+    assert page.get_by_label("Fit it to the curve in").input_value() == "m.csv"
+    page.get_by_role("button", name="Save the outputs").click()
+    expect(page.locator("[data-faults]")).to_contain_text("m.csv: is not among the project's files")
+
+
+def test_a_refused_destination_stays_in_its_form(page, server):
+    team = server.python("from optserver.teams import accounts; print(accounts.first_team().get_absolute_url())")
+    page.goto(f"{team}destinations/")
+    page.get_by_placeholder("Aero chat").fill("a://b")
+    page.get_by_label("URL").fill("typed")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("must not be the URL")).to_be_visible()
+    expect(page.get_by_label("URL")).to_have_value("typed")

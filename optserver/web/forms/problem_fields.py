@@ -204,7 +204,7 @@ START = (
     Field("levels", "Levels", NUMBER, "Values of each variable, from bound to bound.", when="run.algorithm=grid oat"),
 )
 # A form gives a run no designs, so only a problem that has `table` is offered it.
-START_OF_TABLE = (replace(START[0], options=(*START[0].options, ("table", "table: no new designs"))), *START[1:])
+START_OF_TABLE = (replace(START[0], options=(*START[0].options, ("table", "table: no search"))), *START[1:])
 MORE_RUN = (
     *(
         Field(

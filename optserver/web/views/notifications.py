@@ -14,6 +14,7 @@ from optserver.notifications import destinations, subscriptions
 from optserver.runs.models import Occasion, Project, Run
 from optserver.teams import links
 from optserver.teams.models import Role
+from optserver.web.forms import answers
 from optserver.web.views.teams import team_tab
 
 
@@ -23,7 +24,7 @@ def list_destinations(request: HttpRequest, team_id: UUID) -> HttpResponse:
         name, url = request.POST.get("name", ""), request.POST.get("url", "")
         added = destinations.add(team, name, url, lookups.administrator(request))
         messages.success(request, f"{added} is added. Send it a test to see that it works.")
-        return redirect(request.path)
+        return answers.go_to(request, request.path)
     return team_tab(request, team, "destinations", destinations=destinations.list_of(team))
 
 

@@ -90,7 +90,13 @@ function offerAims(card, kind) {
   const isCurve = kind === "curve";
   const target = inputOf(card, "target");
   const isFitted = kind !== "number" && Boolean(target.value || target.closest("label").dataset.setAside);
-  const allowed = { goal: kind === "number", min: !isCurve, max: !isCurve, target: isCurve || isFitted, sigma: isFitted };
+  const allowed = {
+    goal: kind === "number",
+    min: !isCurve,
+    max: !isCurve,
+    target: isCurve || isFitted,
+    sigma: isFitted,
+  };
   for (const [key, isAllowed] of Object.entries(allowed)) {
     const input = inputOf(card, key);
     const label = input.closest("label");

@@ -48,8 +48,9 @@ export function enableSteering({ urls, csrfToken }) {
     const form = /** @type {HTMLFormElement} */ (event.target);
     if (!form.dataset.steer) return;
     event.preventDefault();
-    send(form, new FormData(form), (text) =>
-      Object.assign(form.querySelector("[role=alert]"), { textContent: text, hidden: !text }),
-    );
+    send(form, new FormData(form), (text) => {
+      const notice = Object.assign(form.querySelector("[role=alert]"), { textContent: text, hidden: !text });
+      notice.scrollIntoView({ block: "nearest" });
+    });
   });
 }
