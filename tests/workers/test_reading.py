@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 import tracemalloc
 
 import pytest
@@ -98,6 +99,25 @@ def read(text, **keys):
         ("k (W m-1 K-1) 15\n", {"after": "k"}, 15),
         ("Elements.......55\n", {"after": "Elements"}, 55),
         ("Mass ....0.55\n", {"pattern": r"Mass \.*(\S+)"}, 0.55),
+        (POLAR, {"after": "Re ="}, 1e6),
+        (POLAR, {"after": "Mach =", "skip": 3}, 9),
+        (POLAR, {"pattern": r"Re = +(\S+) e 6"}, 1),
+        ("a 7000.0 e 0.01\n", {"after": "a"}, 7000),
+        ("at 12:30:01 drag 0.5\n", {"after": "at", "skip": 3}, 0.5),
+        ("took 00:01:23\n", {"pattern": r"took \d+:(\d+):"}, 1),
+        ("x = 1.234,5.678\n", {"after": "x"}, 1.234),
+        ("tests passed 5, failed 0\n", {"after": "tests"}, 5),
+        ("CD = 0.5, CL = failed\n", {"after": "CD"}, 0.5),
+        ("CL \N{EN DASH}1.5e\N{EN DASH}03\n", {"after": "CL"}, -0.0015),
+        (b"CL = \x960.6\n", {"after": "CL"}, -0.6),
+        ("band 10\N{EN DASH}20\n", {"after": "band", "skip": 1}, 20),
+        ("x  y\n1  2\n2  \N{EN DASH}3\n", {"column": "y"}, -3),
+        ("Cm = -0.0021\nCm =  0.0012\n", {"pattern": r"Cm = (\S+)"}, 0.0012),
+        ("Cm =  0.0012\nCm = -0.0021\n", {"pattern": r"Cm =  ([-\d.]+)"}, -0.0021),
+        ("n = 5\nmode = fast\n", {"pattern": r"\w+ = (\d+)"}, 5),
+        ("Time: 5 s\nTime: Mon Jan 4\n", {"pattern": r"Time: (\d+) s"}, 5),
+        ("CD5\nCDp\n", {"pattern": r"CD(?:(\d))"}, 5),
+        ("F =   1.25 2\n", {"pattern": r"F = (.{6})"}, 1.25),
         ("Final: lift = 0.5\n", {"after": "Final:"}, 0.5),
         ("RESULTS\n-------\n drag = 0.5\n", {"after": "RESULTS"}, 0.5),
         ("mass =\r\n\r\n  12.5\r\n", {"after": "mass ="}, 12.5),
@@ -176,6 +196,11 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         ("drag: not converged after 60 steps\n", {"after": "drag"}, "found 'not'"),
         ("drag is unknown\nlift = 0.5\n", {"after": "drag"}, "found nothing"),
         ("F 1.0 2.0\nstep 7\n", {"after": "F", "skip": 2}, "found nothing"),
+        (" meas ac fc when vdb(out)=-3 failed!\n", {"after": "fc"}, "found 'failed'"),
+        ("drag failed after 60 steps\n", {"after": "drag"}, "found 'failed'"),
+        ("CL = 0.5\nCL = \N{EN DASH}0.6\n", {"pattern": r"CL = (-?[\d.]+)"}, "part of the number '-0.6'"),
+        ("took 00:01:23\n", {"pattern": r"took (\d+)"}, "part of the number '00:01:23'"),
+        ("real 1m23.5s\n", {"pattern": r"([\d.]+)s"}, "part of the number '1m23.5s'"),
         ("CD = 0,0123\n", {"after": "CD ="}, "decimal mark"),
         ("CD = 1.5E-", {"after": "CD ="}, "found '1.5E-'"),
         ("CD = 1.234E-02\nCD = 1.23", {"after": "CD ="}, "half written"),
@@ -333,3 +358,17 @@ def test_an_earlier_line_is_not_read_for_one_whose_number_has_another_form(patte
     for keys in [{}, {"take": "last"}, {"take": "max"}, {"take": "mean", "tail": 2}]:
         with pytest.raises(Unreadable, match=r"part of the number|does not take the number in the line 'F = "):
             read(f"F = 0.25 N\nF = {number} N\n", pattern=pattern, **keys)
+
+
+@pytest.mark.parametrize("number", ["00:01:23", "1m23.5s", "1.234,5", "1'234.5", "-12.5-103", "1.5 x 10^-3"])
+def test_a_part_of_a_number_is_not_read_after_a_label(number):
+    for keys in [{}, {"skip": 1}, {"take": "max"}]:
+        with pytest.raises(Unreadable, match=re.escape(f"a part of {number!r}")):
+            read(f"F = {number}\n", after="F =", **keys)
+
+
+@pytest.mark.parametrize("words", ["failed", "not converged", "---", ""])
+@pytest.mark.parametrize("pattern", [r"F = (\d+\.\d+)", r"F\s*=\s*([\d.]+) N$", r"^F = +([-+\d.]+) N"])
+def test_an_earlier_line_is_not_read_for_one_with_words_in_the_numbers_place(pattern, words):
+    with pytest.raises(Unreadable, match=f"the line 'F = ?{words}'|found '{words}'"):
+        read(f"F = 0.25 N\nF = {words}\n", pattern=pattern)

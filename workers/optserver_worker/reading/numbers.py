@@ -6,7 +6,10 @@ from collections.abc import Sequence
 
 QUOTED_LENGTH = 40
 # Fortran writes 1.5D-03, and drops the letter from an exponent of three digits: 1.5-103.
-NUMBER = re.compile(r"([+-]?(?:\d++\.?\d*+|\.\d++))(?:[edq]([+-]?\d++)|([+-]\d{3}))?", re.IGNORECASE | re.ASCII)
+# XFOIL writes 1.000 e 6.
+NUMBER = re.compile(
+    r"([+-]?(?:\d++\.?\d*+|\.\d++))(?:(?:[edq]| e ?)([+-]?\d++)|([+-]\d{3}))?", re.IGNORECASE | re.ASCII
+)
 NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 # What takes a number's place, also where it touches the next one. It is a number only if `parse_number` says so.
 VALUE = r"""(?ai:
@@ -20,6 +23,19 @@ VALUE = r"""(?ai:
         | [edq][+-]?(?![a-z])                           # cut off
       )?
 )"""
+
+# What looks like several numbers, but is or may be one.
+COMPOUND = re.compile(
+    r"""[+-]?(?<![\d.])(?:
+        (?P<spaced>\d++\.\d++[ ][eE][ ]?[+-]?\d\d?)
+      | \d++(?::[0-5]\d)++(?:\.\d++)? | \d++(?:[hm][ ]?\d[\d.]*+)++[ms]     # 00:01:23 and 1m23.5s
+      | (?<!,)\d{1,3}(?:\.\d{3})++,\d++(?!,\d)                              # 1.234,5
+      | \d{1,3}(?:['_\u2019\xa0\u202f]\d{3})++(?:[.,]\d++)?                 # 1'234.5
+      | \d\d++\.\d*+[+-]\d{3}                                               # 12.5-103
+      | \d[\d.]*+[ ]?[x*\xb7\xd7][ ]?10(?:(?:\^|\*\*)[({]?[+-]?\d++|[\u2070-\u207b\xb2\xb3\xb9]++)  # 1.5 x 10^-3
+    )(?!\.?\d)""",
+    re.VERBOSE,
+)
 
 
 class Unreadable(Exception):

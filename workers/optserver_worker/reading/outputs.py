@@ -32,8 +32,8 @@ class OutputReader:
         """A number, a list or a curve. Raises `Unreadable`."""
         if not rule.wanted_columns:
             if rule.take is None:
-                return require_number(text.find_token(self.source, rule).text)
-            return _take(text.find_tokens(self.source, rule), rule, lambda token: require_number(token.text))
+                return text.find_token(self.source, rule).to_number()
+            return _take(text.find_tokens(self.source, rule), rule, text.Token.to_number)
         outcome: Any = Unreadable("the table has no rows")
         for _, pairs in groupby(self._find_rows(rule), key=lambda pair: pair[0]):
             try:

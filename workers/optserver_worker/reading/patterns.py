@@ -9,8 +9,11 @@ import re2
 Pattern = Any  # RE2 keeps the name of its class to itself
 
 BROKEN_NUMBER = r"(?i:[+-]?\b(?:nan|inf|infinity)\b)|\*{4,}"  # as a solver prints one that is not finite, or too wide
-SIGN = "(?:\\B[+-]|\N{MINUS SIGN})??"
+SIGN = "(?:\\B[+-]|\N{MINUS SIGN}|\N{EN DASH}|\\x96)??"
 ANY_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eEdDqQ][+-]?\d+)?|\d*\.\d+[+-]\d{3}|1\.#\w+"
+WORDS = r"[^\s\d][^\d\n]*?"
+LABEL = re.compile(r"(?P<text>.*[=:])(?P<gap> *|(?: |\\s|\[ \\t\])[*+?]?)", re.DOTALL)  # before a group
+SYNTAX = re.compile(r"\\.|\[[^\]]*+\]|\(\?\w*+[:)]")  # in which a letter or a colon is not meant as it stands
 COMMA = re.compile(r",(?!\d*\})")  # and not that of {1,3}
 OPENING = re.compile(r"\((?:\?P?<\w+>)?")
 # The other choices pass over what is quoted, escaped or in a class, where $ and \n are no line's end.
@@ -38,12 +41,17 @@ def compile_number_pattern(pattern: str) -> Pattern:
     """Matches whatever number stands in the group's place, so that an earlier line is not read for the last.
 
     The group also takes a broken number and, where the match needs it, an exponent. A sign may come before it.
-    Where the number has yet another form, the match has no group.
+    Where the number has yet another form, the match has no group. Nor has it one for words after a label's = or :.
     """
     before, group, after = split_at_group(pattern)
     thousands = r"(?:\d+,)*" if before and not COMMA.search(pattern) else ""
-    places = (rf"({BROKEN_NUMBER}|(?:{group})(?:[eEdD][+-]?\d+)??)", f"{thousands}(?:{ANY_NUMBER})")
-    return compile_pattern("|".join(f"(?:{before}(?:{SIGN}{place}){after})" for place in places))
+    places = [rf"({BROKEN_NUMBER}|(?:{group})(?:[eEdD][+-]?\d+)??)", f"{thousands}(?:{ANY_NUMBER})"]
+    line_ends = []
+    if (label := LABEL.fullmatch(before)) and re.search(r"[^\W\d].*[=:]$", SYNTAX.sub("", label["text"])):
+        before = rf"{label['text']}(?:{label['gap']}|[ \t]*)"  # padding changes with a number's sign and size
+        places.append(WORDS)
+        line_ends = [f"{before}(?:{WORDS})?$"] if _has_no_group(before) else []
+    return compile_pattern("|".join([*(f"(?:{before}(?:{SIGN}{place}){after})" for place in places), *line_ends]))
 
 
 @lru_cache(maxsize=1024)

@@ -17,6 +17,8 @@ BLOCK_SECONDS = 3  # of the processor: each search is linear, but a pattern can 
 TOO_LONG = "[a line that is too long] "  # stands for all of such a line but its end
 ROW_BYTES = b"0123456789.eEdD+-,;| \t\r\n"
 LONE_RETURN = re.compile(rb"\r(?=[^\n])")
+# In UTF-8 or as Windows writes it, before a number. One that follows a number or a word is no minus.
+EN_DASH = re.compile(rb"(?<![0-9A-DF-Za-df-z])(?:\xe2\x80\x93|(?<![\x80-\xff])\x96)(?=\.?\d|\Z)")
 BLANK_LINE = re.compile(rb"\n[ \t\r]*+\n")
 
 
@@ -136,4 +138,5 @@ def end_lines(data: bytes) -> bytes:
 
 
 def decode(data: bytes) -> str:
+    data = data if data.isascii() else EN_DASH.sub(b"-", data)
     return data.decode("utf-8-sig", errors="replace").replace("\N{MINUS SIGN}", "-")

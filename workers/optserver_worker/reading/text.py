@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from optserver_worker.reading.numbers import VALUE, Unreadable, is_cut_off, parse_number
+from optserver_worker.reading.numbers import COMPOUND, VALUE, Unreadable, is_cut_off, parse_number, require_number
 from optserver_worker.reading.patterns import COMMA, compile_number_pattern, split_at_group
 from optserver_worker.reading.rows import COLOUR, is_ruler, parse_row
 from optserver_worker.reading.rule import ReadingRule
@@ -26,6 +26,8 @@ TOKEN = re.compile(
 )
 EQUATION = re.compile(r"(?:[^\W\d]\w*+|[ ()\[\]/.]){1,16}+=")  # as after the colon of "Final: lift = 0.5"
 HYPHEN = re.compile(r"(?<=\w)-\d++(?![.\w])")  # as in run-42
+# As ngspice's "meas ac fc when vdb(out)=-3 failed!" after fc. In "tests passed 5, failed 0" the word is a label.
+FAILURE = re.compile(r"[ \t]++(?=[^\W\d])[^\n]*?\b(failed)\b(?![ \t]*+[=:\d])", re.IGNORECASE)
 NUMBER_BYTES = 40  # on each side of a group, in which the rest of its number is looked for
 
 
@@ -34,6 +36,12 @@ class Token(NamedTuple):
 
     text: str
     end: int
+    part_of: str = ""  # the longer number, if it is only a part of one
+
+    def to_number(self) -> float:
+        if self.part_of:
+            raise Unreadable(f"{self.text!r} may be only a part of {self.part_of!r}, which is not a plain number")
+        return require_number(self.text)
 
 
 def find_token(source: Source, rule: ReadingRule) -> Token:
@@ -96,8 +104,8 @@ def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
     found = next(islice(find_values(text, rule.after or ""), rule.skip, None), None)
     if found is None or (found.end == len(text) and end < source.size):
         return Token("", place.end)
-    return Token(
-        found.text, end if found.end == len(text) else min(end - 1, place.end + len(text[: found.end].encode()))
+    return found._replace(
+        end=end if found.end == len(text) else min(end - 1, place.end + len(text[: found.end].encode()))
     )
 
 
@@ -118,7 +126,17 @@ def _check_group(source: Source, rule: ReadingRule, place: Span) -> Span:
             is_cut = any(start < edge < token.end() for edge in (len(left), len(left + taken)))
             if is_cut and token["value"] and parse_number(token[0]) != parse_number(taken.strip()):
                 raise Unreadable(f"its group takes {taken[:40]!r}, which is only a part of the number {token[0]!r}")
+        before, _, after = split_at_group(rule.pattern)
+        for edge, is_meant in ((len(left), before.endswith(left[-1:])), (len(left + taken), bool(after))):
+            if not is_meant and (whole := _find_compound(text, edge - 1, edge + 1)):
+                raise Unreadable(f"its group takes {taken[:40]!r}, which is only a part of the number {whole[0]!r}")
     return place
+
+
+def _find_compound(text: str, start: int, end: int) -> re.Match[str] | None:
+    """The one that holds all of a stretch of the text."""
+    near = COMPOUND.finditer(text, max(0, start - NUMBER_BYTES), end + NUMBER_BYTES)
+    return next((whole for whole in near if whole.start() <= start and end <= whole.end()), None)
 
 
 def _read_neighbours(source: Source, pattern: str, place: Span) -> tuple[str, str]:
@@ -137,6 +155,9 @@ def find_values(text: str, label: str = "") -> Iterator[Token]:
     For the same reason the search leaves a line only for a row of numbers, or for more labelled values.
     """
     sign = label.rstrip()[-1:] if label.rstrip().endswith(("=", ":")) else ""
+    if not sign and (failure := FAILURE.match(text)):
+        yield Token(failure[1], failure.end())
+        return
     has_only_words = False
     for index, line in enumerate(re.finditer(r"[^\n]*+\n?", text)):
         if index and is_ruler(line[0]):
@@ -151,5 +172,10 @@ def find_values(text: str, label: str = "") -> Iterator[Token]:
             is_in_values_place = sign == "=" or (sign == ":" and not EQUATION.match(text, token.start()))
             sign = token[0] if token.lastgroup == "sign" else ""
             if token.lastgroup == "value" or (token.lastgroup == "word" and is_in_values_place):
-                yield Token(token[0], token.end())
+                # Each part of a longer number counts for `skip`.
+                whole = _find_compound(text, token.end() - 1, token.end())
+                if whole and whole["spaced"]:
+                    yield Token(whole[0], whole.end())
+                else:
+                    yield Token(token[0], token.end(), whole[0] if whole else "")
         has_only_words = "word" in kinds and "value" not in kinds
