@@ -36,7 +36,7 @@ def export(
     if out.suffix.lower() == ".zip":
         save(out, archive_export.write_archive(found))
     else:
-        save_run(out, _run(found, run))
+        save_run(out, find_run(found, run))
     typer.echo(f"Wrote {out}")
 
 
@@ -154,8 +154,8 @@ def _project(given: str) -> "Project":
     return found[0]
 
 
-def _run(project: "Project", number: int | None) -> "Run":
-    runs = project.runs.filter(deleted_at=None)
+def find_run(project: "Project", number: int | None) -> "Run":
+    runs = project.runs.outside_the_bin()
     if run := (runs.filter(number=number) if number else runs.filter(is_trial=False).order_by("-number")).first():
         return run
     raise InputError(f"'{project}' has no run {number or 'yet'}")

@@ -16,13 +16,14 @@ from optserver.core.problem import Problem
 from optserver.core.solver import Solver
 from optserver.core.space import Space
 from optserver.formats.problem_file import with_targets
-from optserver.runs import lifecycle, projects
+from optserver.runs import lifecycle, projects, solver_order
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
 from optserver.runs.outcomes import judge
 from optserver.runs.solves import read_case_state
 from optserver.runs.steering import EarlierResult, add_earlier
 from optserver.storage import files
+from optserver_worker.plain_values import find_complaint
 
 Status = Evaluation.Status
 NAMED_CAUSES = 3
@@ -64,6 +65,7 @@ def continue_as_new(
     varied = {name for level in (*before.fidelities, *problem.fidelities) for name in level.values}
     if _what_solves(problem, varied) != _what_solves(before, varied):
         raise InputError("solver: a continued run keeps it, or the old results would be wrong; start a new run instead")
+    solver_order.require_same_order(before, problem)
     current = files.manifest(run.files) | files.manifest(run.project.files)  # a target is no part of the solver
     problem = with_targets(problem, lambda name: files.read(current, name))
     problem, entries = projects.ready(problem, files.manifest(run.files))
@@ -128,12 +130,16 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
             inherited.losses[OTHER_FIDELITY] += 1
             continue
         values = {} if evaluation.values is None else dict(zip(names, unpack(evaluation.values).tolist(), strict=True))
-        outputs = {name: values[name] for name in reducing if name in values} | (evaluation.outputs or {})
-        outputs = {name: value for name, value in outputs.items() if is_current(name)}
+        stored = {name: values[name] for name in reducing if name in values} | (evaluation.outputs or {})
+        outputs = {name: value for name, value in stored.items() if is_current(name)}
+        dropped = {split_name(name, same_cases)[1]: value for name, value in stored.items() if name not in outputs}
+        loses_complaint = evaluation.status == Status.FAILED and find_complaint(dropped)
         # A failure may pass now, as after a misspelt objective. A result that lacks a newly needed output is no
         # failure of its design, which may be solved again.
-        returned = outputs if _has_returned(evaluation, problem) else None
+        returned = outputs if _has_returned(evaluation, problem) and not loses_complaint else None
         verdict = judge(problem, returned, OTHER_FAILURE, point, is_earlier=True)
+        if verdict.values is not None and evaluation.origin != Evaluation.Origin.EARLIER:
+            verdict = judge(problem, returned, OTHER_FAILURE, point)  # it has all that its solver returned
         if verdict.values is not None:
             inherited.results.append(
                 EarlierResult(design, outputs, "", evaluation.seconds, evaluation.excluded, fidelity)

@@ -126,19 +126,22 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
 
 
 def _select_new(run: Run, offered: list[Evaluation]) -> list[Evaluation]:
-    """Any result is new to a design that has none. So is a success after a failure and, with noise, another value."""
-    known: dict[tuple[bytes, int], list[tuple[bytes, dict[str, float]]]] = {}
+    """Any result is new to a design that has none, and so is a success after a failure.
+
+    Another value is new with noise, or where a user has excluded the one that the run has.
+    """
+    known: dict[tuple[bytes, int], list[tuple[bytes, dict[str, float]] | None]] = {}  # None stands for any value
     settled = run.evaluations.filter(status__in=(Status.OK, Status.FAILED))
-    rows = settled.values_list("point", "fidelity", "status", "values", "other_outputs")
-    for point, fidelity, status, values, others in rows.iterator():
+    rows = settled.values_list("point", "fidelity", "status", "excluded", "values", "other_outputs")
+    for point, fidelity, status, excluded, values, others in rows.iterator():
         successes = known.setdefault((bytes(point), fidelity), [])
         if status == Status.OK:
-            successes.append((bytes(values or b""), (others or {}) if run.problem.run.noisy else {}))
+            successes.append((bytes(values or b""), others or {}) if run.problem.run.noisy or excluded else None)
 
     def is_new(evaluation: Evaluation) -> bool:
         if (successes := known.get((bytes(evaluation.point), evaluation.fidelity))) is None:
             return True
-        is_known = any(_agrees(evaluation, *each) for each in successes) if run.problem.run.noisy else bool(successes)
+        is_known = any(each is None or _agrees(evaluation, *each) for each in successes)
         return evaluation.status == Status.OK and not is_known
 
     return list(filter(is_new, offered))

@@ -5,6 +5,7 @@ import pytest
 from django.urls import reverse
 
 from optserver.access import bin, sharing
+from optserver.cli import transfer
 from optserver.coordinator import ownership, studies
 from optserver.core.errors import InputError
 from optserver.maps import datasets
@@ -142,3 +143,9 @@ def test_a_run_that_a_command_still_holds_is_not_erased(owner, make_project):
     with pytest.raises(InputError, match="still working"):
         bin.erase([run], owner)
     assert Run.objects.exists()
+
+
+def test_the_latest_run_to_export_is_none_of_a_study_in_the_bin(make_project):
+    run = drive(lifecycle.start(make_project(), None))
+    bin.discard(studies.start(run.project, None, studies.StudySettings(seeds=2)), None)
+    assert transfer.find_run(run.project, None) == run

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 
 from optserver import InputError
@@ -100,3 +102,53 @@ def test_a_continued_runs_page_links_to_its_parent_and_its_failures_keep_their_l
     assert f'Continues <a href="{first.get_absolute_url()}">' in client.get(address).text
     first.delete()
     assert "negative volume" in client.get(f"{address}evaluations/9/").text
+
+
+def solve_once(make_project, returned, **keys):
+    project = make_project(**{"solver": {"command": "solve"}} | keys)
+    return drive(lifecycle.start(project, None, {"algorithm": "lhs", "budget": 1}), lambda design: returned)
+
+
+def test_a_failure_stays_one_when_an_objective_takes_the_name_of_its_error(make_project):
+    first = solve_once(make_project, {"f": 300, "error": "not converged"})
+    aimed = first.problem.replace(objectives=[{"name": "error", "formula": "abs(f - 300)"}])
+    found = results.load(continuing.continue_as_new(first, aimed, None))
+    assert (found.statuses.tolist(), found.reasons) == (["failed"], ["not converged"])
+
+
+def test_a_failure_does_not_pass_by_its_solvers_own_value_for_a_formula(make_project):
+    first = solve_once(make_project, {"lift": 1, "ratio": 0}, objectives=[{"name": "ratio", "formula": "lift / drag"}])
+    assert results.load(continuing.continue_as_new(first, first.problem, None)).statuses.tolist() == ["failed"]
+
+
+def test_pressures_with_swapped_sides_give_no_misfit_in_a_continued_run(make_project):
+    stations, pressures = [1, 0.5, 0, 0.5, 1], [0, -1, 1, 0.3, 0]
+    fitted = [{"name": "misfit", "curve": "cp", "target": {"x": stations, "y": pressures}}]
+    returned = {"f": 1, "cp": {"x": stations, "y": pressures[::-1]}}
+    failed = solve_once(make_project, returned, objectives=fitted)
+    assert results.load(continuing.continue_as_new(failed, failed.problem, None)).statuses.tolist() == ["failed"]
+    unfitted = solve_once(make_project, returned)
+    with pytest.raises(InputError, match="sides swapped"):
+        continuing.continue_as_new(unfitted, unfitted.problem.replace(objectives=fitted), None)
+
+
+X1, X2 = ({"name": name, "lower": 0, "upper": 1} for name in ("x1", "x2"))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "change", "order"),
+    [
+        ("dakota", {"objectives": [{"name": "ratio", "formula": "lift / drag"}]}, "lift, drag"),
+        ("dakota", {"variables": [X1 | {"step": 0.1}, X2]}, "x2, x1"),
+        ("easy", {"objectives": [{"name": "lift"}], "constraints": [{"name": "drag", "max": 1}]}, "lift, drag"),
+        ("easy", {"variables": [X2, X1]}, "x2, x1"),
+        ("easy", {"variables": [X1 | {"step": 0.1}, X2]}, None),
+        ("dakota", {"constraints": [{"name": "lift", "min": 3}]}, None),
+        ("json", {"variables": [X2, X1], "objectives": [{"name": "ratio", "formula": "lift / drag"}]}, None),
+    ],
+)
+def test_a_solver_that_goes_by_position_keeps_its_order(make_project, protocol, change, order):
+    keys = {"objectives": [{"name": "drag"}], "constraints": [{"name": "lift", "min": 1}]}
+    first = solve_once(make_project, {"drag": 1, "lift": 2}, solver={"command": "solve", "protocol": protocol}, **keys)
+    with pytest.raises(InputError, match=f"would become {order}") if order else nullcontext():
+        continuing.continue_as_new(first, first.problem.replace(**change), None)

@@ -177,3 +177,13 @@ def test_after_a_script_is_mended_a_retry_says_that_it_runs_the_old_one(make_pro
     client.post(f"{address}steer/try-again", {"evaluation": 2})
     trial = project.runs.get(is_trial=True)
     assert (trial.files, results.load(trial).points.tolist()) == (project.files, results.load(run, [2]).points.tolist())
+
+
+def test_a_mistyped_result_that_was_excluded_gives_way_to_its_correction(make_project):
+    run = lifecycle.start(make_project(), None)
+    mistyped, corrected = ([EarlierResult({"x1": 0, "x2": 0}, {"f": value})] for value in (710, 71))
+    steering.add_earlier(run, mistyped)
+    steering.set_excluded(run, 1, True)
+    assert [steering.add_earlier(run, table) for table in (mistyped, corrected, corrected)] == [0, 1, 0]
+    found = results.load(run)
+    assert found.values[found.front].tolist() == [[71]]

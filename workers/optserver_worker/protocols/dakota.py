@@ -1,6 +1,7 @@
 """The `dakota` protocol: `driver params.in results.out`, as Dakota's fork interface calls it."""
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def prepare(job: Job, command: str, folder: Path) -> Call:
 
 def parameters(job: Job) -> str:
     aprepro = job.solver.aprepro
-    names = sorted(job.design, key=lambda name: GROUPS.index(_group(job, name)))
+    names = sort_names(job.design, job.kinds, job.choice_types)
     continuous = [name for name in names if job.kinds[name] == "real"]
     functions = _functions(job)
 
@@ -61,14 +62,19 @@ def parameters(job: Job) -> str:
     return "".join(" " * 20 + layout.format(*row) + "\n" for row in rows)
 
 
-def _group(job: Job, name: str) -> str:
-    if job.kinds[name] == "choice":
-        return f"set of {job.choice_types.get(name, 'string')}"
-    return "set of real" if job.kinds[name] == "stepped" else job.kinds[name]
+def sort_names(names: Iterable[str], kinds: Mapping[str, str], choice_types: Mapping[str, str]) -> list[str]:
+    """As they stand in the parameter file."""
+    return sorted(names, key=lambda name: GROUPS.index(_group(name, kinds, choice_types)))
+
+
+def _group(name: str, kinds: Mapping[str, str], choice_types: Mapping[str, str]) -> str:
+    if kinds[name] == "choice":
+        return f"set of {choice_types.get(name, 'string')}"
+    return "set of real" if kinds[name] == "stepped" else kinds[name]
 
 
 def _value(job: Job, name: str) -> str:
-    value, group = job.design[name], _group(job, name)
+    value, group = job.design[name], _group(name, job.kinds, job.choice_types)
     if group.endswith("real"):
         # Dakota's 16 digits, or the 17 that some numbers need to keep every bit.
         return short if float(short := f"{value:.15e}") == value else f"{value:.16e}"

@@ -1,0 +1,63 @@
+"""The order in which a solver gets its variables and returns its outputs."""
+
+from typing import Literal
+
+from optserver.core.cases import split_name
+from optserver.core.errors import InputError
+from optserver.core.problem import Problem
+from optserver.core.variables import Variable
+from optserver_worker.protocols import dakota
+
+
+def require_same_order(before: Problem, after: Problem) -> None:
+    """A script that goes by position would mix them up, and nothing would show it."""
+    if after.solver is None or (protocol := after.solver.protocol) == "json":
+        return
+    for old, new in zip(_list_positions(before, protocol), _list_positions(after, protocol), strict=True):
+        if old != new and sorted(old) == sorted(new):
+            raise InputError(
+                f"the {protocol} protocol goes by position, and {', '.join(old)} would become {', '.join(new)}. "
+                "Keep their order, or suit the solver to the new one and import this run's JSON export into a new run"
+            )
+
+
+def _list_positions(problem: Problem, protocol: str) -> tuple[list[str], list[str]]:
+    """Of the variables, and of the outputs."""
+    objectives, constraints = list_responses(problem)
+    kinds, outputs = list_kinds(problem), objectives + constraints
+    if protocol == "dakota":
+        return dakota.sort_names(kinds, kinds, list_choice_types(problem)), list(dict.fromkeys(outputs))
+    return list(kinds), outputs
+
+
+def list_kinds(problem: Problem) -> dict[str, Literal["real", "integer", "stepped", "choice"]]:
+    return {v.name: "stepped" if v.type == "real" and v.step else v.type for v in problem.variables}
+
+
+def list_choice_types(problem: Problem) -> dict[str, Literal["integer", "string", "real"]]:
+    return {variable.name: _choice_type(variable) for variable in problem.variables if variable.choices}
+
+
+def list_responses(problem: Problem) -> tuple[list[str], list[str]]:
+    """What the solver returns for the objectives, and for the constraints. Dakota and EASY go by this order."""
+    formulas = problem.formulas
+    objectives = formulas.list_solver_outputs(objective.name for objective in problem.objectives)
+    constrained = [constraint.name for constraint in problem.constraints]
+    # An objective that is also a constraint stands in both lists. What only a formula uses stands once.
+    constraints = [
+        name
+        for name in formulas.list_solver_outputs([*constrained, *formulas.by_name])
+        if name in constrained or name not in objectives
+    ]
+    if problem.cases:  # the solver knows outputs by their bare names, and returns the same ones in every case
+        objectives, constraints = (
+            list(dict.fromkeys(split_name(name, problem.case_names)[1] for name in names))
+            for names in (objectives, constraints)
+        )
+    read = {output.name for output in problem.outputs}
+    return [name for name in objectives if name not in read], [name for name in constraints if name not in read]
+
+
+def _choice_type(variable: Variable) -> Literal["integer", "string", "real"]:
+    types = {type(choice) for choice in variable.choices}
+    return "integer" if types == {int} else "real" if types <= {int, float} else "string"
