@@ -51,6 +51,9 @@ PAGE = "Index   frequency       vdb(out)\n--------------------------------\n"
 PAGES = (
     f"Circuit: filter\n{PAGE}0\t5.0e+01\t-1.0e-02\t\n1\t6.0e+01\t-2.0e-02\t\n\f\n{PAGE}2\t7.0e+01\t-3.0e+00\t\ndone\n"
 )
+BOX = "+-----------------+\n|  Iter|        CD|\n+-----------------+\n"
+WRITTEN = "+---------------+\n| File Writing Summary | Filename |\n|SU2 ASCII restart |restart.csv |\n+-------+\n"
+BOXES = f"--- Begin Solver ---\n\n{BOX}|     0|  0.5|\n|     5|  0.4|\n{WRITTEN}{BOX}|     8|  0.3|\n"
 HISTORY = "iter  drag\n1  0.5\nWriting the restart file\n2  0.4\nWARNING: 3 cells clipped\n3  0.3\nElapsed 12.5\n"
 
 
@@ -167,6 +170,14 @@ def read(text, **keys):
         ("it  CD  CL\n1 0.5 1\n2* 0.3 1\n3 0.4 1\n", {"column": "CD", "take": "all"}, [0.5, 0.3, 0.4]),
         ("it  CD  CL\n1 0.5 1\n\x1b[32m2 0.3 1\x1b[0m\n", {"column": "CD"}, 0.3),
         ("it  CD  CL\n1 0.5 1\n2 0.4 1\n3 solves in 0.1 s\n", {"column": "CD"}, 0.4),
+        ("t  CD  CL\n0.1 0.5 1\n0.3 0.4 1\nWriting restart file\n0.7 0.3 1\n", {"column": "CD"}, 0.3),
+        ("t  CD\n0.1 0.5\n0.3 0.4\nStep rejected, retrying\n0.4 0.3\n", {"column": "CD"}, 0.3),
+        ("step  it  CD\n1 1 0.5\n1 2 0.4\nRemeshing\n1 3 0.3\n", {"column": "CD"}, 0.3),
+        ("Inlet\nn  u\n1  5\n2  6\n\nOutlet\nn  u\n3  7\n", {"after": "Inlet", "column": "u"}, 6),
+        ("Set A\nn  u\n1  5\nDone\nSet B\nn  u\n3  7\n", {"after": "Set A", "column": "u"}, 5),
+        ("Upper surface\n1 5\n2 6\nLower surface\n3 7\n", {"after": "Upper surface", "column": 2}, 6),
+        (BOXES, {"column": "CD", "take": "all"}, [0.5, 0.4, 0.3]),
+        (BOXES, {"after": "Begin Solver", "column": "CD", "take": "first"}, 0.5),
         ("it,CD,note\n1,0.5,ok\n2,0.4,tol=1\n", {"column": "CD"}, 0.4),
         (",CD,CL\n0,0.5,\n1,0.4,\n", {"column": "CD"}, 0.4),
         ("TIME,V(1,2),I(R1),V(3)\n0.1,5,0.25,7\n", {"column": "I(R1)"}, 0.25),
@@ -243,6 +254,12 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         ("x;y\n1,5;2,5\n", {"column": "y"}, "decimal mark"),
         ("1,5 2,5\n", {"column": 1}, "decimal mark"),
         ("it  CD  CL\n1 0.5 1\nWARNING: stall\n2 0.3 n/a\n", {"column": "CL"}, "only the first 2 columns"),
+        (BOXES, {"after": "Begin Solver", "column": "CD"}, "unclear whether the table goes on past '. File Writing"),
+        ("t CD\n0.1 0.5\n0.3 0.4\nWriting restart\n0.7 0.3\n", {"column": "CD"}, "goes on past 'Writing restart'"),
+        ("t  CD\n0.1 0.5\n0.3 0.4\n\nWriting restart\n0.7 0.3\n", {"column": "CD"}, "unclear"),
+        ("t  CD\n1 0.5\n2 0.4\nWriting  the  restart\n3 0.3\n", {"column": "CD"}, "unclear"),
+        ("Run\nt  CD\n1 0.5\n2 0.4\n\nSaved\n3 0.3\n", {"after": "Run", "column": "CD"}, "unclear"),
+        ("alpha  CD\n0 0.5\n-1 0.4\nRemeshing\n-2 0.3\n", {"column": "CD"}, "unclear"),
         ("x  x\n1  2\n", {"column": "x"}, "two columns"),
     ],
     ids=lambda value: str(value)[-24:],

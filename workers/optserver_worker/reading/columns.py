@@ -36,7 +36,7 @@ def find_rows(source: Source, rule: ReadingRule) -> Rows:
     if section:
         within = Span(source.find_line_start(section.start - 1), section.end)
         heading = _find_heading(source, names[0], within, backwards=False)
-        return _read_titled(source, Span(heading.end, section.end), last_rows)
+        return _read_titled(source, Span(heading.end, section.end), last_rows, source.read_line(within.start)[0])
     heading = _find_heading(source, names[0], Span(0, source.size), backwards=True)
     line, _ = source.read_line(heading.start)
     if last_rows != 1 + COMPARED_ROWS:  # the table may have begun on an earlier page
@@ -46,9 +46,9 @@ def find_rows(source: Source, rule: ReadingRule) -> Rows:
     return ((table, row) for table, row in read_tables(lines) if line in table.head)
 
 
-def _read_titled(source: Source, section: Span, last_rows: int | None) -> Rows:
+def _read_titled(source: Source, section: Span, last_rows: int | None, label: str | None = None) -> Rows:
     title, start = source.read_line(section.start - 1)
-    rows = read_tables(source.read_lines(Span(start, section.end), last_rows), title)
+    rows = read_tables(source.read_lines(Span(start, section.end), last_rows), title, label)
     if (first := next(rows, None)) is None:
         raise Unreadable("no rows follow it")
     check_title(first[0])

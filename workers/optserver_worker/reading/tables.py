@@ -21,6 +21,7 @@ from optserver_worker.reading.rows import (
 HEAD_LINES = 12  # above a table's first row, that may hold its title, headings and units
 GAP_LINES = 100  # of other text, after which the rows of a table with a title do not go on
 FIRST_ROWS = 5  # from which a table's width is told
+MOST_STEPS = 10  # by which a first column goes on past a message, where a larger leap begins another table
 REMARK = re.compile(r"\W*+(warning|note|info)\b", re.IGNORECASE)
 LONE_NUMBER = re.compile(r"(?<!\S)[+-]?\.?\d[\d.eEdD+-]*+(?!\S)")
 
@@ -48,29 +49,48 @@ class TextTable:
         self.latest.append(row)
         return row
 
-    def is_continued_by(self, row: TableRow, gap: Sequence[str], title: str | None) -> bool:
-        """Whether a row is one of this table's, though the lines of `gap` came between."""
+    def is_continued_by(self, row: TableRow, gap: Sequence[str], label: str | None) -> bool | None:
+        """Whether a row is one of this table's, though the lines of `gap` came between. None if that cannot be told.
+
+        `label` is the line by which a rule chose the table.
+        """
         if not gap:
             is_as_wide = len(row.cells) == len(self.model.cells)
             return row.shape[0] == self.model.shape[0] and (is_as_wide or row.is_numeric)
         if row.shape != self.model.shape:
             return False
-        texts = [line.strip() for line in gap if not is_ruler(line) and not REMARK.match(line)]
-        if not texts:
+        if not (texts := _list_texts(gap)):
             return True
-        # Only a first column that goes on counting shows that it is the same table.
-        if not self._counts_up(row):
-            return False
         others = [text for text in texts if text not in map(str.strip, self.head)]
         if not others:
+            return self._counts_up(row)
+        if label is not None and any(_is_like_title(text, label) for text in others):
+            return False
+        is_heading = _could_head(texts[-1], self.model)
+        if is_heading and texts[-1] == self.heading:
+            if label is None or not self._counts_up(row):
+                return self._counts_up(row)
+            return None if len(others) > 1 else False  # a single line is the next table's title
+        if is_heading and self._is_in_columns(texts[-1]):
+            return False if any(map(is_ruler, gap)) or _has_heading_for_each(texts[-1], row) else None
+        return self._goes_on_past_message(row, gap, label)
+
+    def _goes_on_past_message(self, row: TableRow, gap: Sequence[str], label: str | None) -> bool | None:
+        """Running text may also be the title of another table, or its headings if it has a word for each column."""
+        has_spread_headings = _could_head(self.heading, self.model) and self._is_in_columns(self.heading)
+        is_apart = not all(map(str.strip, gap))
+        if not self._counts_up(row):
+            return None if has_spread_headings and not is_apart else False
+        if label is not None and is_apart:
+            return None if has_spread_headings else False
+        if not _could_head(_list_texts(gap)[-1], self.model) or self._is_next_count(row):
             return True
-        # A message may have as many words as the table has columns.
-        is_message = self._is_next_count(row) and not re.search(r"\t|\s\s|[,;|]", texts[-1])
-        is_heading = not is_message and _could_head(texts[-1], self.model)
-        if title is None:
-            return texts[-1] == self.heading or not is_heading
-        is_apart = not all(map(str.strip, gap)) or any(text.split()[:1] == title.split()[:1] for text in others)
-        return not is_apart and not is_heading
+        if is_apart:
+            return False if len(self.latest) > 1 and self._count_steps(row) > MOST_STEPS else None
+        return True if has_spread_headings else None
+
+    def _is_in_columns(self, text: str) -> bool:
+        return bool(re.search(r"\t|\s\s", text) or (self.model.is_delimited and re.search("[,;|]", text)))
 
     def read_marked_row(self, line: str, gap: Sequence[str]) -> TableRow | None:
         """The next row, if a remark, a mark or a colour makes it look unlike the others."""
@@ -80,13 +100,21 @@ class TextTable:
         return row if self._counts_up(row) and (is_complete or self._is_next_count(row)) else None
 
     def _counts_up(self, row: TableRow) -> bool:
-        before, after = parse_number(self.latest[-1].cells[0]), parse_number(row.cells[0])
-        return before is not None and after is not None and before < after
+        """In the first column. Where that stands still, as a time step does, the next may count the iterations."""
+        for index, (old, new) in enumerate(zip(self.latest[-1].cells, row.cells, strict=False)):
+            if index and not (new.isdigit() and index < len(row.cells) - 1):
+                break
+            if (before := parse_number(old)) != (after := parse_number(new)):
+                return before is not None and after is not None and before < after
+        return False
+
+    def _count_steps(self, row: TableRow) -> float:
+        """How far the first column goes on, in steps of the size before, or of 1 after a single row."""
+        *earlier, last, count = (parse_number(each.cells[0]) or 0 for each in (*self.latest, row))
+        return (count - last) / ((last - earlier[-1] if earlier else 0) or 1)
 
     def _is_next_count(self, row: TableRow) -> bool:
-        """Whether the first column goes on by the same step as before, or by 1 after a single row."""
-        *earlier, last, count = (parse_number(each.cells[0]) or 0 for each in (*self.latest, row))
-        return math.isclose(count - last, last - earlier[-1] if earlier else 1)
+        return math.isclose(self._count_steps(row), 1)
 
     def _is_half_written(self, row: TableRow) -> bool:
         if len(row.cells) < len(self.model.cells):
@@ -113,14 +141,23 @@ class TextTable:
         return replace(row, sure=0, fault=f"it has {len(row.cells)} columns, where the table has {width}")
 
 
-def read_tables(lines: Iterator[str], title: str | None = None) -> Iterator[tuple[TextTable, TableRow]]:
-    """Each row with its table. With the line that is its `title`, only the table that follows directly is read."""
+def read_tables(
+    lines: Iterator[str], title: str | None = None, label: str | None = None
+) -> Iterator[tuple[TextTable, TableRow]]:
+    """Each row with its table. With the line that is its `title`, only the table that follows directly is read.
+
+    `label` is the line by which a rule chose that table, if it is not the title.
+    """
     table: TextTable | None = None
     gap: deque[str] = deque(maxlen=GAP_LINES)
     ahead: deque[str] = deque()
     while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
         row = parse_row(line)
-        is_continued = row and table and table.is_continued_by(row, gap, title)
+        is_continued = table.is_continued_by(row, gap, label or title) if row and table else False
+        if row and table and is_continued is None:
+            advice = "" if title is None else "; without `after`, a column's heading may tell"
+            fault = f"it is unclear whether the table goes on past {_list_texts(gap)[0][:40]!r}{advice}"
+            yield table, replace(row, sure=0, fault=fault)
         if table and (following := row if is_continued else table.read_marked_row(line, gap)):
             gap.clear()
             yield table, table.fit(following)
@@ -143,6 +180,16 @@ def read_tables(lines: Iterator[str], title: str | None = None) -> Iterator[tupl
             gap.append(line)
     if table:
         table.trailer = gap
+
+
+def _list_texts(gap: Sequence[str]) -> list[str]:
+    return [line.strip() for line in gap if not is_ruler(line) and not REMARK.match(line)]
+
+
+def _is_like_title(text: str, title: str) -> bool:
+    """As "Set B" is like "Set A", and "Lower surface" like "Upper surface"."""
+    words, others = text.split(), title.split()
+    return words[:1] == others[:1] or (len(words) > 1 and words[1:] == others[1:])
 
 
 def _could_start(row: TableRow, gap: deque[str], is_expected: bool) -> bool:
