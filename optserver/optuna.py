@@ -144,8 +144,8 @@ class _StudySearch:
         """A pruned trial counts as a failure: it has no final value, and its like are not wanted."""
         if trial.state != TrialState.COMPLETE:
             return None
-        constraints = trial.constraints
-        outputs = {f"g{i}": constraints.get(name) for i, name in enumerate(self._constraints)}
+        constraints = trial.constraints  # to Optuna, one that was not set is met
+        outputs = {f"g{i}": constraints.get(name, 0.0) for i, name in enumerate(self._constraints)}
         return outputs | {f"f{i}": value for i, value in enumerate(trial.values)}
 
 

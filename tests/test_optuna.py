@@ -76,3 +76,16 @@ def test_two_processes_with_one_seed_propose_different_trials():
     ]
     studies[0].optimize(bowl, n_trials=1)
     assert len({bowl(study.ask()) for study in studies * 2}) == 4
+
+
+def test_a_trial_that_sets_no_constraint_is_feasible():
+    def objective(trial):
+        value = bowl(trial)
+        if trial.params["x"] < -1:
+            trial.set_constraint("x at least -1", -1 - trial.params["x"])
+        return value
+
+    study = run(objective, 1, budget=16)
+    study.enqueue_trial({"x": -4})
+    study.optimize(objective, n_trials=15)
+    assert study.best_value < 0.01
