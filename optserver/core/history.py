@@ -242,6 +242,7 @@ class History:
         """Gives a pending row the design that was solved in place of its own."""
         fidelity, twins = int(self.fidelities[row]), [each for each in self.find_repeats(row).tolist() if each != row]
         self.note_suggestion(row, self.points[row])
+        self.note_suggestion(row, self.space.shorten(point[None])[0])
         if twins:
             self.designs[twins] = self._rows[_make_key(self.points[row], fidelity)] = twins[0]
         else:

@@ -2,6 +2,7 @@
 
 import math
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 
@@ -13,6 +14,7 @@ ROUNDING_OF_VALUE = 5e-6
 ROUNDING_OF_RANGE = 1e-5
 ARITHMETIC = 1e-12  # of a value: what it may lose on its way to other units and back
 FARTHEST = 0.05  # of its range: a value that moved further is another design's, however few digits it has
+STEPS = 2 * 5**4  # its divisors, times a power of ten, are the steps that people round to: 0.2, 0.5, 0.25, up to 1/16
 
 
 def is_unchanged(problem: Problem, given: Floats, returned: Floats) -> Bools:
@@ -24,10 +26,10 @@ def is_unchanged(problem: Problem, given: Floats, returned: Floats) -> Bools:
 def find_original(problem: Problem, given: Floats, returned: Floats) -> int | None:
     """Which of the (n, variables) designs gives this one when it is rounded; of several, the nearest."""
     ranges = _list_ranges(problem)
-    last_digits = np.array([10.0 ** -_count_digits(x)[0] for x in returned.tolist()])
+    steps = np.array([float(_read_rounding(x)[0]) or math.inf for x in returned.tolist()])
     with np.errstate(over="ignore", invalid="ignore"):
         gaps = np.abs(given - returned)
-        is_rounded = (gaps <= np.minimum(0.501 * last_digits, FARTHEST * ranges)) | (given == returned)
+        is_rounded = (gaps <= np.minimum(0.501 * steps, FARTHEST * ranges)) | (given == returned)
         is_single = (given.astype(np.float32) == returned) & (ranges > 0)
         is_copy = is_rounded | is_single | is_unchanged(problem, given, returned)
     distances = (gaps / np.where(ranges > 0, ranges, 1)).max(axis=1)
@@ -35,38 +37,49 @@ def find_original(problem: Problem, given: Floats, returned: Floats) -> int | No
 
 
 class ToldDigits:
-    """The most digits with which each variable has come back. Designs that differ only beyond them are solved alike."""
+    """How finely each variable has come back. Designs that differ by less are solved alike."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._most: dict[int, tuple[int, int]] = {}  # by variable: decimals, and significant digits
+        self._finest: dict[int, tuple[Fraction, int]] = {}  # by variable: the common step, and most significant digits
         self.rounded: set[int] = set()
         """The variables that have come back changed."""
 
     def note(self, given: Floats, returned: Floats) -> None:
         self.rounded.update(np.flatnonzero((given != returned) & (_list_ranges(self._problem) > 0)).tolist())
         for index, value in enumerate(returned.tolist()):
-            decimals, significant = _count_digits(value)
-            before = self._most.get(index, (decimals, significant))
-            self._most[index] = max(before[0], decimals), max(before[1], significant)
+            step, significant = _read_rounding(value)
+            before = self._finest.get(index, (step, significant))
+            self._finest[index] = _find_common_step(before[0], step), max(before[1], significant)
 
     def round(self, points: Floats) -> Floats:
         """(n, variables): as they are expected to come back."""
         points, ranges = points.copy(), _list_ranges(self._problem)
         for index in self.rounded:
-            decimals, significant = self._most[index]
-            fewest = math.ceil(-math.log10(2 * FARTHEST * ranges[index]))  # the first values may be short by chance
-            points[:, index] = [
-                round(x, max(min(decimals, significant - 1 - Decimal(x).adjusted()), fewest)) + 0.0
-                for x in points[:, index].tolist()
-            ]
+            step, significant = self._finest[index]
+            widest = 2 * FARTHEST * float(ranges[index])  # the first values may be short by chance
+            coarsest = math.floor(math.log10(widest))
+            step = step if 0 < step <= widest else Fraction(10) ** coarsest
+            places = np.array([Decimal(x).adjusted() + 1 - significant for x in points[:, index].tolist()])
+            for place in set(places.tolist()):
+                size, rows = max(step, Fraction(10) ** min(place, coarsest)), places == place
+                points[rows, index] = [float(round(n) * size) for n in (points[rows, index] / float(size)).tolist()]
         return points
 
 
-def _count_digits(value: float) -> tuple[int, int]:
-    """Its decimals, which are -2 for 300, and its significant digits."""
-    _, digits, exponent = Decimal(repr(value)).normalize().as_tuple()
-    return -int(exponent), len(digits)
+def _read_rounding(value: float) -> tuple[Fraction, int]:
+    """The widest step to which it may have been rounded, such as 1/2 for 3.5 and 0 for 0, and its significant digits.
+
+    The last bits are passed over, since 29 * 0.2 is 5.800000000000001.
+    """
+    number = Decimal(f"{value:.14g}").normalize()
+    _, digits, exponent = number.as_tuple()
+    place = Fraction(10) ** int(exponent)
+    return place * math.gcd(int(Fraction(number) / place), STEPS) * bool(number), len(digits)
+
+
+def _find_common_step(one: Fraction, other: Fraction) -> Fraction:
+    return Fraction(math.gcd(one.numerator, other.numerator), math.lcm(one.denominator, other.denominator))
 
 
 def _list_ranges(problem: Problem) -> Floats:

@@ -106,3 +106,15 @@ def test_a_value_that_is_short_by_chance_does_not_end_the_run():
     while asked := optimizer.ask(1):
         optimizer.tell({"x": round(asked[0]["x"], 1)}, asked[0]["x"])
     assert len(optimizer.results()) == 4
+
+
+@pytest.mark.parametrize(("upper", "step"), [(10, 0.5), (10, 0.2), (2, 0.1), (2, 0.125), (1000, 50)])
+def test_a_design_that_is_rounded_to_a_step_is_the_asked_one_and_is_solved_once(upper, step):
+    variables = [{"name": name, "lower": 0, "upper": upper} for name in "xy"]
+    optimizer, told = Optimizer(Problem.from_dict(KEYS | {"variables": variables}), budget=16, seed=1, noisy=False), []
+    while asked := optimizer.ask(2):
+        for design in asked:
+            told.append(design := {name: round(value / step) * step for name, value in design.items()})
+            optimizer.tell(design, (design["x"] / upper - 0.33) ** 2 + (design["y"] / upper - 0.61) ** 2)
+    assert [result.design for result in optimizer.results()] == told
+    assert len({tuple(design.values()) for design in told}) == 16 and not optimizer._search.history.pending.any()
