@@ -31,16 +31,27 @@ def read_curve(content: bytes, name: str = "", curve_names: Collection[str] = ()
     table = read_table(content, limits.CURVE_POINTS, knows=lambda cell: bool(find_role(cell)))
     if not table.rows:
         raise InputError("holds no numbers")
+    headings = [fold(split_unit(heading)[0]) for heading in table.header or ()]
+    own = headings.index(fold(name)) if name and headings.count(fold(name)) == 1 else None
+    curves = [column for column, heading in enumerate(headings) if heading in map(fold, [name, *curve_names])]
     roles = [find_role(heading) for heading in table.header or ()]
+    # A curve may be called x, as a displacement is. To the others, it can be the stations only in the first column.
+    roles = ["" if role == "x" and k in curves and (k == own or k > 0) else role for k, role in enumerate(roles)]
     if "-cp" in roles and "cp" not in roles:
         raise InputError("has -Cp, not Cp; change the sign of its values, or rename it if the solver returns -Cp too")
     named = {role: column for column, role in enumerate(roles) if roles.count(role) == 1}
+    if own is not None and "cp" in named:
+        if headings[own] == "pressure":
+            raise InputError(f"has both {name} and Cp; keep only the column that the solver returns")
+        named["cp"] = own
     if {"x", "cp"} <= named.keys() and named.keys() & {"y", "z"}:
         return _read_pressures(table, named)
-    if {"x", "upper", "lower"} <= named.keys():
+    if own is None and {"x", "upper", "lower"} <= named.keys():
         return _join_sides(table, named)
-    if not {"x", "cp"} <= named.keys() and (curve := _read_by_name(table, named.get("x"), name, curve_names)):
-        return curve
+    if own is not None and not ("x" in named and roles[own] == "cp"):
+        others = [column for column in range(table.width) if column not in curves]
+        if curve := _read_by_name(table, headings, named.get("x"), own, others):
+            return curve
     stations, values = (named["x"], named["cp"]) if {"x", "cp"} <= named.keys() else _choose_by_place(table, roles)
     x = None if stations is None else table.finite_numbers(stations).tolist()
     curve = Curve.from_dict({"x": x, "y": table.finite_numbers(values).tolist()})
@@ -86,12 +97,16 @@ def _join_sides(table: DataTable, named: dict[str, int]) -> Curve:
     return Curve.from_dict({"x": stations, "y": cp})
 
 
-def _read_by_name(table: DataTable, stations: int | None, name: str, curve_names: Collection[str]) -> Curve | None:
-    """One of several curves, with a gap wherever it was not measured. None if the table holds no such choice."""
-    headings = [fold(split_unit(heading)[0]) for heading in table.header or ()]
-    others = [column for column, heading in enumerate(headings) if heading not in map(fold, [name, *curve_names])]
-    if not name or headings.count(fold(name)) != 1:
-        return None
+def _read_by_name(
+    table: DataTable, headings: list[str], stations: int | None, column: int, others: list[int]
+) -> Curve | None:
+    """One of several curves, with a gap wherever it was not measured. None if the table holds no such choice.
+
+    `others` are the columns that hold no curve of the problem.
+    """
+    name = split_unit((table.header or [])[column])[0]
+    if stations and headings[0] in ("t", "time") and 0 in others and _is_sorted(table, 0):
+        raise InputError(f"does not show whether {name} stands over time or over x; remove the other column")
     if table.width <= 2 and others:
         if others != [1] or stations is not None or not _is_sorted(table, 1):
             return None
@@ -102,7 +117,6 @@ def _read_by_name(table: DataTable, stations: int | None, name: str, curve_names
         if others != [0] or not headings[0]:
             raise InputError(f"does not show which column holds the stations of {name}; head that column x")
         stations = 0
-    column = headings.index(fold(name))
     if stations is None:
         return Curve.from_dict({"x": None, "y": table.finite_numbers(column).tolist()})
     x, y = table.finite_numbers(stations), table.numbers(column)

@@ -1,7 +1,7 @@
 """A table's cells, and their numbers in whichever way the table writes them."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -53,14 +53,17 @@ class DataTable:
     def select(self, rows: Sequence[int]) -> Self:
         return replace(self, rows=[self.rows[row] for row in rows], lines=[self.lines[row] for row in rows])
 
-    def show_percentages(self, columns: Collection[int]) -> Self:
-        """With 57 for a workbook's 57% in these columns."""
+    def show_percentages(self, units: Iterable[tuple[int, str]]) -> Self:
+        """With 57 for a workbook's 57% in those of these columns whose unit is %."""
+        if not self.percentages:
+            return self
+        columns = {column for column, unit in units if "%" in unit or unit.lower() == "percent"}
         rows = [list(cells) for cells in self.rows]
         for line, cells in zip(self.lines, rows, strict=True):
             for column in columns:
                 if (line, column) in self.percentages and is_number(cells[column]):
                     cells[column] = f"{Decimal(cells[column]).scaleb(2):f}"
-        return replace(self, rows=rows, percentages=())
+        return replace(self, rows=rows, percentages={place for place in self.percentages if place[1] not in columns})
 
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.rows]

@@ -109,8 +109,7 @@ def find_columns(
         if name not in found and name not in fixed:
             doubts.setdefault(name, _describe_absence(problem, name, [headings[column] for column in spare[:50]]))
     doubts = _check_units(table, problem, found) | doubts
-    if table.percentages:
-        table = table.show_percentages(_list_percent_columns(table, problem, found))
+    table = table.show_percentages((column, problem.units.get(name, "")) for name, column in found.items())
     return Columns(table, source, headings, found, statuses, doubts, outputs, returned)
 
 
@@ -257,13 +256,6 @@ def _check_units(table: DataTable, problem: Problem, found: dict[str, int]) -> d
             if units_differ(theirs, ours):
                 doubts[name] = f"column '{heading}' is not in {ours}, the unit of {name}, but in {theirs}; convert it"
     return doubts
-
-
-def _list_percent_columns(table: DataTable, problem: Problem, found: dict[str, int]) -> list[int]:
-    """Those whose unit is %, by the problem or by the table."""
-    units = [(column, find_unit(heading, "%")) for column, heading in enumerate(table.header or ())]
-    units += [*enumerate(table.units or ()), *((column, problem.units.get(name, "")) for name, column in found.items())]
-    return list({column for column, unit in units if "%" in unit or unit.lower() == "percent"})
 
 
 def _describe_absence(problem: Problem, name: str, spare: list[str]) -> str:

@@ -10,7 +10,7 @@ from optserver.formats.grid import Grid, read_grids
 from optserver.formats.rows import SAMPLE_ROWS, SPACES, Row
 from optserver.formats.table_header import Knows, count_known, count_numbers, find_header, is_units_row
 from optserver.formats.table_notes import is_comment, is_rule, split_off_notes, uncomment
-from optserver.formats.units import find_quantity
+from optserver.formats.units import find_quantity, find_unit
 
 
 def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows = lambda cell: False) -> DataTable:
@@ -41,7 +41,9 @@ def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows 
     told = _describe(notes)
     if repeated and headings and len(headings) > len(repeated):
         told.append("The header is a cell short, so the first column was taken for the rows' names, as R writes them.")
-    return _fill_rectangle(grid, headings, units, body, told)
+    table = _fill_rectangle(grid, headings, units, body, told)
+    in_headings = (find_unit(heading, "%") for heading in table.header or ())
+    return table.show_percentages(chain(enumerate(in_headings), enumerate(table.units or ())))
 
 
 def _states_units(row: Row, below: Row, width: int) -> bool:

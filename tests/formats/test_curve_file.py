@@ -1,4 +1,7 @@
+import io
+
 import numpy as np
+import openpyxl
 import pytest
 
 from optserver.core.errors import InputError
@@ -137,3 +140,43 @@ def test_a_first_column_with_the_curve_s_name_holds_its_values_if_only_the_secon
     assert list(read_curve(b"step,value\n0,1.5\n1,3.5\n2,2.5\n", "step").y) == [1.5, 3.5, 2.5]
     with pytest.raises(InputError, match="head that column x"):
         read_curve(b"volts,time\n1.5,0\n2.5,1\n3.5,2\n", "volts")
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "names"),
+    [
+        ("t,x,y", "x", ["x", "y"]),
+        ("t,S,X", "S", ["X", "S"]),
+        ("x,T,X2", "T", ["X", "T"]),
+        ("t,x", "x", ["x"]),
+        ("x,cf,cp", "cf", ["cp", "cf"]),
+        ("x,cp_upper,cp_lower", "cp_upper", ["cp_upper", "cp_lower"]),
+    ],
+)
+def test_a_curve_takes_its_own_column_beside_an_x_or_a_cp(header, name, names):
+    rows = [row[: header.count(",") + 1] for row in (["0", "1.5", "7"], ["1", "3.5", "8"], ["2", "2.5", "9"])]
+    text = "\n".join([header, *map(",".join, rows)])
+    assert read_curve(text.encode(), name, names).to_dict() == {"x": [0, 1, 2], "y": [1.5, 3.5, 2.5]}
+
+
+def test_another_curve_around_an_airfoil_is_not_read_as_its_pressures():
+    text = b"x,y,cp,cf\n1,0,0.1,1\n0.5,0.1,-1,2\n0,0,1,3\n0.5,-0.1,-0.5,4\n1,-0.001,0.2,5\n"
+    assert read_curve(text, "cf", ["cp", "cf"]).y == (1, 2, 3, 4, 5)
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "cause"), [("time,X,S", "S", "over time or over x"), ("x,Pressure,Cp", "pressure", "has both")]
+)
+def test_a_table_that_holds_a_curve_in_two_ways_is_refused(header, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_curve(f"{header}\n1,2,3\n2,4,5\n".encode(), name, [name])
+
+
+@pytest.mark.parametrize(("heading", "values"), [("R [%]", (57, 70)), ("R", (0.57, 0.7))])
+def test_what_a_workbook_shows_as_a_percentage_is_one_where_the_heading_says_so(heading, values):
+    sheet = (workbook := openpyxl.Workbook()).active
+    for row in (["x", heading], [1, 0.57], [2, 0.7]):
+        sheet.append(row)
+    sheet["B2"].number_format = sheet["B3"].number_format = "0%"
+    workbook.save(file := io.BytesIO())
+    assert read_curve(file.getvalue(), "R").y == values
