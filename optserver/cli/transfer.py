@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -50,9 +51,11 @@ def import_project(
         open_data(data)
         from django.db import transaction
 
+        from optserver.teams.models import Team
         from optserver.transfer.archive_import import read_archive
 
-        with transaction.atomic():
+        # A refusal takes back a first team. Where there are teams, a server may be waiting to write.
+        with nullcontext() if Team.objects.exists() else transaction.atomic():
             chosen = _team(team)
             with naming(file):
                 project = read_archive(archive, chosen, None)

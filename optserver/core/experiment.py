@@ -1,6 +1,6 @@
 """What somebody reports of an experiment that they did by hand, whether by form, sheet or API."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,3 +19,5 @@ class Experiment:
     note: str = ""
     source: str = ""
     """Where it stands in a file, for messages."""
+    emptied: Collection[str] = ()
+    """Outputs that are to have no value. Any other that is left out keeps the one that the run has."""

@@ -197,10 +197,10 @@ class _Entry:
         if experiment.failure:
             settle(evaluation, judge(self._problem, None, experiment.failure), None, evaluation.seconds)
             return
-        computed = self._problem.formulas.by_name
+        left_out = {*self._problem.formulas.by_name, *experiment.emptied}
         kept = evaluation.outputs if evaluation.status == Status.OK else None
         outputs = {
-            name: value for name, value in {**(kept or {}), **experiment.outputs}.items() if name not in computed
+            name: value for name, value in {**(kept or {}), **experiment.outputs}.items() if name not in left_out
         }
         for case in self._problem.cases:
             if reason := gate.judge_case(self._problem, case, case.select(outputs))[1]:

@@ -1,6 +1,7 @@
 import io
 
 import pytest
+from django.urls import reverse
 
 from optserver.coordinator import studies
 from optserver.core.errors import InputError
@@ -162,3 +163,13 @@ def test_a_study_needs_a_solver_and_a_solvers_results_cannot_be_typed(make_proje
         studies.start(make_project(**REACTION), owner, studies.StudySettings())
     with pytest.raises(InputError, match="has a solver"):
         enter_results(lifecycle.start(make_project(), owner), [report(1, 1)], owner)
+
+
+def test_a_field_that_is_emptied_in_a_correction_loses_its_value(start, client, owner):
+    suggest(run := start(outputs=[{"name": "purity"}]))
+    enter_results(run, [Experiment(1, outputs={"yield": 710, "purity": 71, "humidity": 40})], owner)
+    client.force_login(owner)
+    typed = {"evaluation": 1, "1.output.yield": "71", "1.output.purity": ""}
+    client.post(reverse("result-correct", args=[run.pk, 1]), typed)
+    assert results.load(run, [1], with_other_outputs=True).list_other_outputs(0) == {"humidity": 40}
+    assert find_best(run)[1] == 71

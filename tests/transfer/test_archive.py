@@ -5,10 +5,12 @@ import zipfile
 
 import pytest
 from django.core.exceptions import PermissionDenied
+from django.db import connection
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from optserver.access import bin
+from optserver.cli import transfer
 from optserver.coordinator import studies
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
@@ -242,3 +244,13 @@ def test_a_plan_with_formulas_travels_and_goes_on(make_project, team, objectives
     lifecycle.resume(copy)
     assert copy.problem == run.problem
     assert "".join(exports.as_csv(drive(copy))) == "".join(exports.as_csv(drive(run)))
+
+
+def test_the_command_holds_no_transaction_while_it_stores_a_mesh(make_project, tmp_path, monkeypatch):
+    project = projects.change_files(make_project(), {"mesh": files.store([b"nodes"])}, None)
+    transfer.save(path := tmp_path / "project.zip", write_archive(project))
+    depths, store = [], files.store
+    monkeypatch.setattr(transfer, "open_data", lambda data: None)
+    monkeypatch.setattr(files, "store", lambda chunks: depths.append(len(connection.atomic_blocks)) or store(chunks))
+    transfer.import_project(path)
+    assert depths == [len(connection.atomic_blocks)]

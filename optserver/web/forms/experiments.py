@@ -82,7 +82,8 @@ def _read_experiment(post: QueryDict, problem: Problem, number: int, faults: lis
                 faults.append(Fault(str(error), f"{number}.{key}"))
     if get_text("failed"):
         return Experiment(number, design, outputs, failure=get_text("note") or NO_REASON)
-    return Experiment(number, design, outputs, note=get_text("note"))
+    emptied = [name for name in list_entered_names(problem) if name not in outputs]
+    return Experiment(number, design, outputs, note=get_text("note"), emptied=emptied)
 
 
 def _read_output(text: str) -> Any:
