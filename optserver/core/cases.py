@@ -98,9 +98,9 @@ def derive_case_formulas(
     for name in used:
         case, bare = split_name(name, case_names)
         if case and bare in by_name and name not in by_name and name not in derived:
-            own = [
-                n for n in parse_formula(by_name[bare]).names if n not in shared and not split_name(n, case_names)[0]
-            ]
+            formula = parse_formula(by_name[bare])
+            names = [*formula.names, *["pi"] * formula.uses_pi]
+            own = [n for n in names if n not in shared and not split_name(n, case_names)[0]]
             derived[name] = _qualify_formula(by_name[bare], case, own)
             used += [f"{case}.{each}" for each in own]
     return tuple(derived.items())

@@ -86,14 +86,24 @@ def residual(curve: Curve, target: Curve) -> Floats:
     gaps = np.full_like(wanted, np.inf)
     for source, part in zip(ours, theirs, strict=True):
         order = np.argsort(x[source], kind="stable")
-        low, high = x[source].min(), x[source].max()
-        margin = OVERHANG * (high - low)
-        if stations[part].min() < low - margin or stations[part].max() > high + margin:
+        if not _covers(x[source][order], stations[part]):
             raise ValueError("its x does not cover its target's")
         found = np.interp(stations[part], x[source][order], y[source][order]) - wanted[part]
         # The point at which x turns may lie on either branch, as a pressure tap near a nose does: the nearer counts.
         gaps[part] = np.where(np.abs(gaps[part]) < np.abs(found), gaps[part], found)
     return gaps
+
+
+def _covers(x: Floats, stations: Floats) -> bool:
+    """For a rising x. A sweep by decades is measured in decades too, since 2% of its length may hold most of them."""
+    scales = [(x, stations)]
+    if min(x[0], stations.min()) > 0 and len(x) > 2 and x[-1] > x[0]:
+        plain, logarithmic = (np.std(np.diff(each) / (each[-1] - each[0])) for each in (x, np.log(x)))
+        scales += [(np.log(x), np.log(stations))] if logarithmic < plain else []
+    return all(
+        max(ours[0] - theirs.min(), theirs.max() - ours[-1]) <= OVERHANG * (ours[-1] - ours[0])
+        for ours, theirs in scales
+    )
 
 
 def _branches(x: Floats) -> list[slice]:

@@ -19,6 +19,11 @@ def is_short(number: float) -> bool:
     return len(repr(float(number))) <= WIDTH
 
 
+def add_as_written(first: float, second: float) -> float:
+    """0.7 + 0.1 is 0.8, not 0.7999999999999999."""
+    return float(Decimal(str(first)) + Decimal(str(second))) if second else first
+
+
 def choose_digits(lower: float, upper: float, is_set_by_hand: bool = False) -> int:
     """How many significant digits the values of a range get; 0 if it is too narrow for short numbers."""
     largest, smallest = max(abs(lower), abs(upper)), min(abs(lower), abs(upper))

@@ -1,23 +1,21 @@
-"""The mistakes in a problem's formulas that their names alone show."""
+"""The mistakes in a problem's formulas that their text alone shows."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from optserver.core.cases import CASE
 from optserver.core.errors import Mistake, Place
 from optserver.core.formulas import CircularFormulas, Formulas, parse_formula
 from optserver.core.schema import suggestion
+from optserver_worker.formula.operations import FUNCTIONS
+from optserver_worker.formula.syntax import TOKEN
 
 if TYPE_CHECKING:
     from optserver.core.problem import Problem
 
 
 def find_formula_mistakes(problem: "Problem") -> Iterator[Mistake]:
-    computed = problem.list_formulas()
-    conditions: list[tuple[Place, str, str]] = [
-        (("variables", index, "active_if"), variable.name, variable.active_if)
-        for index, variable in enumerate(problem.variables)
-        if variable.active_if
-    ]
+    computed, conditions = problem.list_formulas(), _list_conditions(problem)
     yield from _find_clashes(problem, computed)
     for listed in (computed, conditions):
         try:
@@ -31,10 +29,51 @@ def find_formula_mistakes(problem: "Problem") -> Iterator[Mistake]:
                 yield Mistake(f"there is no variable '{name}'; {suggestion(name, given)}", place)
     choices = {variable.name: variable.choices for variable in problem.variables}
     for place, _, text in [*computed, *conditions]:
-        for name, compared in parse_formula(text).find_compared_texts():
-            if name in choices and compared not in choices[name]:
+        for name, compared in parse_formula(text).find_compared_constants():
+            if isinstance(compared, str) and name in choices and compared not in choices[name]:
                 hint = suggestion(compared, [choice for choice in choices[name] if isinstance(choice, str)])
                 yield Mistake(f"{name} is never the text '{compared}'; {hint}", place)
+
+
+def find_mistyped_formulas(problem: "Problem") -> Iterator[Mistake]:
+    """What has a value, but not the one that was meant. A stored problem may hold these, and still opens."""
+    options = {variable.name: variable.choices or (0,) for variable in problem.variables}
+    options |= {name: tuple(v[0]) if isinstance(v, list) else (v,) for name, v in problem.constants.items()}
+    for place, _, text in [*problem.list_formulas(), *_list_conditions(problem)]:
+        if number := _find_number_with_comma(text):
+            cause = f"{number} is read as two numbers; write a decimal point, no separators, and a list as [a, b]"
+            yield Mistake(cause, place)
+        for name, compared in parse_formula(text).find_compared_constants():
+            is_text = isinstance(compared, str)
+            if name in options and all(isinstance(option, str) != is_text for option in options[name]):
+                kind, advice = ("not text", "leave out the") if is_text else ("text", "put that in")
+                yield Mistake(f"{name} is {kind}, and so never {compared!r}; {advice} quotation marks", place)
+            elif name == CASE and problem.cases and compared not in problem.case_names:
+                yield Mistake(f"there is no case '{compared}'; {suggestion(str(compared), problem.case_names)}", place)
+
+
+def _find_number_with_comma(text: str) -> str:
+    """The first such as 1,5 or 250,000 that stands where no list of values is expected; empty if there is none."""
+    tokens, takes_values = list(TOKEN.finditer(text)), [False]
+    for before, token, after in zip([None, *tokens], tokens, tokens[1:], strict=False):
+        if token[0] in ("(", "["):
+            is_call = before is not None and (before[0] == "in" or (before["function"] or "") in FUNCTIONS)
+            takes_values.append(token[0] == "[" or is_call)
+        elif token[0] in (")", "]"):
+            takes_values.pop()
+        elif token[0] == "," and not takes_values[-1] and before and before["number"] and after["number"]:
+            number = text[before.start() : after.end()]
+            if len(number.split()) == 1:
+                return number
+    return ""
+
+
+def _list_conditions(problem: "Problem") -> list[tuple[Place, str, str]]:
+    return [
+        (("variables", index, "active_if"), variable.name, variable.active_if)
+        for index, variable in enumerate(problem.variables)
+        if variable.active_if
+    ]
 
 
 def _find_clashes(problem: "Problem", computed: list[tuple[Place, str, str]]) -> Iterator[Mistake]:

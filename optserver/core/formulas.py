@@ -5,6 +5,7 @@ from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import AfterValidator
 
 from optserver.core.errors import InputError
@@ -30,8 +31,8 @@ def compute_formula(formula: Formula, values: Mapping[str, Any]) -> Any:
 
 
 def unwrap(value: Any) -> Any:
-    """A curve counts as the list of its values, and a table of one row or column as a list."""
-    if isinstance(value, dict) and "y" in value:
+    """A curve counts as the list of its values, and a table as that of its cells. A vector is no curve."""
+    if isinstance(value, dict) and isinstance(value.get("y"), list | tuple | np.ndarray) and "z" not in value:
         value = value["y"]
     while isinstance(value, list) and value and all(isinstance(row, list) for row in value):
         value = [item for row in value for item in row]

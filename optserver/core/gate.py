@@ -11,7 +11,7 @@ from optserver.core.arrays import Floats
 from optserver.core.cases import Case, list_returned_names, split_name
 from optserver.core.curves import Curve, check_sides, is_airfoil_pressure, put_upper_side_first, residual
 from optserver.core.errors import InputError
-from optserver.core.formulas import compute_formula, unwrap
+from optserver.core.formulas import Formulas, compute_formula, unwrap
 from optserver.core.objectives import FittedCurve, Objective
 from optserver.core.other_outputs import has_only_ends, name_ends, select_other_outputs
 from optserver.core.problem import Constraint, Problem
@@ -214,10 +214,19 @@ def _require_names(wanted: list[str], outputs: Mapping[str, Any]) -> None:
 
 
 def _compute(problem: Problem, name: str, found: Mapping[str, Any]) -> Any:
+    formulas = problem.formulas
+    if formulas.by_name[name].uses_pi and "pi" not in formulas.given and _is_other_pi(formulas, found):
+        raise _Rejected(f"{name} cannot be computed: pi is the constant, but an output has that name too; rename it")
     try:
-        return compute_formula(problem.formulas.by_name[name], found)
+        return compute_formula(formulas.by_name[name], found)
     except FormulaError as error:
         raise _Rejected(f"{name} cannot be computed: {error}") from None
+
+
+def _is_other_pi(formulas: Formulas, found: Mapping[str, Any]) -> bool:
+    """A solver may return the constant among its own values, with fewer digits."""
+    value = found.get("pi", math.pi)
+    return "pi" in formulas.by_name or not (isinstance(value, float) and abs(value - math.pi) < 1e-4)
 
 
 def _worst_element(constraint: Constraint, value: Any) -> float:

@@ -89,19 +89,25 @@ class KnownFormulas:
         values = self.compute_constraints(points)
         with np.errstate(over="ignore", invalid="ignore"):
             misses = np.maximum(limits[0] - values, values - limits[1])
-            shares = np.where(limits[0] == limits[1], SHORT_ROUNDING, forgiven)
+            is_equality = limits[0] == limits[1]
+            shares, of_discrete = (np.where(is_equality, share, forgiven) for share in (SHORT_ROUNDING, LAST_BITS))
             within = misses <= 0
             if len(rows := np.flatnonzero(((misses > 0) & (shares > 0)).any(axis=1))):
-                within[rows] = misses[rows] <= shares * self._measure_terms(points[rows], values[rows])
+                real, discrete = self._measure_terms(points[rows], values[rows])
+                within[rows] = misses[rows] <= shares * real + of_discrete * (discrete + np.abs(values[rows]))
         return within
 
-    def _measure_terms(self, points: Floats, values: Floats) -> Floats:
-        """(n, m): the sum of |x ∂g/∂x| over the real variables, which sets the size of the rounding errors of g."""
-        reals = [index for index in self.involved if self._problem.variables[index].type == "real"]
-        floors = [0.0 if v.log else NUDGE * (v.bounds[1] / 2 - v.bounds[0] / 2) for v in self._problem.variables]
-        nudged = points + NUDGE * (np.abs(points) + floors)
-        changes = vary_each(self.compute_constraints, points, nudged, reals) - values[:, None]
-        return np.nansum(np.abs(changes), axis=1) / NUDGE
+    def _measure_terms(self, points: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """The sum of |x ∂g/∂x|, which sets the size of the rounding errors of g.
+
+        It is given as (n, m) for the real variables, and again for the others, which lose nothing by being short.
+        """
+        variables = self._problem.variables
+        floors = [0.0 if v.log else NUDGE * (v.bounds[1] / 2 - v.bounds[0] / 2) for v in variables]
+        nudged = points + NUDGE * np.where([bool(v.choices) for v in variables], 1, np.abs(points) + floors)
+        changes = np.abs(vary_each(self.compute_constraints, points, nudged, self.involved) - values[:, None])
+        is_real = np.array([variables[index].type == "real" for index in self.involved], dtype=bool)
+        return np.nansum(changes[:, is_real], axis=1) / NUDGE, np.nansum(changes[:, ~is_real], axis=1) / NUDGE
 
     def evaluate(self, formula: Formula, points: Floats, found: dict[str, Any]) -> Floats:
         """(n,) or (n, elements). `found` has the columns of the names that are neither variables nor values."""
@@ -115,8 +121,10 @@ class KnownFormulas:
         index = self._places[name]
         if not (choices := self._problem.variables[index].choices):
             return points[:, index]
-        has_text = any(isinstance(choice, str) for choice in choices)
-        return np.array(choices, dtype=object if has_text else float)[points[:, index].astype(np.int64)]
+        nudges, chosen = np.modf(points[:, index])  # a fraction of an index nudges the number that it stands for
+        if any(isinstance(choice, str) for choice in choices):
+            return np.array(choices, dtype=object)[chosen.astype(np.int64)]
+        return np.array(choices, dtype=float)[chosen.astype(np.int64)] * (1 + nudges)
 
 
 def vary_each(function: Callable[[Floats], Floats], points: Floats, others: Floats, columns: Iterable[int]) -> Floats:

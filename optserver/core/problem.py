@@ -9,6 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from optserver.core import limits
 from optserver.core.arrays import Floats
 from optserver.core.cases import Case, derive_case_formulas, find_case_mistakes, list_case_constants
+from optserver.core.decimals import add_as_written
 from optserver.core.errors import InputError, Place
 from optserver.core.fidelities import MOST_LEVELS, Fidelity, find_fidelity_mistakes
 from optserver.core.formula_checks import find_formula_mistakes
@@ -48,16 +49,14 @@ class Constraint(Table):
     @property
     def limits(self) -> tuple[float | None, float | None]:
         """The least and the greatest value that a design may have: `part_limits`, narrowed by the margin."""
-        (low, high), margin = self.part_limits, self.margin or 0.0
-        return None if low is None else low + margin, None if high is None else high - margin
+        return _widen(*self.part_limits, -(self.margin or 0.0))
 
     @property
     def part_limits(self) -> tuple[float | None, float | None]:
         """The same for a part as made: min and max, widened by the tolerance."""
-        tolerance = self.tolerance
-        if tolerance is None:
-            tolerance = EQUALITY_TOLERANCE * abs(self.min) if self.min is not None and self.min == self.max else 0.0
-        return None if self.min is None else self.min - tolerance, None if self.max is None else self.max + tolerance
+        if self.tolerance is None and self.min is not None and self.min == self.max:
+            return self.min - EQUALITY_TOLERANCE * abs(self.min), self.min + EQUALITY_TOLERANCE * abs(self.min)
+        return _widen(self.min, self.max, self.tolerance or 0.0)
 
     def describe_limits(self) -> str:
         ends = [("at least", self.min), ("at most", self.max)] if self.min != self.max else [("equal to", self.min)]
@@ -70,6 +69,10 @@ class Constraint(Table):
         sides = [(sign, limit) for sign, limit in zip((-1.0, 1.0), self.limits, strict=True) if limit is not None]
         with np.errstate(over="ignore"):
             return np.stack([sign * (values - limit) for sign, limit in sides], axis=-1)
+
+
+def _widen(low: float | None, high: float | None, by: float) -> tuple[float | None, float | None]:
+    return None if low is None else add_as_written(low, -by), None if high is None else add_as_written(high, by)
 
 
 class Problem(Table):
@@ -150,6 +153,7 @@ class Problem(Table):
         variables = [variable.name for variable in self.variables]
         if self.cases:
             shared = frozenset([*variables, *self.values, *(o.name for o in self.objectives if o.curve_names)])
+            shared |= {"pi"}.difference(*(case.values for case in self.cases))
             texts += derive_case_formulas(self.case_names, texts, tuple(self.output_names), shared)
         return link_formulas(texts, (*variables, *self.constants))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from optserver.core.cases import find_misused_cases
 from optserver.core.errors import Mistake, Place
+from optserver.core.formula_checks import find_mistyped_formulas
 from optserver.core.formulas import parse_formula
 from optserver.core.problem import Problem
 from optserver.core.schema import refusal
@@ -15,7 +16,7 @@ MOST_TRIED_ALONE = 20  # constraints that are searched one by one, to name the o
 
 def check_readiness(problem: Problem) -> None:
     """Each check may rely on those before it."""
-    quick = (_find_unfit_objectives, _find_useless_pruning, find_misused_cases)
+    quick = (_find_unfit_objectives, _find_useless_pruning, find_mistyped_formulas, find_misused_cases)
     for find in (*quick, _find_misshapen_formulas, _find_unmet_constraints):
         if mistakes := list(find(problem)):
             raise refusal(mistakes, problem)

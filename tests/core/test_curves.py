@@ -32,6 +32,14 @@ def test_a_curve_that_stops_short_is_not_extrapolated():
         residual(curve([0, 0.5], [0, 0]), curve([0, 0.3, 1], [0, 0, 0]))
 
 
+def test_a_sweep_by_decades_must_cover_its_targets_decades():
+    target = curve([10, 1e3, 1e6], [0, 0, 0])
+    assert residual(curve(np.geomspace(11, 1e6, 51), [1] * 51), target).tolist() == [1, 1, 1]
+    assert residual(curve(np.linspace(1e4, 1e6, 100), [1] * 100), target).tolist() == [1, 1, 1]
+    with pytest.raises(ValueError, match="does not cover"):
+        residual(curve(np.geomspace(1e4, 1e6, 21), [1] * 21), target)
+
+
 def test_one_side_is_not_compared_with_two():
     with pytest.raises(ValueError, match="1 monotonic branches and its target's 2"):
         residual(curve([0, 1], [0, 0]), airfoil(5))

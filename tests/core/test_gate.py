@@ -42,6 +42,39 @@ def test_a_float_named_error_is_a_residual(residual):
     assert gate.judge(DRAG, {"drag": 2, "error": residual}).values.tolist() == [2.0]
 
 
+@pytest.mark.parametrize(
+    ("keys", "value"),
+    [
+        ({"min": 0.7, "max": 0.7, "tolerance": 0.1}, 0.8),
+        ({"max": 0.3, "margin": 0.1}, 0.2),
+        ({"min": 0.1, "margin": 0.2}, 0.3),
+    ],
+)
+def test_a_value_on_a_widened_or_narrowed_limit_is_feasible(keys, value):
+    problem = problem_of(reals(1), ["drag"], constraints=[{"name": "gap"} | keys])
+    assert gate.violations(problem, np.array([[1, value]])).tolist() == [0]
+
+
+def test_an_output_does_not_pass_for_the_constant_pi():
+    problem = problem_of(reals(1), [{"name": "area", "formula": "pi * r**2"}])
+    assert "pi is the constant, but an output" in gate.judge(problem, {"r": 1, "pi": 12.0}).reason
+    assert gate.judge(problem, {"r": 1, "pi": 3.14159}).values == pytest.approx([math.pi], rel=1e-5)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("pi", 2), ("ratio", math.pi)])
+def test_a_formula_within_a_case_takes_that_cases_own_pi(name, expected):
+    cases = [{"name": "idle", "values": {name: 2}}, {"name": "full", "values": {name: 10}}]
+    keys = {"outputs": [{"name": "p", "formula": "q * pi"}], "constraints": [{"name": "idle.p", "max": 3}]}
+    problem = problem_of(reals(1), ["idle.q"], cases=cases, **keys)
+    assert gate.judge(problem, {"idle.q": 1, "full.q": 1}).values.tolist() == [1, expected]
+
+
+@pytest.mark.parametrize("force", [{"x": 3, "y": 4}, {"x": [3], "y": [4], "z": [12]}])
+def test_a_vector_does_not_pass_for_its_y(force):
+    problem = problem_of(reals(1), [{"name": "load", "formula": "hypot(force)"}])
+    assert "'force' is not a finite number" in gate.judge(problem, {"force": force}).reason
+
+
 def test_a_masked_point_fails_a_curve():
     assert gate.judge(INVERSE, {"cp": np.ma.masked_less([1.0, -1.0, 2.0], 0)}).reason == "cp is not finite"
 

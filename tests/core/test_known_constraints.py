@@ -141,6 +141,21 @@ def test_designs_that_differ_only_in_an_inactive_variable_are_one_design(algorit
         ({"objectives": [{"name": "f", "formula": "degree ^ 2"}]}, r"objectives 'f', formula: .*\*\*"),
         ({"objectives": [{"name": "f", "formula": "g"}, {"name": "g", "formula": "f"}]}, "depends on itself, through"),
         ({"objectives": [{"name": "f", "formula": "[degree, 1]"}]}, "gives a list"),
+        ({"objectives": [{"name": "f", "formula": "m if kernel == 7075 else 2"}]}, "kernel is text, and so never 7075"),
+        ({"variables": [SVM[0], SVM[1] | {"active_if": "kernel != true"}]}, "active_if: kernel is text"),
+        (
+            {
+                "objectives": [{"name": "f", "formula": "m * (grade == '8')"}],
+                "solver": {"command": "solve", "values": {"grade": 8}},
+            },
+            "grade is not text",
+        ),
+        (
+            {"objectives": [{"name": "f", "formula": "sum(CD * (case == 'Cruise'))"}], "cases": [{"name": "cruise"}]},
+            "no case 'Cruise'; did you mean 'cruise'?",
+        ),
+        ({"constraints": [{"name": "g", "formula": "stress / 250,000", "max": 1}]}, "250,000 is read as two numbers"),
+        ({"constraints": [{"name": "g", "formula": "abs(s) * (1,5 + degree)", "max": 1}]}, "1,5 is read as two"),
         ({"constraints": [{"name": "kernel", "max": 1}]}, "choices are text"),
         ({"constraints": [{"name": "degree", "formula": "1", "max": 1}]}, "an output has the same name"),
         ({"solver": {"command": "solve", "values": {"degree": 1}}}, "also called 'degree'"),
@@ -149,6 +164,31 @@ def test_designs_that_differ_only_in_an_inactive_variable_are_one_design(algorit
 def test_a_mistake_in_a_formula_is_refused_with_its_place(keys, message):
     with pytest.raises(InputError, match=message):
         Optimizer(problem_of(**{"variables": SVM} | keys))
+
+
+def test_commas_between_values_are_no_mistake():
+    Optimizer(constrained(SVM, "max(0,1,s) + [1,2][0] + (degree in (2,3)), 1", max=1))
+
+
+PLIES = [{"name": "n", "type": "integer", "lower": 1, "upper": 8}]
+SHEETS = [{"name": name, "type": "choice", "choices": [0.1, 0.2, 0.4]} for name in "ab"]
+
+
+@pytest.mark.parametrize("algorithm", ["grid", "auto"])
+@pytest.mark.parametrize(
+    ("variables", "formula", "limits", "count"),
+    [
+        (PLIES, "n * 0.2", {"max": 1.2}, 6),
+        (PLIES, "n * 0.2 - 1.2", {"max": 0}, 6),
+        (PLIES, "n * 0.2", {"max": 1.2 - 1e-12}, 5),
+        (SHEETS, "a + b - 0.3", {"max": 0}, 3),
+        (SHEETS, "a + b - 0.3", {"min": 0, "max": 0}, 2),
+        (SVM[:1], "0.1 + (0.2 if kernel == 'poly' else 0)", {"max": 0.3}, 2),
+    ],
+)
+def test_integers_and_choices_may_lie_on_a_limit(variables, formula, limits, count, algorithm):
+    problem = constrained(variables, formula, **limits)
+    assert len(Optimizer(problem, algorithm, levels=8, budget=9, seed=1).ask(9)) == count
 
 
 def test_the_solvers_values_reach_a_python_function_and_its_formulas():

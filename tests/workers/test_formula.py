@@ -81,7 +81,7 @@ def test_work_on_long_lists_is_bounded():
 def test_names_and_compared_texts_are_listed():
     formula = Formula("pi * `a b` + sqrt(c.d) if kernel in ('poly', 'rbf') else min + `a b`")
     assert set(formula.names) == {"a b", "c.d", "kernel", "min"}
-    assert formula.find_compared_texts() == [("kernel", "poly"), ("kernel", "rbf")]
+    assert formula.find_compared_constants() == [("kernel", "poly"), ("kernel", "rbf")]
 
 
 def test_many_designs_may_have_choices_of_mixed_types_and_lists():

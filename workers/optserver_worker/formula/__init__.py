@@ -34,6 +34,7 @@ class Formula:
         self._instructions = parse_formula(text)
         used = (step.name for step in self._instructions if isinstance(step, Name) and step != PI)
         self.names = tuple(dict.fromkeys(used))  # in order of appearance
+        self.uses_pi = PI in self._instructions
         last = self._instructions[-1]
         self.is_list = isinstance(last, Apply) and last.operation == "list"  # written as one, such as "x, y"
 
@@ -60,8 +61,8 @@ class Formula:
         found = self._run(columns, is_batch=True).numbers
         return np.broadcast_to(found, (*found.shape[:-1], count)).T.copy()
 
-    def find_compared_texts(self) -> list[tuple[str, str]]:
-        """Each name with a text that it is compared to, so that a mistyped choice can be refused."""
+    def find_compared_constants(self) -> list[tuple[str, bool | int | float | str]]:
+        """Each name with a constant that it is compared to, so that a mistyped choice can be refused."""
         pairs = []
         for place, step in enumerate(self._instructions):
             if isinstance(step, Apply) and step.operation in EQUALITIES:
@@ -69,7 +70,7 @@ class Formula:
                 names = [side.name for side in sides if isinstance(side, Name)]
                 constants = [side.value for side in sides if isinstance(side, Constant)]
                 if len(names) == 1 and len(constants) == step.count - 1:
-                    pairs += [(names[0], value) for value in constants if isinstance(value, str)]
+                    pairs += [(names[0], value) for value in constants]
         return pairs
 
     @cached_property
