@@ -23,6 +23,7 @@ from optserver.formats.rows import Row
 OTHER_ROWS = 1000  # titles, comments and notes that a file may hold beside its points
 NEXT_ELEMENT = 999.0  # XFOIL's mark between the elements of a wing with flaps
 _COMMENT = re.compile(r"!|#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #DIV/0! or #N/A
+BLUNTER = 4  # a round nose is more times as thick as a sharp tail; the ends of a double wedge differ less
 NAME_LENGTH = 48  # what XFOIL keeps
 
 
@@ -73,7 +74,13 @@ def read_airfoil(content: bytes) -> AirfoilSection:
 
 def _read_loop(body: list[Row]) -> Floats:
     points = _as_loop(_coordinates(body), body[0].line)
-    sides(points)  # refuses what is no airfoil
+    upper, lower = sides(points)  # refuses what is no airfoil
+    if np.ptp(points[:, 1]) > np.ptp(points[:, 0]):
+        raise InputError("is higher than it is long; put the coordinate along the chord first")
+    ends = np.array([0.01, 0.99])
+    at_nose, at_tail = upper(ends) - lower(ends)
+    if at_tail > BLUNTER * abs(at_nose):
+        raise InputError("has its round nose on the right; x must rise from the nose to the trailing edge")
     return points
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from optserver.core.curves import Curve
 from optserver.core.errors import InputError
-from optserver.core.sections import sides
+from optserver.core.sections import naca, sides
 from optserver.formats.airfoil_file import is_airfoil, load_section, read_airfoil, write_selig
 
 UPPER = [(0, 0), (0.05, 0.035), (0.3, 0.07), (0.7, 0.045), (1, 0.001)]
@@ -108,3 +108,10 @@ def test_a_thin_tail_is_no_crossing(points):
     upper, lower = sides(read_airfoil(rows(points).encode()).points)
     x = np.linspace(0.01, 0.999, 500)
     assert (upper(x) > lower(x)).all()
+
+
+@pytest.mark.parametrize(("turn", "cause"), [([[-1, 0], [0, 1]], "nose on the right"), ([[0, 1], [1, 0]], "higher")])
+def test_a_section_that_cad_has_turned_is_not_taken_for_another_airfoil(turn, cause):
+    text = "".join(f"0 {x:.6f} {y:.6f}\n" for x, y in naca("2412") @ np.array(turn))
+    with pytest.raises(InputError, match=cause):
+        read_airfoil(text.encode())
