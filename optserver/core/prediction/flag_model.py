@@ -1,16 +1,15 @@
-"""The model of a flag that has two values, such as `converged`.
+"""The border of a flag, and the model of one that has two values, such as `converged`.
 
-A regression takes the step between them for noise, and so misses the border that a search ends on.
+A regression takes a flag's step for noise and rounds off its kink, and so misses the border that a search ends on.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from optserver.core.analysis.thinning import thinned
-from optserver.core.arrays import Bools, Floats, Ints
+from optserver.core.arrays import Bools, Floats
 from optserver.core.prediction.output_models import OutputModel, Query
 from optserver.core.prediction.training import FOLDS, TrainingResults
 from optserver.core.surrogate.classifier import fit_classifier
@@ -27,6 +26,25 @@ def classify(features: Floats, is_positive: Bools) -> GaussianProcess | None:
         return fit_classifier(features[rows], is_positive[rows], features[rows].mean(axis=0))
 
 
+class Border:
+    """Between the results of two classes. If they show none, each class has its usual chance everywhere."""
+
+    def __init__(self, features: Floats, is_beyond: Bools) -> None:
+        self._process = classify(features, is_beyond)
+        self._usual = ndtri((is_beyond.sum() + 0.5) / (len(is_beyond) + 1))
+
+    def measure(self, features: Floats) -> Floats:
+        """(n,): positive beyond the border, and with a slope everywhere."""
+        return self._process.mean(features)[:, 0] if self._process else np.full(len(features), self._usual)
+
+    def score(self, features: Floats) -> Floats:
+        """(n,): the same in standard deviations, so that it gives the chance of lying beyond."""
+        if self._process is None:
+            return self.measure(features)
+        mean, std = self._process.predict(features)
+        return mean[:, 0] / std
+
+
 class FlagOutput(OutputModel):
     """Its mean is the expected value. Its standard deviation gives the chance of either side of the middle."""
 
@@ -38,37 +56,21 @@ class FlagOutput(OutputModel):
     @cached_property
     def held_out(self) -> Floats:
         held_out = np.full((2, *self.solved.shape), np.nan)
-        folds = self._training.groups[self._rows] % FOLDS
+        features, folds = self._training.features, self._training.groups[self._rows] % FOLDS
         for fold in np.unique(folds) if np.ptp(folds) else []:
             tested, trained = self._rows[folds == fold], self._rows[folds != fold]
-            held_out[:, tested] = self._describe(*self._fit(trained)(self._training.features[tested]))
+            held_out[:, tested] = self._describe(Border(features[trained], self._is_high[trained]), features[tested])
         return held_out
 
     def predict(self, query: Query) -> Floats:
-        mean, std = self._predict_latent(query.features)
-        if query.is_for_descent:
-            return np.array([self._low + self._gap * (0.5 + mean), 0 * std])[..., None]
-        return self._describe(mean, std)
+        return self._describe(self._border, query.features)
 
     @cached_property
-    def _predict_latent(self) -> Callable[[Floats], tuple[Floats, Floats]]:
-        return self._fit(self._rows)
+    def _border(self) -> Border:
+        return Border(self._training.features[self._rows], self._is_high[self._rows])
 
-    def _fit(self, rows: Ints) -> Callable[[Floats], tuple[Floats, Floats]]:
-        """Gives (n,) means and standard deviations of a function that is positive where the flag is high."""
-        is_high = self._is_high[rows]
-        process = classify(self._training.features[rows], is_high)
-        usual = ndtri((is_high.sum() + 0.5) / (len(rows) + 1))
-
-        def predict(features: Floats) -> tuple[Floats, Floats]:
-            if process is None:
-                return np.full(len(features), usual), np.ones(len(features))
-            mean, std = process.predict(features)
-            return mean[:, 0], std
-
-        return predict
-
-    def _describe(self, mean: Floats, std: Floats) -> Floats:
-        scores = np.copysign(np.maximum(abs(mean / std), LEAST_SCORE), mean)
+    def _describe(self, border: Border, features: Floats) -> Floats:
+        scores = border.score(features)
+        scores = np.copysign(np.maximum(abs(scores), LEAST_SCORE), scores)
         chance = ndtr(scores)
         return np.array([self._low + self._gap * chance, self._gap * (chance - 0.5) / scores])[..., None]

@@ -65,7 +65,7 @@ class _Improvement:
     def measure(self, points: Floats, rooms: Rooms = NO_ROOMS) -> Floats:
         """(n, k): the first objective, and then all that must be at most 0, each in its spread."""
         predictor, problem, spreads = self._predictor, self._predictor.problem, self._spreads
-        query = predictor.query(predictor.space.hold_inactive(points), with_std=False, is_for_descent=True)
+        query = predictor.query(predictor.space.hold_inactive(points), with_std=False)
         means = {
             name: predictor.shift(name, query.ask(predictor.model(name))[0], shift)
             for name, shift in self._shifts.items()
@@ -73,6 +73,10 @@ class _Improvement:
         changes = [(means[o.name] - self._at_start[o.name]) / spreads[o.name] for o in problem.objectives]
         columns = [np.hstack(changes) * problem.signs, self._measure_failing(query) - self._most_failing]
         for name, constraint in predictor.constraints.items():
+            if name in predictor.rough_flags:
+                room = np.max(rooms.get(name, 0)) / spreads[name]
+                columns.append(predictor.measure_borders(name, query) - room + self._inside)
+                continue
             excesses = (constraint.measure_excesses(means[name]) - rooms.get(name, 0)) / spreads[name]
             columns.append(excesses.reshape(len(points), -1) + self._inside * (constraint.min != constraint.max))
         return np.nan_to_num(np.hstack(columns), nan=1e3)
@@ -156,21 +160,21 @@ def list_active_constraints(predictor: Predictor, point: Floats) -> list[ActiveC
         name = constraint.name
         means = predictor.predict_near(name, point, query)
         value = float(predictor.select_worst(name, means)[0, 0])
-        excesses = predictor.constraints[name].measure_excesses(means[0, 0]).max(axis=0)
-        is_kept_flag = predictor.is_flag(constraint) and excesses.max() <= 0
-        # A model rounds off a flag's step or kink. It tells whether the design is held back, but not by how much.
-        is_rounded_off = predictor.constraints[name].limits != constraint.limits and constraint.min != constraint.max
+        excesses = constraint.measure_excesses(means[0, 0]).max(axis=0)
+        is_rough = name in predictor.rough_flags  # its border tells whether a design is held back, but not by how much
+        is_kept = predictor.keeps_rough_flag(name, point) if is_rough else excesses.max() <= 0
+        is_kept_flag = is_kept and predictor.is_flag(constraint)
         sides = [(sign, limit) for sign, limit in zip((-1, 1), constraint.limits, strict=True) if limit is not None]
         reached = []  # an equality reaches both of its limits, and only one of them holds the design back
         for side in np.argsort(-excesses).tolist():
             sign, limit = sides[side]
             room = RELAXATION * (abs(limit) or predictor.measure_spread(name))
-            if is_rounded_off or excesses[side] >= -room:
-                rooms = room * np.eye(len(sides))[side]
+            if is_rough or excesses[side] >= -room:
+                rooms = (RELAXATION * predictor.measure_spread(name) if is_rough else room) * np.eye(len(sides))[side]
                 gain = task.price(name, rooms, axes) if task and len(found) < MOST_PRICED else None
                 if gain or not is_kept_flag:
                     reached.append(
-                        ActiveConstraint(name, value, limit, limit + sign * room, None if is_rounded_off else gain)
+                        ActiveConstraint(name, value, limit, limit + sign * room, None if is_rough else gain)
                     )
         found += _sort_by_gain(reached)[:1]
     return _sort_by_gain(found)

@@ -17,10 +17,8 @@ from optserver_worker.formula import Formula
 class Query:
     """Designs to predict. An output that several others use is predicted once."""
 
-    def __init__(self, space: Space, points: Floats, with_std: bool = True, is_for_descent: bool = False) -> None:
+    def __init__(self, space: Space, points: Floats, with_std: bool = True) -> None:
         self.points, self.with_std = points, with_std
-        self.is_for_descent = is_for_descent
-        """Then a flag goes on beyond its two values, so that it has a slope everywhere."""
         self.features = compute_features(space, points)
         self._answers: dict[OutputModel, Floats] = {}
 

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
-from optserver.core.prediction.flag_model import FlagOutput, classify
+from optserver.core.prediction.flag_model import Border, FlagOutput, classify
 from optserver.core.prediction.output_models import (
     ComputedOutput,
     ExactOutput,
@@ -54,7 +54,6 @@ class Predictor:
             )
         self.problem, self.training, self.space = problem, training, training.space
         self.constraints = {constraint.name: constraint for constraint in problem.constraints}
-        """As predictions are judged by them."""
         others = sorted(training.values.keys() - problem.formulas.given)
         numeric = [name for name in others if _count_known(training.values[name]) >= FEWEST_RESULTS]
         self.names = list(dict.fromkeys([*problem.output_names, *numeric]))
@@ -64,15 +63,17 @@ class Predictor:
         returned = [c.name for c in flags if not c.formula and c.name not in training.lists]
         two_valued = [name for name in returned if _count_distinct(training.values[name]) == 2 and self.space.dim]
         self._classified = {*two_valued, *(f"{case}.{name}" for case in problem.case_names for name in two_valued)}
-        self.flags = {flag.name: self._widen_flag(flag) for flag in flags}
-        """Those that take a solve, as predictions are judged by them."""
-        self.constraints |= self.flags
+        self.flags = {flag.name: self._find_kept(flag)[0] for flag in flags}
+        """Of those that take a solve: the value that keeps each."""
+        self.rough_flags = {flag.name for flag in flags if self._is_rough(flag)}
+        """These are judged by their borders, and not by their predicted values."""
+        self._borders: dict[str, list[Border]] = {}
 
-    def query(self, points: Floats, with_std: bool = True, is_for_descent: bool = False) -> Query:
+    def query(self, points: Floats, with_std: bool = True) -> Query:
         if not (placed := self.space.can_place(points)).all():
             mistake = next(self.space.list_mistakes(points[~placed][0]))
             raise InputError(f"nothing can be predicted where {mistake.cause}", mistake.place)
-        return Query(self.space, points, with_std, is_for_descent)
+        return Query(self.space, points, with_std)
 
     def model(self, name: str) -> OutputModel:
         if (name in self.names or name in self.constraints) and (model := self._find_model(name)):
@@ -94,12 +95,15 @@ class Predictor:
         """As `Query.ask`. If the centre has been solved, the model is shifted to agree with its result exactly."""
         model = self.model(name)
         mean, std = query.ask(model)
-        rows = np.flatnonzero((self.training.points == centre).all(axis=1))
-        if len(rows) and not self.training.is_noisy:
-            error = np.nan_to_num(model.solved[rows[0]] - self.query(centre[None], False).ask(model)[0])
+        if (row := self._find_exact_result(centre)) is not None:
+            error = np.nan_to_num(model.solved[row] - self.query(centre[None], False).ask(model)[0])
             is_centre = (query.points == centre).all(axis=1, keepdims=True)
             mean = np.where(is_centre, mean + error, self.shift(name, mean, error))
         return np.array([mean, std])
+
+    def _find_exact_result(self, point: Floats) -> int | None:
+        rows = np.flatnonzero((self.training.points == point).all(axis=1))
+        return int(rows[0]) if len(rows) and not self.training.is_noisy else None
 
     def shift(self, name: str, means: Floats, error: Floats) -> Floats:
         """Where such as `max(0, overlap)` lies on its limit, it stays there. Else no design at all would keep it.
@@ -108,12 +112,40 @@ class Predictor:
         """
         if name in self._classified:
             return means
-        if flag := self.flags.get(name):
-            return np.where((means == flag.min) | (means == flag.max), means, means + error)
+        if name in self.flags:
+            return np.where(means == self.flags[name], means, means + error)
         return means + error
+
+    def measure_borders(self, name: str, query: Query) -> Floats:
+        """(n, borders): positive where a rough flag is predicted to be broken."""
+        return np.column_stack([border.measure(query.features) for border in self._find_borders(name)])
+
+    def score_borders(self, name: str, query: Query) -> Floats:
+        """(n, borders): the same in standard deviations."""
+        return np.column_stack([border.score(query.features) for border in self._find_borders(name)])
+
+    def keeps_rough_flag(self, name: str, point: Floats) -> bool:
+        """By the design's result, if it has one."""
+        if (row := self._find_exact_result(point)) is not None:
+            return bool(self.training.values[name][row] == self.flags[name])
+        return bool(self.measure_borders(name, self.query(point[None])).max() <= 0)
+
+    def _find_borders(self, name: str) -> list[Border]:
+        """One for each element or case that a result breaks, as the worst of them has corners."""
+        if name not in self._borders:
+            excesses = self._measure_solved_excesses(name)
+            broken = [(~np.isnan(column), column > 0) for column in excesses.T if (column > 0).any()]
+            self._borders[name] = [Border(self.training.features[rows], beyond[rows]) for rows, beyond in broken]
+        return self._borders[name]
+
+    def _measure_solved_excesses(self, name: str) -> Floats:
+        """(n, elements): of the training results."""
+        return self.constraints[name].measure_excesses(self.model(name).solved).max(axis=-1)
 
     def predict_chance(self, constraint: Constraint, query: Query) -> Floats:
         """(n,): that a constraint which takes a solve holds."""
+        if constraint.name in self.rough_flags:
+            return ndtr(-self.score_borders(constraint.name, query)).prod(axis=1)
         mean, std = query.ask(self.model(constraint.name))
         with np.errstate(all="ignore"):
             excesses = constraint.measure_excesses(mean)
@@ -125,7 +157,7 @@ class Predictor:
         known = self.space.known
         chance = known.check_limits(query.points, known.limits).all(axis=1).astype(float)
         for constraint in self.problem.solved_constraints:
-            chance *= self.predict_chance(self.constraints[constraint.name], query)
+            chance *= self.predict_chance(constraint, query)
         return chance
 
     def predict_failure(self, query: Query) -> Floats:
@@ -172,22 +204,23 @@ class Predictor:
         return Quality(not model.processes, r_squared, float(np.sqrt(squared_error) * scale), spread)
 
     def is_flag(self, constraint: Constraint) -> bool:
-        """Whether it has no slack to show: every result that obeys it lies exactly on its limit."""
+        """Whether it has no slack to show: every result that obeys it has one value, which is its limit, 0 or 1."""
+        kept = self._find_kept(constraint)
+        return len(kept) >= FEWEST_ON_LIMIT and _is_constant(kept) and kept[0] in (constraint.min, constraint.max, 0, 1)
+
+    def _find_kept(self, constraint: Constraint) -> Floats:
         values = self.training.values[constraint.name]
-        kept = values[constraint.measure_excesses(values).max(axis=1) <= 0]
-        return len(kept) >= FEWEST_ON_LIMIT and _is_constant(kept) and kept[0] in (constraint.min, constraint.max)
+        return values[constraint.measure_excesses(values).max(axis=1) <= 0]
 
-    def _widen_flag(self, flag: Constraint) -> Constraint:
-        """A model of such as `converged` ripples about the limit, and half of that would break it.
+    def _is_rough(self, flag: Constraint) -> bool:
+        """Whether its step or kink lies in what the solver returns.
 
-        So the limit moves halfway to the nearest result that does break it.
-        A formula such as `max(0, overlap)` keeps its limit, as it does not ripple where its inputs have slack to show.
+        That of a formula such as `max(0, overlap)` does not, as its input has slack to show.
         """
-        excesses = flag.measure_excesses(self.training.values[flag.name]).max(axis=1)
+        excesses = self._measure_solved_excesses(flag.name).max(axis=1)
         fitted = self.model(flag.name).list_fitted()
-        ripples = any(_is_constant(column[excesses <= 0]) and not _is_constant(column) for column in fitted)
-        gap = float(broken.min()) / 2 if ripples and len(broken := excesses[excesses > 0]) else 0.0
-        return flag.replace(tolerance=(flag.tolerance or 0) + gap)
+        is_flat = any(_is_constant(column[excesses <= 0]) and not _is_constant(column) for column in fitted)
+        return bool(is_flat and (excesses > 0).any() and self.space.dim)
 
     def _find_model(self, name: str) -> OutputModel | None:
         if name not in self._models:

@@ -112,6 +112,8 @@ class Slicer:
         return Section(outputs, excesses, None if predictor.classifier is None else predictor.predict_failure(query))
 
     def _measure_excess(self, name: str, query: Query) -> Floats:
+        if name in self._predictor.rough_flags:
+            return self._predictor.measure_borders(name, query).max(axis=1)
         means = query.ask(self._predictor.model(name))[0]
         excesses = self._predictor.constraints[name].measure_excesses(means).max(axis=(1, 2))
         return np.nan_to_num(excesses / self._predictor.measure_spread(name), nan=1.0)

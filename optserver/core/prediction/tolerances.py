@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optserver.core.arrays import Floats
+from optserver.core.arrays import Bools, Floats
 from optserver.core.errors import InputError
 from optserver.core.prediction.parts import draw_parts, is_kept_by_construction
 from optserver.core.prediction.predictor import Predictor
@@ -19,6 +19,7 @@ PARTS_FOR_MARGINS = 16_384
 BINS = 30
 MOST_SHARE = 0.999  # that is wanted; beyond it, too few of the sampled parts fail
 AIM = 0.8  # of the parts that may fail: the design will move, and its spread is known only roughly
+BORDER_DOUBT = 2  # standard deviations of a flag's border; with one, the range often misses the true share
 FLAG_ADVICE = "Have the solver return how far the design is from breaking it."
 
 
@@ -48,7 +49,7 @@ class Tolerances:
     share_feasible: float
     least_share: float
     most_share: float
-    """The share if every constraint's model errs to one side, by its standard deviation."""
+    """The share if every constraint's model errs to one side, by its standard deviation, and a flag's border by two."""
     share_failing: float
     """Of the parts, that lie where the solver is expected to fail."""
     outputs: dict[str, OutputSpread]
@@ -75,7 +76,16 @@ class _Parts:
             excesses -= excesses[0].clip(0)  # it misses only by rounding, as 0.1 + 0.2 misses 0.3
         return np.nan_to_num(excesses, nan=np.inf)
 
-    def measure_doubt(self, constraint: Constraint) -> Floats:
+    def check(self, constraint: Constraint) -> Bools:
+        """(3, parts): which keep a constraint as predicted, if its model errs against them, and if it errs for them."""
+        doubt: Floats | float
+        if constraint.name in self._predictor.rough_flags:
+            excesses, doubt = self._predictor.score_borders(constraint.name, self.query)[1:, :, None], BORDER_DOUBT
+        else:
+            excesses, doubt = self.measure_excesses(constraint)[1:], self._measure_doubt(constraint)
+        return np.array([(excesses + side * doubt <= 0).all(axis=(1, 2)) for side in (0, 1, -1)])
+
+    def _measure_doubt(self, constraint: Constraint) -> Floats:
         """(1 or parts, elements, 1): the model's standard deviation. A flag's is 0 for a part that surely keeps it."""
         model = self._predictor.model(constraint.name)
         if constraint.name in self._predictor.flags:
@@ -87,8 +97,7 @@ def predict_tolerances(predictor: Predictor, problem: Problem, point: Floats, na
     """`problem` is the predictor's, or one with other scatter. `names` are the outputs to describe."""
     parts, passes, shares = _Parts(predictor, problem, point, PARTS), np.ones((3, PARTS), dtype=bool), {}
     for constraint in parts.constraints:
-        excesses, doubt = parts.measure_excesses(constraint)[1:], parts.measure_doubt(constraint)
-        within = np.array([(excesses + side * doubt <= 0).all(axis=(1, 2)) for side in (0, 1, -1)])
+        within = parts.check(constraint)
         shares[constraint.name] = float(within[0].mean())
         passes &= within
     outputs = {}
@@ -139,9 +148,9 @@ def keep_share(predictor: Predictor, problem: Problem, point: Floats, share: flo
     if not 0.5 <= round(share, 9) <= MOST_SHARE:
         raise InputError(f"The share to keep should be from 50% to {MOST_SHARE:.1%}, not {100 * share:g}%.", ("share",))
     parts = _Parts(predictor, problem, point, PARTS_FOR_MARGINS)
-    for name, flag in predictor.flags.items():
-        if (parts.measure_excesses(flag) > 0).any(axis=(1, 2)).mean() > (1 - AIM) * (1 - share):
-            raise InputError(f"{name} never lies within its limit, only on it, so it can have no margin. {FLAG_ADVICE}")
+    for name in predictor.flags:
+        if (~parts.check(predictor.constraints[name])[0]).mean() > (1 - AIM) * (1 - share):
+            raise InputError(f"{name} is the same in all results that keep it, so it can have no margin. {FLAG_ADVICE}")
     if not (constraints := [c for c in parts.constraints if c.name not in predictor.flags]):
         raise InputError("The problem has no constraint that a part would break.")
     excesses = [parts.measure_excesses(c).reshape(PARTS_FOR_MARGINS + 1, -1) for c in constraints]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from optserver import Optimizer, Problem, minimize
+from optserver import InputError, Optimizer, Problem, minimize
 from optserver.core.prediction.optimum import find_best_design
 
 AREA = {"name": "area", "min": 4}
@@ -60,3 +60,32 @@ def test_a_best_design_on_the_border_of_a_flag_loses_half_its_parts_and_leads_to
     assert explorer.predict({"x": 2.1, "y": 2.1}).chance_feasible > 0.9
     assert explorer.predict({"x": 1.9, "y": 1.9}).chance_feasible < 0.1
     assert explorer.summarize("converged").quality.r_squared > 0.5
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        {"name": "converged", "min": 0.5},
+        {"name": "converged", "min": 1, "max": 1},
+        {"name": "diverged", "formula": "1 - converged", "max": 0},
+        {"name": "stages", "min": 1},
+        {"name": "lack", "max": 0},
+        {"name": "lack", "max": 1e-6},
+    ],
+)
+def test_a_solvers_flag_has_the_same_border_however_it_is_written(flag):
+    variables = [{"name": name, "lower": 1, "upper": 3, "scatter": 0.02} for name in "xy"]
+    aims = {"objectives": [{"name": "size", "formula": "x + y"}], "constraints": [flag]}
+    optimizer, rng = Optimizer(Problem.from_dict({"variables": variables} | aims), budget=1), np.random.default_rng(1)
+    for x, y in np.vstack([rng.uniform(1, 3, (20, 2)), rng.normal(2, 0.05, (40, 2)), [2.001, 2.001]]).tolist():
+        outputs = solve({"x": x, "y": y})
+        optimizer.tell({"x": x, "y": y}, outputs | {"stages": [1, outputs["converged"]]})
+    explorer = optimizer.explore()
+    assert [explorer.tolerances({"x": x, "y": x}).share_feasible for x in (2.001, 2.1)] == pytest.approx(
+        [0.53, 1], abs=0.1
+    )
+    assert explorer.predict({"x": 2.6, "y": 2.6}).chance_feasible > 0.9
+    assert find_best_design(explorer.predictor, explorer.find_point(None), []).prod() == pytest.approx(4, abs=0.1)
+    assert [(active.name, active.gain) for active in explorer.active_constraints()] == [(flag["name"], None)]
+    with pytest.raises(InputError, match="can have no margin"):
+        explorer.keep_share(0.99)

@@ -107,8 +107,22 @@ def test_a_flag_holds_where_the_results_around_keep_it_and_gets_no_margin():
     assert explorer.tolerances(inside).share_feasible > 0.99
     assert explorer.predict({"x": 2.4, "y": 3.5}).chance_feasible > 0.75 > explorer.predict(CORNER).chance_feasible
     assert [bool(c.margin) for c in explorer.keep_share(0.9, inside).constraints] == [False, False, True]
-    with pytest.raises(InputError, match="converged never lies within its limit"):
+    with pytest.raises(InputError, match="converged is the same in all results that keep it"):
         explorer.keep_share(0.9, {"x": 2, "y": 2.8}, {"y": 0.4})
+
+
+@pytest.mark.parametrize("flag", [lambda lack: max(0, lack), lambda lack: int(lack > 0)])
+def test_after_a_sparse_plan_the_range_of_shares_by_a_solvers_flag_holds_the_true_one(flag):
+    variables = [{"name": name, "lower": 1, "upper": 3, "scatter": 0.03} for name in "xy"]
+    problem = Problem.from_dict({"variables": variables, "constraints": [{"name": "clash", "max": 0}]})
+    for seed in range(3):
+        result = minimize(
+            lambda d: {"clash": flag(4 - d["x"] - d["y"])}, problem, algorithm="lhs", budget=20, seed=seed
+        )
+        for y in (1.9, 2, 2.1):
+            parts = result.explore().tolerances({"x": 2, "y": y})
+            assert parts.least_share - 0.02 <= norm.cdf(2 + y, 4, 0.03 * 2**0.5) <= parts.most_share + 0.02
+        assert result.explore().tolerances({"x": 2.6, "y": 2.6}).least_share > 0.99
 
 
 def test_a_formula_that_is_cut_off_at_its_limit_is_broken_where_its_input_says():
