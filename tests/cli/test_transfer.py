@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from optserver.formats.archive import ArchiveReader
 from tests.making import write_problem
 from tests.servers import COMMAND, environment, optserver, wait_for
 from tests.services import Postgres
@@ -71,7 +72,7 @@ def test_a_backup_taken_in_mid_run_is_restored_and_the_run_goes_on(tmp_path, dat
             time.sleep(0.02)
         r = {{"f": p["x1"] + p["x2"]}}
     """
-    problem = write_problem(tmp_path / "case", script, run=GA)
+    problem = write_problem(tmp_path / "case", script, run=GA, solver={"values": {"reynolds": 5e6, "mach": 0.2}})
     old, new = ({"data": tmp_path / name, "env": env} for name, env in zip(("old", "new"), databases, strict=True))
     run = ["run", str(problem), "--workers", "1", "--export"]
     with subprocess.Popen([*COMMAND, *run, tmp_path / "old.csv"], env=environment(old["data"], **old["env"])) as live:
@@ -100,3 +101,8 @@ def test_a_backup_taken_in_mid_run_is_restored_and_the_run_goes_on(tmp_path, dat
     restored = json.loads((tmp_path / "new.json").read_text())["evaluations"]
     assert [entry["values"]["f"] for entry in restored] == [float(row["f"]) for row in rows(tmp_path / "old.csv")]
     assert calls.stat().st_size - 8 in (3, 4)  # only what had no stored result is solved again
+
+    succeed("export", problem, tmp_path / "project.zip", **new)
+    with (tmp_path / "project.zip").open("rb") as file:
+        values = ArchiveReader(file).project.definition["solver"]["values"]
+    assert list(values) == ["reynolds", "mach"], "a script that reads by position depends on their order"

@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from optserver.core.problem import Problem
+from optserver.runs.models.fields import OrderedJSONField
 from optserver.teams.models import Role, Team, Visitor
 
 
@@ -30,7 +31,7 @@ class Project(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)
     last_run_number = models.PositiveIntegerField(default=0, help_text="So that an erased run's is not used again")
-    definition = models.JSONField(help_text="The problem's keys; targets may still be paths")
+    definition = OrderedJSONField(help_text="The problem's keys; targets may still be paths")
     files = models.JSONField(default=dict, help_text="Path to digest, size and run bit")
 
     objects = ProjectQuerySet.as_manager()
