@@ -21,3 +21,5 @@ class Experiment:
     """Where it stands in a file, for messages."""
     emptied: Collection[str] = ()
     """Outputs that are to have no value. Any other that is left out keeps the one that the run has."""
+    empty_cells: Collection[str] = ()
+    """Outputs without a number in a sheet. A correction drops their numbers, but no list, which a cell cannot hold."""

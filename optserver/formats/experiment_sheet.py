@@ -1,7 +1,7 @@
 """The sheet of a manual run: a row for each design to try, which people fill in and hand back."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from optserver.core.cases import list_entered_names
@@ -18,6 +18,7 @@ from optserver.formats.table_notes import count_summaries
 
 STAMP = "sheet of"  # the heading over the run's name, which keeps another run's results out of this one
 LEAST_WIDTH = 12  # of a workbook's column, in characters
+TAKE_BACK = "If that result is wrong, take it back on its page."
 
 Cell = Value | None
 
@@ -58,8 +59,13 @@ def write_workbook(rows: Sequence[Sequence[Cell]]) -> bytes:
     return file.getvalue()
 
 
-def read_sheet(content: bytes, problem: Problem, stamp: str) -> tuple[list[Experiment], list[str]]:
-    """The rows that are filled in, and what the user should know of the rest."""
+def read_sheet(
+    content: bytes, problem: Problem, stamp: str, to_correct: Container[int] = ()
+) -> tuple[list[Experiment], list[str]]:
+    """The rows that are filled in, and what the user should know of the rest.
+
+    `to_correct` numbers the evaluations whose results the sheet may replace.
+    """
     columns = find_columns(content, problem, outputs=list_entered_names(problem))
     sheet = _Sheet(columns, problem)
     sheet.require_columns()
@@ -69,7 +75,13 @@ def read_sheet(content: bytes, problem: Problem, stamp: str) -> tuple[list[Exper
     count = len(table.rows) - count_summaries(table.rows, choices)
     if count < len(table.rows):
         notes.append(f"Passed over as a summary of the others: line {table.lines[count]} and what follows.")
-    return [experiment for row in range(count) if (experiment := sheet.read_row(row))], notes
+    filled = []
+    for row in range(count):
+        if experiment := sheet.read_row(row):
+            filled.append(experiment)
+        elif (number := sheet.find_id(row)) and number in to_correct:
+            notes.append(f"Evaluation {number} keeps its result, although its row is empty. {TAKE_BACK}")
+    return filled, notes
 
 
 class _Sheet:
@@ -116,7 +128,14 @@ class _Sheet:
                 remarks.append(unescape(cell) if fold(heading) in ("", "note") else f"{heading}: {unescape(cell)}")
         design = {v.name: value for v in self._variables if (value := self._read_value(row, v)) is not None}
         source = f"{'row' if table.sheet else 'line'} {table.lines[row]}"
-        return Experiment(self._read_id(row), design, measured, failure, "; ".join(remarks), source)
+        names = [*self._outputs, *(self._columns.headings[column] for column in self._extras)]
+        empty = [name for name in names if name not in measured]
+        return Experiment(self._read_id(row), design, measured, failure, "; ".join(remarks), source, empty_cells=empty)
+
+    def find_id(self, row: int) -> int | None:
+        """Of a row without a result, which may hold any text."""
+        cell = "" if self._id is None else self._table.rows[row][self._id]
+        return int(cell) if cell.isdecimal() else None
 
     def _read_failure(self, row: int, outputs: Iterable[int]) -> str:
         """People write "failed" under status, or in the result's place."""

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from optserver.core.arrays import Floats
 from optserver.core.cases import split_name
 from optserver.core.errors import InputError
 from optserver.core.fidelities import match_levels
@@ -88,6 +89,7 @@ def _what_solves(problem: Problem, varied: set[str]) -> object:
 
 def _sort_results(run: Run, problem: Problem) -> Inheritance:
     before, space, inherited = run.problem, Space(problem), Inheritance()
+    old_space = Space(before)
     # An imported result has a curve objective's number without the curve, and that holds for its own target only.
     targets = {objective.name: objective.fitted_curves for objective in before.objectives}
     stale = {o.name for o in problem.objectives if o.curve_names and targets.get(o.name) != o.fitted_curves}
@@ -123,7 +125,8 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
         design = before.design(unpack(evaluation.point))
         try:
             point = space.point(design)
-        except InputError as error:  # a choice that is gone, or a fraction where there is now an integer
+            _require_same_design(old_space, space, unpack(evaluation.point))
+        except InputError as error:  # such as a choice that is gone, or a fraction where there is now an integer
             inherited.losses[str(error)] += 1
             continue
         if (fidelity := levels[evaluation.fidelity]) is None:
@@ -151,6 +154,19 @@ def _sort_results(run: Run, problem: Problem) -> Inheritance:
         else:
             inherited.losses[verdict.reason] += 1
     return inherited
+
+
+def _require_same_design(before: Space, after: Space, solved: Floats) -> None:
+    """A variable that a new condition makes inactive is held at one value, which the solver may not have had."""
+    if not after.known.has_conditions:
+        return
+    variables = zip(before.problem.variables, before.find_inactive(solved[None])[0], strict=True)
+    active = {variable.name for variable, is_inactive in variables if not is_inactive}
+    given = after.problem.point(before.problem.design(solved))[None]
+    is_moved = after.find_inactive(given)[0] & (given[0] != after.middle)
+    for variable, has_moved in zip(after.problem.variables, is_moved, strict=True):
+        if has_moved and variable.name in active:
+            raise InputError(f"solved with another value of {variable.name} than its active_if now holds it at")
 
 
 def _has_returned(evaluation: Evaluation, problem: Problem) -> bool:

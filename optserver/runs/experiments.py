@@ -198,10 +198,10 @@ class _Entry:
             settle(evaluation, judge(self._problem, None, experiment.failure), None, evaluation.seconds)
             return
         left_out = {*self._problem.formulas.by_name, *experiment.emptied}
-        kept = evaluation.outputs if evaluation.status == Status.OK else None
-        outputs = {
-            name: value for name, value in {**(kept or {}), **experiment.outputs}.items() if name not in left_out
-        }
+        kept = (evaluation.outputs or {}) if evaluation.status == Status.OK else {}
+        if self._may_correct:
+            left_out |= {name for name in experiment.empty_cells if type(kept.get(name)) in (int, float)}
+        outputs = {name: value for name, value in {**kept, **experiment.outputs}.items() if name not in left_out}
         for case in self._problem.cases:
             if reason := gate.judge_case(self._problem, case, case.select(outputs))[1]:
                 raise InputError(f"in the case {case.name}, {reason}; {ADVICE}")

@@ -28,7 +28,8 @@ def download_sheet(run: Run, suffix: str) -> Download:
 
 def enter_sheet(run: Run, content: bytes, user: User | None, correct: bool = False) -> experiments.Receipt:
     experiments.require_manual(run)
-    filled, notes = experiment_sheet.read_sheet(content, run.problem, _stamp(run))
+    settled = run.evaluations.filter(status__in=experiments.SETTLED).values_list("number", flat=True)
+    filled, notes = experiment_sheet.read_sheet(content, run.problem, _stamp(run), set(settled) if correct else ())
     receipt = experiments.enter_results(run, filled, user, correct)
     receipt.warnings += notes
     return receipt

@@ -152,3 +152,16 @@ def test_a_solver_that_goes_by_position_keeps_its_order(make_project, protocol, 
     first = solve_once(make_project, {"drag": 1, "lift": 2}, solver={"command": "solve", "protocol": protocol}, **keys)
     with pytest.raises(InputError, match=f"would become {order}") if order else nullcontext():
         continuing.continue_as_new(first, first.problem.replace(**change), None)
+
+
+def test_a_new_condition_gives_no_result_to_a_design_that_was_not_solved(make_project):
+    run = lifecycle.start(make_project(variables=[X1, X2]), None)
+    designs = [{"x1": 0.1, "x2": 0.9}, {"x1": 0.2, "x2": 0.5}, {"x1": 0.8, "x2": 0.9}]
+    steering.add_earlier(run, [EarlierResult(design, {"f": design["x2"]}) for design in designs])
+    conditional = run.problem.replace(variables=[X1, X2 | {"active_if": "x1 > 0.5"}])
+    with pytest.raises(InputError, match="1 of 3 results cannot be carried over: 1 × solved with another value of x2"):
+        continuing.continue_as_new(run, conditional, None)
+    continued = continuing.continue_as_new(run, conditional, None, "some")
+    assert results.load(continued).points.tolist() == [[0.2, 0.5], [0.8, 0.9]]
+    wider = run.problem.replace(variables=[X2 | {"active_if": "x1 > 0.5", "upper": 2}, X1])
+    assert results.load(continuing.continue_as_new(continued, wider, None)).points.tolist() == [[1, 0.2], [0.9, 0.8]]

@@ -173,3 +173,22 @@ def test_a_field_that_is_emptied_in_a_correction_loses_its_value(start, client, 
     client.post(reverse("result-correct", args=[run.pk, 1]), typed)
     assert results.load(run, [1], with_other_outputs=True).list_other_outputs(0) == {"humidity": 40}
     assert find_best(run)[1] == 71
+
+
+def test_a_cell_that_is_emptied_in_a_corrected_sheet_loses_its_value(start, owner):
+    suggest(run := start(outputs=[{"name": "purity"}]))
+    sheets.enter_sheet(run, b"id,yield,purity,humidity,pH\n1,70,98,40,7\n", owner)
+    emptied = b"id,yield,purity,humidity\n1,70,,\n"
+    assert sheets.enter_sheet(run, emptied, owner).unchanged == [1]
+    assert sheets.enter_sheet(run, emptied, owner, correct=True).corrected == [1]
+    assert run.evaluations.get(number=1).outputs == {"yield": 70, "pH": 7}
+    enter_results(run, [Experiment(2, outputs={"yield": 600, "purity": [97, 98]})], owner)
+    sheets.enter_sheet(run, b"id,yield,purity\n2,60,\n", owner, correct=True)
+    assert run.evaluations.get(number=2).outputs == {"yield": 60, "purity": [97, 98]}
+
+
+def test_a_corrected_sheet_says_that_an_emptied_row_keeps_its_result(start, owner):
+    suggest(run := start())
+    sheets.enter_sheet(run, b"id,yield\n1,70\n2,\n3,\n", owner)
+    (warning,) = sheets.enter_sheet(run, b"id,yield\n1,\n2,70\n3,\n", owner, correct=True).warnings
+    assert warning.startswith("Evaluation 1 keeps its result")
