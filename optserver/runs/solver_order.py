@@ -1,5 +1,6 @@
 """The order in which a solver gets its variables and returns its outputs."""
 
+from itertools import chain
 from typing import Literal
 
 from optserver.core.cases import split_name
@@ -8,26 +9,37 @@ from optserver.core.problem import Problem
 from optserver.core.variables import Variable
 from optserver_worker.protocols import dakota
 
+Positions = list[list[str]]  # the names in each of a protocol's files
+
 
 def require_same_order(before: Problem, after: Problem) -> None:
     """A script that goes by position would mix them up, and nothing would show it."""
     if after.solver is None or (protocol := after.solver.protocol) == "json":
         return
     for old, new in zip(_list_positions(before, protocol), _list_positions(after, protocol), strict=True):
-        if old != new and sorted(old) == sorted(new):
+        if _is_mixed_up(old, new):
+            was, becomes = (", ".join(chain(*each)) for each in (old, new))
             raise InputError(
-                f"the {protocol} protocol goes by position, and {', '.join(old)} would become {', '.join(new)}. "
+                f"the {protocol} protocol goes by position, and {was} would become {becomes}. "
                 "Keep their order, or suit the solver to the new one and import this run's JSON export into a new run"
             )
 
 
-def _list_positions(problem: Problem, protocol: str) -> tuple[list[str], list[str]]:
+def _is_mixed_up(old: Positions, new: Positions) -> bool:
+    """Whether the names have another order, or one takes another's place in a file that keeps its length."""
+    known, wanted = list(chain(*old)), list(chain(*new))
+    places = (place for a, b in zip(old, new, strict=True) if len(a) == len(b) for place in zip(a, b, strict=True))
+    is_reordered = known != wanted and sorted(known) == sorted(wanted)
+    return is_reordered or any(name != was and name in known for was, name in places)
+
+
+def _list_positions(problem: Problem, protocol: str) -> tuple[Positions, Positions]:
     """Of the variables, and of the outputs."""
     objectives, constraints = list_responses(problem)
     kinds, outputs = list_kinds(problem), objectives + constraints
     if protocol == "dakota":
-        return dakota.sort_names(kinds, kinds, list_choice_types(problem)), list(dict.fromkeys(outputs))
-    return list(kinds), outputs
+        return [dakota.sort_names(kinds, kinds, list_choice_types(problem))], [list(dict.fromkeys(outputs))]
+    return [list(kinds)], [objectives, constraints]
 
 
 def list_kinds(problem: Problem) -> dict[str, Literal["real", "integer", "stepped", "choice"]]:
