@@ -69,7 +69,9 @@ def _suggest_from_table(sample: SolverSample, line: int, character: int) -> Sugg
         return None
     above = _list_lines_above(sample, line)
     headings = _find_headings(sample, above, len(row.cells))
-    titles = [keys for number in above if (keys := _name_title(sample, number))]
+    counted = [keys for number in above if (keys := _name_title(sample, number))]
+    # Without an occurrence, headings that stand on each page name the whole table.
+    titles = [keys for each in counted for keys in ([{"after": each["after"]}, each] if len(each) > 1 else [each])]
     # Where columns touch, the clicked number's place in its own row is only a lower bound.
     first = max((index for index, (start, _) in enumerate(row.find_spans()) if start <= character), default=0)
     for index in range(first, first + 3):
@@ -140,7 +142,7 @@ def _name_title(sample: SolverSample, line: int) -> Keys:
         return {}
     words = label.split()[:12]
     prefixes = [" ".join(words[:count]) for count in range(1, len(words) + 1)]
-    counts = [sum(1 for _ in sample.source.find_text(prefix)) for prefix in prefixes]
+    counts = [sum(1 for _ in sample.source.find_label(prefix)) for prefix in prefixes]
     telling = [prefix for prefix, count in zip(prefixes, counts, strict=True) if count == counts[-1]]
     enough = next((prefix for prefix in telling if len(prefix) >= SHORTEST_TITLE), telling[-1])
     return _count_occurrence(sample, enough, sample.find_offset(line, start))[0]
@@ -172,7 +174,7 @@ def _suggest_from_label(sample: SolverSample, line: int, character: int) -> Sugg
             Suggestion(f"Occurrence {occurrence} of this text", keys),
             Suggestion("Its last occurrence", general),
         ]
-    if len(list(islice(sample.source.find_text(keys["after"]), 2))) > 1:
+    if len(list(islice(sample.source.find_label(keys["after"]), 2))) > 1:
         if not occurrence:
             choices = [
                 Suggestion("Its last occurrence", keys),
@@ -203,7 +205,7 @@ def _count_occurrence(sample: SolverSample, label: str, offset: int) -> tuple[Ke
     """The keys that name the label's occurrence at an offset, and where it ends. No keys if it does not occur there."""
     if not label.isprintable() or len(label) > 200:
         return {}, offset
-    spans: list[Span] = list(sample.source.find_text(label))
+    spans: list[Span] = list(sample.source.find_label(label))
     for count, span in enumerate(spans, 1):
         if span.start <= offset < span.end:
             return {"after": label} | ({} if count == len(spans) else {"occurrence": count}), span.end

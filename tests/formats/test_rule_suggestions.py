@@ -58,3 +58,12 @@ def test_every_decimal_number_gets_a_valid_rule_that_reads_it(text):
 def test_a_number_that_nothing_tells_from_others_is_refused():
     with pytest.raises(InputError, match="No text or table"):
         suggest("1 2\n=\n3 4 5.5\n", "5.5")
+
+
+def test_a_column_without_a_heading_of_its_own_is_read_from_every_page():
+    page = "Index   frequency       v(out)\n------------------------------\n"
+    text = f"{page}0\t10.0\t0.9,\t-0.1\n1\t20.0\t0.8,\t-0.2\n\f\n{page}2\t30.0\t0.7,\t-0.3\n"
+    sample = SolverSample(text.encode())
+    choices = {choice.label: choice.keys for choice in suggest_rules(sample, 2, 7).choices}
+    rule = DeclaredOutput.from_dict({"name": "f"} | choices["The column's smallest"]).rule
+    assert sample.reader.read(rule) == 0.7

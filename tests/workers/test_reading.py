@@ -54,6 +54,24 @@ PAGES = (
 BOX = "+-----------------+\n|  Iter|        CD|\n+-----------------+\n"
 WRITTEN = "+---------------+\n| File Writing Summary | Filename |\n|SU2 ASCII restart |restart.csv |\n+-------+\n"
 BOXES = f"--- Begin Solver ---\n\n{BOX}|     0|  0.5|\n|     5|  0.4|\n{WRITTEN}{BOX}|     8|  0.3|\n"
+FORCES = """\
+Total CL:       0.237375 | Pressure (   99%):    0.237375
+Total CL/CD:   11.430052 | Pressure (  100%):   11.430052
+
+Surface name: flap
+
+Total CL    (   20%):    0.047475 | Pressure (   99%):    0.047475
+Total CL/CD (   80%):    9.144042 | Pressure (  100%):    9.144042
+"""
+BUCKLING = """\
+     B U C K L I N G   F A C T O R   O U T P U T
+
+ MODE NO       BUCKLING
+                FACTOR
+
+      1   0.4815456E+02
+      2   0.1063175E+03
+"""
 HISTORY = "iter  drag\n1  0.5\nWriting the restart file\n2  0.4\nWARNING: 3 cells clipped\n3  0.3\nElapsed 12.5\n"
 
 
@@ -110,6 +128,19 @@ def read(text, **keys):
         ("took 00:01:23\n", {"pattern": r"took \d+:(\d+):"}, 1),
         ("x = 1.234,5.678\n", {"after": "x"}, 1.234),
         ("tests passed 5, failed 0\n", {"after": "tests"}, 5),
+        ("Max stress in plies = 250, none failed\n", {"after": "Max stress"}, 250),
+        ("Drag coefficient 0.02 (0 cells failed)\n", {"after": "Drag"}, 0.02),
+        ("Final 0.125,200\n", {"after": "Final"}, 0.125),
+        ("span = 1.5m\n", {"after": "span"}, 1.5),
+        ("R = 4.7k\n", {"pattern": r"R = (\S+)k"}, 4.7),
+        (FORCES, {"after": "Total CL:"}, 0.237375),
+        (FORCES, {"after": "Total CL", "skip": 1}, 0.047475),
+        ("CD = 0.01\nCL/CD = 50\n", {"after": "CD ="}, 0.01),
+        ("CL = 0.4\nCL/CD = 50\nCL = 0.5\nCL/CD = 60\n", {"after": "CL", "take": "all"}, [0.4, 0.5]),
+        ("Cd    : 0.42\nCd(f) : 0.2\nCd(r) : 0.22\n", {"after": "Cd"}, 0.42),
+        ("Mass properties\nMass(kg) = 5\n", {"after": "Mass"}, 5),
+        ("Hinge moment/span = 0.25\n", {"after": "Hinge moment"}, 0.25),
+        (BUCKLING, {"after": "B U C K L I N G", "column": 2, "take": "first"}, 48.15456),
         ("CD = 0.5, CL = failed\n", {"after": "CD"}, 0.5),
         ("CL \N{EN DASH}1.5e\N{EN DASH}03\n", {"after": "CL"}, -0.0015),
         (b"CL = \x960.6\n", {"after": "CL"}, -0.6),
@@ -136,6 +167,11 @@ def read(text, **keys):
         (NODES, {"after": "displacements", "column": 2, "where": {"1": 1}}, 0.2651751),
         (NODES, {"after": "total volume", "column": 1}, 125894),
         (PAGES, {"x": "frequency", "y": "vdb(out)"}, {"x": [50, 60, 70], "y": [-0.01, -0.02, -3]}),
+        (PAGES, {"after": "Index", "column": 3, "take": "max"}, -0.01),
+        (PAGES, {"after": "Index", "occurrence": 2, "column": 3, "take": "max"}, -3),
+        (BOXES, {"after": "Iter", "column": "CD", "take": "all"}, [0.5, 0.4, 0.3]),
+        ("Final result\n1.0 5\nFinal result\n1.5 3\n", {"after": "Final result", "column": 2, "take": "max"}, 3),
+        ("mode  f\n1 10.5\n2 20.5\n\nTotal mass and inertia\n125.5 3.5\n", {"column": "f"}, 20.5),
         (PAGES, {"column": 3, "tail": 2, "take": "max"}, -0.02),
         (HISTORY, {"column": "drag", "take": "all"}, [0.5, 0.4, 0.3]),
         (HISTORY, {"after": "iter", "column": 2}, 0.3),
@@ -172,6 +208,7 @@ def read(text, **keys):
         ("it  CD  CL\n1 0.5 1\n2 0.4 1\n3 solves in 0.1 s\n", {"column": "CD"}, 0.4),
         ("t  CD  CL\n0.1 0.5 1\n0.3 0.4 1\nWriting restart file\n0.7 0.3 1\n", {"column": "CD"}, 0.3),
         ("t  CD\n0.1 0.5\n0.3 0.4\nStep rejected, retrying\n0.4 0.3\n", {"column": "CD"}, 0.3),
+        ("t  CD\n0 0.5\nWriting the restart file\n0.5 0.3\n", {"column": "CD"}, 0.3),
         ("step  it  CD\n1 1 0.5\n1 2 0.4\nRemeshing\n1 3 0.3\n", {"column": "CD"}, 0.3),
         ("Inlet\nn  u\n1  5\n2  6\n\nOutlet\nn  u\n3  7\n", {"after": "Inlet", "column": "u"}, 6),
         ("Set A\nn  u\n1  5\nDone\nSet B\nn  u\n3  7\n", {"after": "Set A", "column": "u"}, 5),
@@ -208,6 +245,13 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         ("drag is unknown\nlift = 0.5\n", {"after": "drag"}, "found nothing"),
         ("F 1.0 2.0\nstep 7\n", {"after": "F", "skip": 2}, "found nothing"),
         (" meas ac fc when vdb(out)=-3 failed!\n", {"after": "fc"}, "found 'failed'"),
+        (" meas ac fc when vdb(n1, n2)=-3 failed!\n", {"after": "fc"}, "found 'failed'"),
+        ("drag at step 60 failed\n", {"after": "drag"}, "found 'failed'"),
+        (FORCES, {"after": "Total CL"}, r"'20' is a part of the label 'Total CL \( 20%\):'"),
+        ("Stress (node 12) = 250\n", {"after": "Stress"}, "part of the label"),
+        (POLAR, {"pattern": r"Re = +(\S+)"}, "part of the number '1.000 e 6'"),
+        ("delay= 999.5p\n", {"after": "delay"}, "part of '999.5p'"),
+        ("R = 4.7k\n", {"pattern": r"R = ([\d.]+)"}, "part of the number '4.7k'"),
         ("drag failed after 60 steps\n", {"after": "drag"}, "found 'failed'"),
         ("CL = 0.5\nCL = \N{EN DASH}0.6\n", {"pattern": r"CL = (-?[\d.]+)"}, "part of the number '-0.6'"),
         ("took 00:01:23\n", {"pattern": r"took (\d+)"}, "part of the number '00:01:23'"),
@@ -260,6 +304,7 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         ("t  CD\n1 0.5\n2 0.4\nWriting  the  restart\n3 0.3\n", {"column": "CD"}, "unclear"),
         ("Run\nt  CD\n1 0.5\n2 0.4\n\nSaved\n3 0.3\n", {"after": "Run", "column": "CD"}, "unclear"),
         ("alpha  CD\n0 0.5\n-1 0.4\nRemeshing\n-2 0.3\n", {"column": "CD"}, "unclear"),
+        ("mode  f\n1 10.5\n2 20.5\nTotal mass and inertia\n12.5 3.5\n", {"column": "f"}, "unclear"),
         ("x  x\n1  2\n", {"column": "x"}, "two columns"),
     ],
     ids=lambda value: str(value)[-24:],

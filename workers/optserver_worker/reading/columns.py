@@ -1,7 +1,7 @@
 """The table that a rule means, and the cells that it takes from each row."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from optserver_worker.reading.numbers import Unreadable, parse_number
 from optserver_worker.reading.rows import TableRow, split_heading
@@ -30,19 +30,34 @@ def count_last_rows(rule: ReadingRule) -> int | None:
 def find_rows(source: Source, rule: ReadingRule) -> Rows:
     """Where a solver wrote the table several times, the rows of each come in turn, and the last table counts."""
     last_rows = count_last_rows(rule)
-    section = source.find_section(rule.after, rule.occurrence) if rule.after else None
-    if not (names := list_headings(rule)):
-        return _read_titled(source, section, last_rows) if section else _read_only_table(source, last_rows)
-    if section:
+    names = list_headings(rule)
+    if not rule.after:
+        if not names:
+            return _read_only_table(source, last_rows)
+        heading = _find_heading(source, names[0], Span(0, source.size), backwards=True)
+        return _read_pages(source, names[0], heading.start, last_rows)
+    section = source.find_section(rule.after, rule.occurrence)
+    label, _ = source.read_line(section.start - 1)
+    if names:
         within = Span(source.find_line_start(section.start - 1), section.end)
         heading = _find_heading(source, names[0], within, backwards=False)
-        return _read_titled(source, Span(heading.end, section.end), last_rows, source.read_line(within.start)[0])
-    heading = _find_heading(source, names[0], Span(0, source.size), backwards=True)
-    line, _ = source.read_line(heading.start)
-    if last_rows != 1 + COMPARED_ROWS:  # the table may have begun on an earlier page
-        earlier = _find_lines(source, names[0], Span(0, source.size), backwards=False)
-        heading = next((place for place, other in earlier if other == line), heading)
-    lines = source.read_lines(Span(source.find_line_start(heading.start), source.size), last_rows)
+        rows = _read_titled(source, Span(heading.end, section.end), last_rows, label)
+    else:
+        rows = _read_titled(source, section, last_rows)
+    table, _ = first = next(rows)
+    is_among_headings = table.has_spread_headings and table.heading == label.strip()
+    if is_among_headings and table.model.is_numeric and rule.occurrence is None:
+        return _read_pages(source, rule.after, section.start - 1, last_rows)
+    return chain([first], rows)
+
+
+def _read_pages(source: Source, text: str, offset: int, last_rows: int | None) -> Rows:
+    """The rows below the headings at an offset, which hold the text. The table may have begun on an earlier page."""
+    line, _ = source.read_line(offset)
+    if last_rows != 1 + COMPARED_ROWS:
+        earlier = _find_lines(source, text, Span(0, source.size), backwards=False)
+        offset = next((place.start for place, other in earlier if other == line), offset)
+    lines = source.read_lines(Span(source.find_line_start(offset), source.size), last_rows)
     return ((table, row) for table, row in read_tables(lines) if line in table.head)
 
 

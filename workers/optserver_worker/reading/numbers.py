@@ -24,13 +24,14 @@ VALUE = r"""(?ai:
       )?
 )"""
 
-# What looks like several numbers, but is or may be one.
+# What is or may be one number, of which `VALUE` takes only a part.
 COMPOUND = re.compile(
     r"""[+-]?(?<![\d.])(?:
         (?P<spaced>\d++\.\d++[ ][eE][ ]?[+-]?\d\d?)
       | \d++(?::[0-5]\d)++(?:\.\d++)? | \d++(?:[hm][ ]?\d[\d.]*+)++[ms]     # 00:01:23 and 1m23.5s
-      | (?<!,)\d{1,3}(?:\.\d{3})++,\d++(?!,\d)                              # 1.234,5
+      | (?<!,)[1-9]\d{0,2}(?:\.\d{3})++,\d++(?!,\d)                         # 1.234,5
       | \d{1,3}(?:['_\u2019\xa0\u202f]\d{3})++(?:[.,]\d++)?                 # 1'234.5
+      | \d[\d.]*+(?:[fpnu\xb5k]|(?i:meg))\b                                 # SPICE's 4.7k; an m may be metres
       | \d\d++\.\d*+[+-]\d{3}                                               # 12.5-103
       | \d[\d.]*+[ ]?[x*\xb7\xd7][ ]?10(?:(?:\^|\*\*)[({]?[+-]?\d++|[\u2070-\u207b\xb2\xb3\xb9]++)  # 1.5 x 10^-3
     )(?!\.?\d)""",

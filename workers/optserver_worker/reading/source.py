@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
@@ -19,6 +20,11 @@ ROW_BYTES = b"0123456789.eEdD+-,;| \t\r\n"
 LONE_RETURN = re.compile(rb"\r(?=[^\n])")
 # In UTF-8 or as Windows writes it, before a number. One that follows a number or a word is no minus.
 EN_DASH = re.compile(rb"(?<![0-9A-DF-Za-df-z])(?:\xe2\x80\x93|(?<![\x80-\xff])\x96)(?=\.?\d|\Z)")
+# What makes a longer name of a label, as in CL/CD, Cd(f) and rms[Rho].
+NAME_START = re.compile(rb"\w/\w")
+NAME_END = re.compile(rb"\w(?:/\w|[(\[])")
+LABEL_END = re.compile(rb"[=:]|.[ \t]*+[=:]")
+MOST_LABELS = 1000  # last occurrences of a text, among which one is looked for that is a whole label
 BLANK_LINE = re.compile(rb"\n[ \t\r]*+\n")
 
 
@@ -62,14 +68,30 @@ class Source:
     def find_text(self, text: str, within: Span | None = None, backwards: bool = False) -> Iterator[Span]:
         return self.find(compile_text(text), within or Span(0, self.size), backwards, TEXT_BYTES)
 
+    def find_label(self, text: str, within: Span | None = None, backwards: bool = False) -> Iterator[Span]:
+        """A rule's `after`. Where `CD =` stands by itself, `CL/CD` and `CD(f)` are the names of other values."""
+
+        @cache
+        def stands_alone() -> bool:
+            places = islice(self.find_text(text, backwards=True), MOST_LABELS)
+            ends = (place.end for place in places if not self._is_in_name(place))
+            return any(LABEL_END.match(self.read(end - 1, end + TEXT_BYTES)) for end in ends)
+
+        places = self.find_text(text, within, backwards)
+        return (place for place in places if not (self._is_in_name(place) and stands_alone()))
+
+    def _is_in_name(self, place: Span) -> bool:
+        start, end = self.read(max(0, place.start - 2), place.start + 1), self.read(place.end - 1, place.end + 2)
+        return bool(NAME_START.match(start) or NAME_END.match(end))
+
     def find_section(self, text: str, occurrence: int | None) -> Span:
         """From the end of one occurrence of a text to the line of the next."""
         occurrence = occurrence or -1
-        found = pick_occurrence(self.find_text(text, backwards=occurrence < 0), occurrence)
+        found = pick_occurrence(self.find_label(text, backwards=occurrence < 0), occurrence)
         if found is None:
             raise self.explain_absence(text, "that text is not there")
         rest = Span(found.end, self.size)
-        following = None if occurrence == -1 else next(self.find_text(text, rest), None)
+        following = None if occurrence == -1 else next(self.find_label(text, rest), None)
         return Span(found.end, max(found.end, self.find_line_start(following.start))) if following else rest
 
     def explain_absence(self, text: str, cause: str) -> NotFound:

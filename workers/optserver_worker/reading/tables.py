@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from optserver_worker.reading.numbers import Unreadable, is_cut_off, parse_number
 from optserver_worker.reading.rows import (
@@ -39,6 +39,10 @@ class TextTable:
     def heading(self) -> str:
         """The text directly above the rows."""
         return next((line.strip() for line in reversed(self.head) if not is_ruler(line)), "")
+
+    @property
+    def has_spread_headings(self) -> bool:
+        return _could_head(self.heading, self.model) and self._is_in_columns(self.heading)
 
     def fit(self, row: TableRow) -> TableRow:
         """The row with its cells in the table's columns, or with a fault that says why they cannot be told."""
@@ -77,17 +81,19 @@ class TextTable:
 
     def _goes_on_past_message(self, row: TableRow, gap: Sequence[str], label: str | None) -> bool | None:
         """Running text may also be the title of another table, or its headings if it has a word for each column."""
-        has_spread_headings = _could_head(self.heading, self.model) and self._is_in_columns(self.heading)
         is_apart = not all(map(str.strip, gap))
         if not self._counts_up(row):
-            return None if has_spread_headings and not is_apart else False
+            return None if self.has_spread_headings and not is_apart else False
         if label is not None and is_apart:
-            return None if has_spread_headings else False
+            return None if self.has_spread_headings else False
+        is_counted = len(self.latest) > 1 and all(earlier.cells[0].isdigit() for earlier in self.latest)
+        if is_counted and not row.cells[0].isdigit():
+            return False if is_apart and self._count_steps(row) > MOST_STEPS else None  # a count has no fraction
         if not _could_head(_list_texts(gap)[-1], self.model) or self._is_next_count(row):
             return True
         if is_apart:
             return False if len(self.latest) > 1 and self._count_steps(row) > MOST_STEPS else None
-        return True if has_spread_headings else None
+        return True if self.has_spread_headings else None
 
     def _is_in_columns(self, text: str) -> bool:
         return bool(re.search(r"\t|\s\s", text) or (self.model.is_delimited and re.search("[,;|]", text)))
@@ -222,14 +228,23 @@ def _could_head(line: str, row: TableRow) -> bool:
 
 def check_title(table: TextTable) -> None:
     """Between a title and its rows stands at most one block of headings. Else its table is empty, and this another."""
-    kinds = "".join(
-        " " if not line.strip() else "-" if is_ruler(line) else "h" if _is_head_line(line, table.model) else "?"
-        for line in table.head[1:]
-    )
+    kinds = ""
+    for above, line in pairwise(table.head):
+        if is_ruler(line):
+            kinds += "-" if line.strip() else " "
+        else:
+            is_wrapped = kinds.endswith("h") and _is_below_headings(line, above)
+            kinds += "h" if is_wrapped or _is_head_line(line, table.model) else "?"
     texts = [line.strip() for line in table.head if not is_ruler(line)]
     if not re.fullmatch(r"[- ]*+(h[h-]*+)?[- ]*+", kinds) or len(set(texts)) < len(texts):
         other = next((line for line, kind in zip(table.head[1:], kinds, strict=True) if kind == "?"), texts[-1])
         raise Unreadable(f"no rows follow it before {other.strip()[:40]!r}")
+
+
+def _is_below_headings(line: str, above: str) -> bool:
+    """As the second line of a later column's heading is: CalculiX writes FACTOR below BUCKLING."""
+    first = HEADING_CELLS[2].search(above)
+    return bool(first and not line[: first.end()].strip() and not LONE_NUMBER.search(line))
 
 
 def _is_head_line(line: str, row: TableRow) -> bool:

@@ -26,8 +26,16 @@ TOKEN = re.compile(
 )
 EQUATION = re.compile(r"(?:[^\W\d]\w*+|[ ()\[\]/.]){1,16}+=")  # as after the colon of "Final: lift = 0.5"
 HYPHEN = re.compile(r"(?<=\w)-\d++(?![.\w])")  # as in run-42
-# As ngspice's "meas ac fc when vdb(out)=-3 failed!" after fc. In "tests passed 5, failed 0" the word is a label.
-FAILURE = re.compile(r"[ \t]++(?=[^\W\d])[^\n]*?\b(failed)\b(?![ \t]*+[=:\d])", re.IGNORECASE)
+FAILURE = re.compile(
+    r"""[ \t]++(?=[^\W\d])
+        (?: .*?(?=failed!)                              # ngspice's "meas ac fc when vdb(out)=-3 failed!" after fc
+          | [^\n\d]*?(?:\d(?:(?![,;|][ ]|[ ]\().)*?)??  # not past the end of a value, as in "250 MPa, none failed"
+        )
+        \b(failed)\b(?![ \t]*+[=:\d])                   # nor the label of a count""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# The rest of a label, if its first number is in brackets, as in SU2's "Total CL (99%): 0.24".
+BRACKETED = re.compile(r"[^\n\d=:]*?[(\[][^\n()\[\]]*+[)\]][ \t]*+[=:]")
 NUMBER_BYTES = 40  # on each side of a group, in which the rest of its number is looked for
 
 
@@ -36,11 +44,11 @@ class Token(NamedTuple):
 
     text: str
     end: int
-    part_of: str = ""  # the longer number, if it is only a part of one
+    doubt: str = ""  # why it may not be the value that is meant
 
     def to_number(self) -> float:
-        if self.part_of:
-            raise Unreadable(f"{self.text!r} may be only a part of {self.part_of!r}, which is not a plain number")
+        if self.doubt:
+            raise Unreadable(f"{self.text!r} {self.doubt}")
         return require_number(self.text)
 
 
@@ -86,7 +94,7 @@ def _require_whole(token: Token, earlier: list[str]) -> None:
 def _find_places(source: Source, rule: ReadingRule, within: Span, backwards: bool) -> Iterator[Span]:
     if rule.pattern:
         return source.find(compile_number_pattern(rule.pattern), within, backwards)
-    return source.find_text(rule.after or "", within, backwards)
+    return source.find_label(rule.after or "", within, backwards)
 
 
 def _explain_absence(source: Source, rule: ReadingRule) -> NotFound:
@@ -104,6 +112,10 @@ def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
     found = next(islice(find_values(text, rule.after or ""), rule.skip, None), None)
     if found is None or (found.end == len(text) and end < source.size):
         return Token("", place.end)
+    if not rule.skip and (rest := BRACKETED.match(text)) and found.end < rest.end():
+        label = " ".join(f"{rule.after}{rest[0]}".split())[:80]
+        advice = "end `after` with the = or : before the value, or give `skip`"
+        found = found._replace(doubt=f"is a part of the label {label!r}; {advice}")
     return found._replace(
         end=end if found.end == len(text) else min(end - 1, place.end + len(text[: found.end].encode()))
     )
@@ -118,19 +130,24 @@ def _check_group(source: Source, rule: ReadingRule, place: Span) -> Span:
         advice = r"let it take any, as (\S+) does, or add text that tells the lines apart"
         raise Unreadable(f"its group does not take the number in the line {line!r}; {advice}")
     taken = source.read_text(*place)
-    left, right = _read_neighbours(source, rule.pattern, place)
-    if left or right:
-        text = left + taken + right
-        for token in TOKEN.finditer(text):
-            start = token.start() + bool(HYPHEN.match(text, token.start()))
-            is_cut = any(start < edge < token.end() for edge in (len(left), len(left + taken)))
-            if is_cut and token["value"] and parse_number(token[0]) != parse_number(taken.strip()):
-                raise Unreadable(f"its group takes {taken[:40]!r}, which is only a part of the number {token[0]!r}")
-        before, _, after = split_at_group(rule.pattern)
-        for edge, is_meant in ((len(left), before.endswith(left[-1:])), (len(left + taken), bool(after))):
-            if not is_meant and (whole := _find_compound(text, edge - 1, edge + 1)):
-                raise Unreadable(f"its group takes {taken[:40]!r}, which is only a part of the number {whole[0]!r}")
+    if whole := _find_cut_number(rule.pattern, taken, *_read_neighbours(source, rule.pattern, place)):
+        raise Unreadable(f"its group takes {taken[:40]!r}, which is only a part of the number {whole!r}")
     return place
+
+
+def _find_cut_number(pattern: str, taken: str, left: str, right: str) -> str:
+    """The number of which a group takes only a part, if there is one."""
+    text, edges = left + taken + right, (len(left), len(left + taken))
+    for token in TOKEN.finditer(text):
+        start = token.start() + bool(HYPHEN.match(text, token.start()))
+        is_cut = any(start < edge < token.end() for edge in edges)
+        if is_cut and token["value"] and parse_number(token[0]) != parse_number(taken.strip()):
+            return token[0]
+    before, _, after = split_at_group(pattern)
+    for edge, is_meant in zip(edges, (before.endswith(left[-1:]), after or not right), strict=True):
+        if not is_meant and (whole := _find_compound(text, edge - 1, edge + 1)):
+            return whole[0]
+    return ""
 
 
 def _find_compound(text: str, start: int, end: int) -> re.Match[str] | None:
@@ -140,11 +157,11 @@ def _find_compound(text: str, start: int, end: int) -> re.Match[str] | None:
 
 
 def _read_neighbours(source: Source, pattern: str, place: Span) -> tuple[str, str]:
-    """What touches a group on each side, unless the pattern itself parts it from the group."""
+    """What touches a group on its left and follows it on its line, unless the pattern parts it from the group."""
     before, _, after = split_at_group(pattern)
-    gap = r"[\s,]" if COMMA.search(pattern) else r"\s"
-    left = re.split(gap, source.read_text(max(0, place.start - NUMBER_BYTES), place.start))[-1]
-    right = re.split(gap, source.read_text(place.end, place.end + NUMBER_BYTES))[0]
+    comma = "," if COMMA.search(pattern) else ""
+    left = re.split(rf"[\s{comma}]", source.read_text(max(0, place.start - NUMBER_BYTES), place.start))[-1]
+    right = re.split(rf"[\n{comma}]", source.read_text(place.end, place.end + NUMBER_BYTES))[0]
     return "" if before.endswith(("-", r"\.")) else left, "" if re.match(r"\\\.(?![?*])", after) else right
 
 
@@ -172,10 +189,14 @@ def find_values(text: str, label: str = "") -> Iterator[Token]:
             is_in_values_place = sign == "=" or (sign == ":" and not EQUATION.match(text, token.start()))
             sign = token[0] if token.lastgroup == "sign" else ""
             if token.lastgroup == "value" or (token.lastgroup == "word" and is_in_values_place):
-                # Each part of a longer number counts for `skip`.
-                whole = _find_compound(text, token.end() - 1, token.end())
-                if whole and whole["spaced"]:
-                    yield Token(whole[0], whole.end())
-                else:
-                    yield Token(token[0], token.end(), whole[0] if whole else "")
+                yield _make_token(token)
         has_only_words = "word" in kinds and "value" not in kinds
+
+
+def _make_token(found: re.Match[str]) -> Token:
+    """Each part of a longer number is a token, and so counts for `skip`."""
+    if not (whole := _find_compound(found.string, found.end() - 1, found.end())):
+        return Token(found[0], found.end())
+    if whole["spaced"]:
+        return Token(whole[0], whole.end())
+    return Token(found[0], found.end(), f"may be only a part of {whole[0]!r}, which is not a plain number")
