@@ -55,8 +55,11 @@ def insert_fields(
         text = (
             mark.name if ratio == 1 else f"{ratio:.15g}*{mark.name if mark.name.isidentifier() else f'`{mark.name}`'}"
         )
+        sign = "+" if layout in ("free", "same") and _needs_sign(content, mark) else ""
         if layout != "free":
-            text += f":{_choose_format(variable, ratio, end - start if layout == 'same' else int(layout))}"
+            text += f":{_choose_format(variable, ratio, end - start if layout == 'same' else int(layout), sign)}"
+        elif sign:
+            text += f":{sign}"
         field = f"{delimiters[0]}{text}{delimiters[1]}".encode()
         before = content[position:start]
         placed = [found for _, found in find_fields(before[-1:] + field, variables, delimiters)]
@@ -64,6 +67,12 @@ def insert_fields(
             raise InputError(f"{mark.path}: no field can stand where '{mark.name}' is marked")
         template, position = template + before + field, end
     return template + content[position:]
+
+
+def _needs_sign(content: bytes, mark: Mark) -> bool:
+    """Whether its sign may be an operator. Without one, `2+0.5` would become `20.5`."""
+    sign, before = content[mark.start : mark.start + 1], content[: mark.start][-1:]
+    return sign == b"+" or (sign == b"-" and (before.isalnum() or before in (b".", b")", b"]", b"}")))
 
 
 def _widen(content: bytes, mark: Mark, layout: Layout) -> tuple[int, int]:
@@ -78,7 +87,7 @@ def _widen(content: bytes, mark: Mark, layout: Layout) -> tuple[int, int]:
     return start, start + len(column)
 
 
-def _choose_format(variable: Variable, ratio: float, width: int) -> str:
+def _choose_format(variable: Variable, ratio: float, width: int, sign: str) -> str:
     """The one that fits the bounds, and writes most exactly the one that is nearer to 0."""
     bounds = [ratio * bound for bound in variable.bounds]
     small = min(abs(bound) for bound in bounds if bound) if any(bounds) else 1
@@ -86,7 +95,7 @@ def _choose_format(variable: Variable, ratio: float, width: int) -> str:
     forms = [f"{width}.{decimals}{kind}" for kind in "fE" for decimals in range(width - 1, 0, -1)] + [f"#{width}.0f"]
     if variable.type == "integer" and float(ratio).is_integer():
         forms, bounds, probe = [f"{width}d"], list(map(round, bounds)), round(probe)
-    fitting = [form for form in forms if all(len(format(bound, form)) <= width for bound in bounds)]
+    fitting = [sign + form for form in forms if all(len(format(bound, sign + form)) <= width for bound in bounds)]
     if not fitting:
         raise InputError(f"the bounds of '{variable.name}' do not fit in {width} characters; choose another layout")
     return min(fitting, key=lambda form: abs(float(format(probe, form)) - probe))

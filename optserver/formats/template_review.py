@@ -64,9 +64,12 @@ class TemplateReview:
                 ("solver", "templates"),
             )
 
+    def list_fields(self) -> dict[str, TemplateField]:
+        """By where they stand."""
+        return {str(found): found.field for found in self._found.values() if found.field}
+
     def list_formatted_fields(self) -> dict[str, TemplateField]:
-        """Those that have a format, by where they stand."""
-        return {str(found): found.field for found in self._found.values() if found.field and found.field.format}
+        return {place: field for place, field in self.list_fields().items() if field.format}
 
     def list_remarks(self) -> Iterator[str]:
         if self._unused:

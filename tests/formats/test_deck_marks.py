@@ -60,3 +60,19 @@ def test_a_mark_that_would_spoil_the_deck_is_refused(deck, layout, numbers, caus
 def test_a_deck_that_has_braces_around_such_names_gets_other_delimiters():
     assert choose_delimiters([b"Point(1) = {0, lc};"], ["r"]) == BRACES
     assert choose_delimiters([b".param r=5\nR1 a b {2*r}"], ["r"]) == ("<<", ">>")
+
+
+@pytest.mark.parametrize(
+    ("layout", "deck", "number", "filled"),
+    [
+        ("free", b"Point(2) = {2+2.5, 0};", b"+2.5", b"Point(2) = {2+0.75, 0};"),
+        ("free", b"L = a +2.5;", b"+2.5", b"L = a +0.75;"),
+        ("free", b"L = (x1)-2.5;", b"-2.5", b"L = (x1)+0.75;"),
+        ("free", b"L = -2.5;", b"-2.5", b"L = 0.75;"),
+        ("same", b"L = 2-2.500;", b"-2.500", b"L = 2+0.750;"),
+    ],
+)
+def test_a_sign_that_parts_a_number_from_the_one_before_is_always_written(layout, deck, number, filled):
+    variable = Variable.from_dict({"name": "r", "lower": -3, "upper": 3, "baseline": float(number)})
+    mark = Mark("deck", deck.index(number), deck.index(number) + len(number), "r")
+    assert fill(insert_fields(deck, [mark], {"r": variable}, layout, BRACES), {"r": 0.75}) == filled

@@ -36,11 +36,15 @@ class _Fields(HTMLParser):
             self._open = None
 
 
-def fields_at(client, path):
+def read_fields(html):
     """For each name on the page, the values of its fields."""
     parser = _Fields()
-    parser.feed(client.get(path).text)
+    parser.feed(html)
     return dict(parser.values)
+
+
+def fields_at(client, path):
+    return read_fields(client.get(path).text)
 
 
 def send(client, path, fields, files=None):

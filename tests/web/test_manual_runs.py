@@ -1,9 +1,11 @@
 import io
 
 import openpyxl
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from optserver.client import Client
+from optserver.runs import lifecycle, steering
 from optserver.runs.models import Project
 from tests.laboratory import REACTION
 from tests.making import write_problem
@@ -16,6 +18,19 @@ def test_an_editor_makes_a_project_manual_in_the_form(client, owner, make_projec
     for changes in ({"solver.kind": "manual"}, {}):
         assert "go_to" in submit(client, path, changes)
         assert Project.objects.get().definition["solver"] == {"manual": True}
+
+
+def test_a_changed_design_without_a_result_is_not_dropped_in_silence(client, owner, make_project):
+    client.force_login(owner)
+    run = lifecycle.start(make_project(solver={"manual": True}), None)
+    first, second = (steering.add_design(run, {"x1": x1, "x2": 0.1}, None).number for x1 in (0.25, 0.5))
+    path, result = reverse("run-experiments", args=[run.pk]), {f"{first}.output.f": "3"}
+    (fault,) = submit(
+        client, path, result | {f"{second}.design.x1": "0.55", f"{first}.failed": "", f"{second}.failed": ""}
+    )["faults"]
+    assert fault["field"] == f"{second}.design.x1" and "0.5" in fault["message"]
+    assert not run.evaluations.filter(status="ok").exists()
+    assert "go_to" in submit(client, path, result | {f"{first}.failed": "", f"{second}.failed": ""})
 
 
 def test_results_are_typed_uploaded_sent_by_a_program_and_corrected(page, server, tmp_path):

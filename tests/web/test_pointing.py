@@ -55,6 +55,20 @@ def test_more_numbers_of_a_template_become_variables_and_are_tried(coder, make_p
     assert "Somebody else" in str(post(coder, "project-deck", project.pk, "marks", marks, **fields))
 
 
+@pytest.mark.parametrize("marked", ["a.cir", "parts.inc"])
+def test_a_later_variable_does_not_take_over_the_solvers_own_braces(coder, make_project, marked):
+    project = make_project(solver={"command": "ngspice -b a.cir", "templates": ["a.cir"]})
+    texts = {"a.cir": b".param c=10n\nR1 a b {x1}\nR2 a b {x2}\nC1 b 0 {c}\n", "parts.inc": b".param c=10n\n"}
+    projects.change_files(project, {path: files.store([text]) for path, text in texts.items()}, None)
+    marks = [{"path": marked, "start": 9, "end": 11, "name": "c", "lower": "5", "upper": "15"}]
+    fields = {"commands": "ngspice -b a.cir", "version": deck.compute_version(project)}
+    (fault,) = post(coder, "project-deck", project.pk, "marks", marks, **fields)["faults"]
+    assert fault["field"] == "marks.name" and "{c} in a.cir, line 4" in fault["message"]
+
+    marks[0]["name"] = "c_in_nF"
+    assert "go_to" in post(coder, "project-deck", project.pk, "marks", marks, **fields)
+
+
 def test_saving_outputs_keeps_what_no_card_shows_and_marks_a_bad_rule(coder, make_project):
     constraints = [{"name": "g", "max": 1, "tolerance": 0.1}, {"name": "sum", "formula": "x1 + x2", "max": 1}]
     project = make_project(solver=SOLVER, outputs=[{"name": "g", "after": "g ="}], constraints=constraints)

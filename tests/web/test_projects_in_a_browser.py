@@ -171,3 +171,25 @@ def test_a_refused_destination_stays_in_its_form(page, server):
     page.keyboard.press("Enter")
     expect(page.get_by_text("must not be the URL")).to_be_visible()
     expect(page.get_by_label("URL")).to_have_value("typed")
+
+
+def test_a_deck_keeps_its_marks_when_files_are_chosen_again_and_its_columns_on_a_later_visit(page):
+    def choose(**texts):
+        chosen = [{"name": f"{name}.bdf", "mimeType": "text/plain", "buffer": text} for name, text in texts.items()]
+        page.get_by_label("Files", exact=True).set_input_files(chosen)
+
+    deck = b"BEGIN BULK\nPSHELL  40      2.5     7\n"
+    new_project(page, "From an input deck")
+    choose(deck=deck)
+    page.get_by_role("button", name="2.5", exact=True).click()
+    page.get_by_label("Upper").fill("9")
+    choose(mesh=b"GRID")
+    expect(page.locator(".pick")).to_have_count(0)
+    choose(deck=deck.replace(b"BULK", b"BULK $ longer"), mesh=b"GRID")
+    expect(page.get_by_label("Upper")).to_have_value("9")
+    page.get_by_label("Command").fill("cat deck.bdf")
+    page.get_by_role("button", name="Solve it once").click()
+    page.wait_for_url("**/outputs/")
+    page.goto(page.url.replace("/outputs/", "/deck/"))
+    expect(page.locator(".text-line").nth(1)).to_have_text("PSHELL  40      {PSHELL:8.6f}7")
+    expect(page.get_by_label("Width of a value")).to_have_value("8")

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -12,6 +12,7 @@ from optserver.core.errors import InputError, Mistake
 from optserver.core.problem import Problem
 from optserver.core.variables import Variable
 from optserver.formats.deck_marks import Layout, Mark, choose_delimiters, insert_fields, read_marked_number
+from optserver.formats.template_review import TemplateReview
 from optserver.runs.models import Project
 from optserver.web.forms import cells
 from optserver.web.forms.answers import Fault, Faults
@@ -34,7 +35,10 @@ def compute_version(project: Project) -> str:
     return hashlib.sha256(json.dumps([project.definition, project.files], sort_keys=True).encode()).hexdigest()
 
 
-def read_marked_decks(post: QueryDict, base: Problem | None, read: Callable[[str], bytes]) -> MarkedDecks:
+def read_marked_decks(
+    post: QueryDict, base: Problem | None, read: Callable[[str], bytes], templates: Sequence[str] = ()
+) -> MarkedDecks:
+    """`templates` are the paths of those that `base` has."""
     marks = _read_marks(post)
     if not marks and base is None:
         raise Faults([Fault("Click at least one number in the deck, to make it a variable.")])
@@ -57,6 +61,8 @@ def read_marked_decks(post: QueryDict, base: Problem | None, read: Callable[[str
         problem = Problem.from_dict(keys if base else keys | {"name": post.get("name", "").strip()})
     except InputError as error:
         raise Faults([_place_mistake(mistake, rows) for mistake in error.mistakes]) from None
+    for path in dict.fromkeys([*templates, *decks]) if marks else ():
+        _refuse_captured_text(path, read(path), base if path in templates else None, problem, marks)
     return MarkedDecks(problem, _fill_in_marks(post, problem, marks, decks))
 
 
@@ -100,6 +106,16 @@ def _read_commands(post: QueryDict, base: Problem | None) -> dict[str, Any]:
     if not lines:
         raise Faults([Fault("is required", "commands")])
     return {"command": lines[0]} if len(lines) == 1 else {"steps": lines}
+
+
+def _refuse_captured_text(path: str, deck: bytes, before: Problem | None, after: Problem, marks: list[Mark]) -> None:
+    """The solver's own braces must not become a field: after `.param c=10n`, its `{c}` would be 10 farads."""
+    known = TemplateReview(before, {path: deck}).list_fields() if before else {}
+    for place, field in TemplateReview(after, {path: deck}).list_fields().items():
+        if place not in known:
+            cause = f"The text {place} would be filled in too; choose another name, or other delimiters"
+            rows = [row for row, mark in enumerate(marks) if mark.name in field.names]
+            raise Faults([Fault(cause, "marks.name", rows[0]) if rows else Fault(cause)])
 
 
 def _fill_in_marks(post: QueryDict, problem: Problem, marks: list[Mark], decks: dict[str, bytes]) -> dict[str, bytes]:

@@ -1,7 +1,7 @@
 """The form in which people type a manual run's results. Evaluation 3 has the fields `3.design.NAME` and so on."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,13 +45,19 @@ def show_experiment(problem: Problem, evaluation: Evaluation, design: Design, re
     )
 
 
-def read_experiments(post: QueryDict, problem: Problem) -> list[Experiment]:
-    """Those of which a result, a failure or a note is filled in."""
+def read_experiments(post: QueryDict, problem: Problem, waiting: Mapping[int, Design]) -> list[Experiment]:
+    """Those of which a result, a failure or a note is filled in. `waiting` are the designs that have no result yet."""
     faults: list[Fault] = []
-    found = [_read_experiment(post, problem, number, faults) for number in _read_numbers(post)]
+    filled = []
+    for number in read_numbers(post):
+        experiment = _read_experiment(post, problem, number, faults)
+        if experiment.outputs or experiment.failure or experiment.note:
+            filled.append(experiment)
+        elif number in waiting:
+            faults += _find_changes(experiment, waiting[number])
     if faults:
         raise Faults(faults)
-    return [experiment for experiment in found if experiment.outputs or experiment.failure or experiment.note]
+    return filled
 
 
 def place_mistakes(error: InputError, experiments: list[Experiment]) -> Faults:
@@ -59,7 +65,15 @@ def place_mistakes(error: InputError, experiments: list[Experiment]) -> Faults:
     return Faults([Fault(m.cause, str(experiments[int(m.place[1])].number) if m.place else "") for m in error.mistakes])
 
 
-def _read_numbers(post: QueryDict) -> Iterator[int]:
+def _find_changes(experiment: Experiment, suggested: Design) -> Iterator[Fault]:
+    """Were they dropped, the result would later be entered for a design that was never made."""
+    for name, value in suggested.items():
+        if experiment.design.get(name, value) != value:
+            cause = f"a change is saved only with its result; enter that, or put {cells.show(value)} back for now"
+            yield Fault(cause, f"{experiment.number}.design.{name}")
+
+
+def read_numbers(post: QueryDict) -> Iterator[int]:
     return (int(text) for text in post.getlist("evaluation") if text.isdecimal() and len(text) < 10)
 
 

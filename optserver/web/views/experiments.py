@@ -19,7 +19,13 @@ from optserver.teams.models import Role
 from optserver.transfer import sheets
 from optserver.transfer.downloads import Download
 from optserver.web.forms import answers
-from optserver.web.forms.experiments import ExperimentFields, place_mistakes, read_experiments, show_experiment
+from optserver.web.forms.experiments import (
+    ExperimentFields,
+    place_mistakes,
+    read_experiments,
+    read_numbers,
+    show_experiment,
+)
 
 MOST_ON_A_PAGE = 25
 MOST_FIELDS = 4000  # on a page; well within what the server takes of one form
@@ -85,7 +91,8 @@ def _show(run: Run, evaluations: list[Evaluation]) -> list[ExperimentFields]:
 
 
 def _enter_typed(request: HttpRequest, run: Run, correct: bool) -> None:
-    typed = read_experiments(request.POST, run.problem)
+    waiting = experiments.find_waiting(run).filter(number__in=list(read_numbers(request.POST)))
+    typed = read_experiments(request.POST, run.problem, dict(sheets.list_designs(run, waiting)))
     try:
         _report(request, experiments.enter_results(run, typed, lookups.user(request), correct))
     except InputError as error:

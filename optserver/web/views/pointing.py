@@ -59,7 +59,8 @@ def mark_deck(request: HttpRequest, project_id: UUID) -> HttpResponse:
         stored = projects.locked(project)
         answers.require_version(request, deck.compute_version(stored))
         entries = files.manifest(stored.files)
-        marked = deck.read_marked_decks(request.POST, stored.problem, lambda path: files.read(entries, path))
+        templates = snapshot.list_templates(entries, stored.problem)
+        marked = deck.read_marked_decks(request.POST, stored.problem, lambda path: files.read(entries, path), templates)
         projects.change_files(project, _store_templates(marked, entries), lookups.user(request), marked.problem)
         return _solve_once(request, project)
 

@@ -99,8 +99,7 @@ def _read(request: HttpRequest, problem: Problem, context: dict[str, Any]) -> No
 
 def _read_choices(request: HttpRequest, problem: Problem) -> dict[str, str]:
     """The form's fields, as `find_columns` takes them. The status is "", "none" or "column:HEADING"."""
-    typed = zip(_names(problem), request.POST.getlist("column"), strict=False)
-    chosen = {name: heading.strip() for name, heading in typed if heading.strip()}
+    chosen = {name: heading for name in _names(problem) if (heading := request.POST.get(f"column.{name}", "").strip())}
     if status := request.POST.get("status"):
         heading, success = status.partition(":")[2], request.POST.get("success", "").strip()
         chosen[STATUS] = f"{heading}:{success}" if heading and success else heading

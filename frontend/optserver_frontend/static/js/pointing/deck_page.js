@@ -8,15 +8,20 @@ import { TextView } from "./text_view.js";
 
 const MOST_BYTES = 16 * 2 ** 20;
 const MOST_TABS = 100;
+const WIDTH = /:[<>^]?[+ ]?#?0?[1-9]/; // in a field's format
 
 const page = pageData();
 const form = byId("deck");
 const list = byId("marks");
-/** @type {WeakMap<Element, import("./text_view.js").Spot & {path: string}>} */
+/** @type {WeakMap<Element, import("./text_view.js").Spot & {path: string, lineText: string}>} */
 const spots = new WeakMap();
+/** @type {Element[]} Cards whose file is not among the chosen ones. They come back with it. */
+let setAside = [];
+let isLayoutChosen = false;
 const view = new TextView(byId("text"), pick, { fields: findFields, show: showBytes });
 
 const nameOf = (card) => inputOf(card, "name").value.trim();
+const findOffset = (lines, { line, start }) => lines.slice(0, line).reduce((sum, text) => sum + text.length + 1, start);
 const escapeText = (text) => text.replace(/[^\w\s]/g, "\\$&");
 
 /** @param {Blob} blob */
@@ -44,7 +49,7 @@ function findFields(path) {
 
 /** @param {import("./text_view.js").Spot} spot @param {string[]} lines */
 function pick(spot, lines) {
-  const start = lines.slice(0, spot.line).reduce((sum, line) => sum + line.length + 1, spot.start);
+  const start = findOffset(lines, spot);
   const cards = [...list.children];
   const isHere = (card) => spots.get(card).path === view.path && inputOf(card, "start").value === String(start);
   const card = cards.find(isHere) ?? addMark(spot, start, lines, cards);
@@ -69,7 +74,7 @@ function addMark(spot, start, lines, cards) {
     upper,
     ...range,
   });
-  spots.set(card, { ...spot, path });
+  spots.set(card, { ...spot, path, lineText: lines[spot.line] });
   part(card, "show").textContent = `${spot.text}, line ${spot.line + 1}`;
   part(card, "show").addEventListener("click", () => view.open(path, spot.line));
   return card;
@@ -90,10 +95,43 @@ function showMarks() {
   view.highlight(highlights);
 }
 
-/** @param {{path: string, size: number, fetch: () => Promise<Blob>}[]} files */
-function showFiles(files) {
+/** @typedef {{path: string, size: number, fetch: () => Promise<Blob>}} DeckFile */
+
+/** Shows the first, and guesses its layout. @param {DeckFile[]} files @returns {Promise<string>} its likely command */
+async function showFiles(files) {
   const small = files.filter(({ size }) => size <= MOST_BYTES).slice(0, MOST_TABS);
-  return view.setFiles(small.map(({ path, fetch }) => ({ path, label: path, load: () => fetch().then(readLines) })));
+  await view.setFiles(small.map(({ path, fetch }) => ({ path, label: path, load: () => fetch().then(readLines) })));
+  if (!small.length) return "";
+  const [{ path, fetch }] = small;
+  const text = await (await fetch()).text();
+  const { command, layout } = guessSolver(path, text);
+  const fields = findFields(path);
+  const hasWidths = fields && text.match(fields)?.some((field) => WIDTH.test(field));
+  if (!isLayoutChosen) byId("layout").value = layout === "free" && hasWidths ? "same" : layout;
+  return command;
+}
+
+/** A card stays while its line does, as when the files are chosen again with a forgotten mesh. @param {DeckFile[]} files */
+async function keepMarks(files) {
+  const cards = [...list.children, ...setAside];
+  const paths = new Set(cards.map((card) => spots.get(card).path));
+  const linesOf = new Map();
+  for (const { path, fetch } of files.filter(({ path }) => paths.has(path))) {
+    linesOf.set(path, await readLines(await fetch()).catch(() => []));
+  }
+  setAside = [];
+  list.replaceChildren();
+  for (const card of cards) {
+    const spot = spots.get(card);
+    const lines = linesOf.get(spot.path);
+    if (lines?.[spot.line] === spot.lineText) {
+      const start = findOffset(lines, spot);
+      inputOf(card, "start").value = start;
+      inputOf(card, "end").value = start + spot.text.length;
+      list.append(card);
+    } else setAside.push(card);
+  }
+  showMarks();
 }
 
 async function showChosenFiles() {
@@ -102,18 +140,14 @@ async function showChosenFiles() {
     .map((file) => ({ path: pathOf(file), size: file.size, fetch: async () => file }))
     .filter(({ path }) => !/(^|\/)\./.test(path))
     .sort((a, b) => rankAsDeck(a.path) - rankAsDeck(b.path));
-  list.replaceChildren();
-  showMarks();
+  await keepMarks(files);
   byId("work").hidden = !files.length;
-  await showFiles(files);
-  const deck = files.find(({ path }) => path === view.path);
-  if (!deck) return;
-  const { command, layout } = guessSolver(deck.path, await (await deck.fetch()).text());
-  byId("name").value ||= deck.path.replace(/\.\w+$/, "");
+  const command = await showFiles(files);
+  byId("name").value ||= view.path.replace(/\.\w+$/, "");
   byId("commands").value ||= command;
-  byId("layout").value = layout;
 }
 
 list.addEventListener("input", showMarks);
+byId("layout").addEventListener("change", () => (isLayoutChosen = true));
 for (const input of form.querySelectorAll("input[type=file]")) input.addEventListener("change", showChosenFiles);
 showFiles(page.files.map((file) => ({ ...file, fetch: async () => (await request(file.url)).blob() })));
