@@ -4,9 +4,9 @@ import re
 import unicodedata
 
 MISSING = frozenset(("", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "none", "null", "<na>", "?", "#div/0!"))
-FLAGS = {
-    **dict.fromkeys(("true", "yes", "y", "t", "x", "1", "1.0", "wahr", "ja", "vrai", "oui"), True),
-    **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "nein", "faux", "non"), False),
+_FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "t", "x", "wahr", "ja", "vrai", "oui"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "falsch", "nein", "faux", "non"), False),
 }
 UNSAVED_FORMULA = "=?"  # stands for a workbook's formula that was saved without its value
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")  # and the escape itself, which makes it reversible
@@ -19,6 +19,10 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<group>[., '])\d{3}((?P=group)\d{3})
 _TWO_WAYS = re.compile(r"[-+−–]?[1-9]\d{0,2}[.,]\d{3}")
 _LONGEST_NUMBER = 400
 _UNIT = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\])$")
+# What Optuna, Workbench, scikit-learn, MLflow and Ray Tune put before a name.
+_PREFIX = re.compile(
+    r"^(params?_|values?_|user_attrs_|Param |UserAttribute |P\d+ - |(params|metrics)\.|config/)", re.IGNORECASE
+)
 
 
 def parse_number(cell: str) -> float | None:
@@ -42,6 +46,12 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
+
+
+def parse_flag(cell: str) -> bool | None:
+    """A word for yes or no, or 1 or 0 in any format; otherwise None."""
+    number = parse_number(cell)
+    return bool(number) if number in (0, 1) else _FLAGS.get(cell.lower())
 
 
 def reads_two_ways(cell: str) -> bool:
@@ -70,6 +80,10 @@ def unescape(cell: str) -> str:
 def fold(name: str) -> str:
     """What two spellings of one name share: 'Nose Radius', 'nose_radius' and 'NOSE-RADIUS'. A leading minus stays."""
     return re.sub(r"(?!^- *[^ -])[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def strip_prefix(heading: str) -> str:
+    return _PREFIX.sub("", heading)
 
 
 def split_unit(heading: str) -> tuple[str, str]:

@@ -9,9 +9,9 @@ from optserver.core.arrays import Bools, Floats
 from optserver.core.errors import InputError
 from optserver.core.other_outputs import ESTIMATE_PREFIX, PREFIX
 from optserver.core.problem import EXPORT_COLUMNS, Problem
-from optserver.formats.cells import is_missing
+from optserver.formats.cells import is_missing, strip_prefix
 from optserver.formats.level_cells import find_level_column
-from optserver.formats.result_columns import Columns, TableSource, name_end_columns, strip_prefix
+from optserver.formats.result_columns import Columns, TableSource, name_end_columns
 from optserver.formats.table_header import is_counter
 
 NAME_LENGTH = 200  # as of an objective

@@ -14,7 +14,7 @@ from optserver.core.gate import lacks_a_list
 from optserver.core.other_outputs import has_only_ends, name_ends
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.schema import suggestion
-from optserver.formats.cells import fold, split_unit
+from optserver.formats.cells import fold, split_unit, strip_prefix
 from optserver.formats.data_table import DataTable
 from optserver.formats.json_results import is_json, read_json_export
 from optserver.formats.row_status import StatusColumn, find_status_columns
@@ -22,11 +22,6 @@ from optserver.formats.table import read_table
 from optserver.formats.units import find_unit, units_differ
 
 STATUS = "status"  # no variable or output has this name, so it can be chosen beside them
-
-# What Optuna, Workbench, scikit-learn, MLflow and Ray Tune put before a name.
-_PREFIX = re.compile(
-    r"^(params?_|values?_|user_attrs_|Param |UserAttribute |P\d+ - |(params|metrics)\.|config/)", re.IGNORECASE
-)
 
 
 class TableSource(StrEnum):
@@ -178,10 +173,6 @@ def _recognize_source(headings: list[str]) -> TableSource:
     if "state" in folded and any(heading.startswith("param") for heading in folded):
         return TableSource.OPTUNA
     return TableSource.SPREADSHEET
-
-
-def strip_prefix(heading: str) -> str:
-    return _PREFIX.sub("", heading)
 
 
 def _loosen(heading: str) -> str:

@@ -5,25 +5,30 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from optserver.formats.cells import FLAGS, fold, is_missing, is_number, parse_number
+from optserver.formats.cells import fold, is_missing, is_number, parse_flag, parse_number, split_unit, strip_prefix
 from optserver.formats.data_table import DataTable
 
 Ending = Literal["ok", "failed", "unfinished", "unknown", "unstated"]
 
 # An infeasible design has a result. A pruned one has a value too, but not a final one.
 _ENDINGS: dict[Ending, re.Pattern[str]] = {
-    "ok": re.compile(r"ok|completed?|done|finished|success(ful)?|succeeded|converged|pass(ed)?|(in)?feasible|uptodate"),
+    "ok": re.compile(
+        r"ok|completed?|done|finished|success(ful)?|succeeded|converged|pass(ed)?|(in)?feasible|uptodate|noerrors?"
+    ),
     "failed": re.compile(
-        r"(fail|err|crash|kill|abort|diverge|timed?out|invalid|nok|unsuccessful|(not?|un)(conver|succe|ok)).*"
+        r"(fail|err|crash|kill|abort|diverge|timed?out|invalid|nok|unsuccessful|(not?|non|un)(conver|succe|ok)).*"
     ),
     "unfinished": re.compile(r"running|queued|waiting|pending|candidate|staged|pruned|abandoned|.*stopped|cancell?ed"),
 }
-_FAILURE_WORD = re.compile(r"fail(ed|ure)?|error|crash(ed)?|diverged|timed?out|(not|un)converged|noconvergence")
+_FAILURE_WORD = re.compile(r"fail(ed|ure)?|error|crash(ed)?|diverged|timed?out|(not|non|un)converged|non?convergence")
 _STATUS_HEADING = re.compile(r".*status|(trial|run|job|design)?state|exitflag")
-_SUCCESS_HEADING = re.compile(
-    r".*(converged|convergence|success(ful)?|succeeded)|(is|run|mesh|solver|result)?(ok|valid|completed?|solved)"
+_SUCCESS = r"(converged|convergence|success(ful)?|succeeded)"
+_SUCCESS_HEADING = re.compile(rf"(.*{_SUCCESS}|(is|run|mesh|solver|result)?(ok|valid|completed?|solved))(flag)?")
+_FAILURE_HEADING = re.compile(
+    rf"(.*(fail(ed|ure)?|crashed|diverged|not{_SUCCESS}|invalid)|(is|has)?error(message|msg)?)(flag)?"
 )
-_FAILURE_HEADING = re.compile(r".*(fail(ed|ure)?|crashed|diverged|notconverged|invalid)|(is|has)?error(message|msg)?")
+# At the start of a word only, since 'run converged' has these letters too.
+_NEGATION = re.compile(r"((?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:(non?|un)[\s_-]*(?=conver|succe))")
 _CODE_HEADING = re.compile(r"(exit|return|error)code|exitstatus")
 _PREDICTION_HEADING = re.compile(r"(is)?(virtual|predicted)")  # modeFRONTIER lists a model's guesses among its results
 
@@ -40,7 +45,7 @@ class StatusColumn:
     def read_cell(self, cell: str) -> Ending:
         if self.is_remarks:
             return "failed" if _FAILURE_WORD.fullmatch(fold(cell)) else "unstated"
-        heading, ending, flag = _fold_heading(self.heading), _read_word(cell), FLAGS.get(cell.lower())
+        heading, ending, flag = _fold_heading(self.heading), _read_word(cell), parse_flag(cell)
         if self.success:
             is_same_number = is_number(cell) and parse_number(cell) == parse_number(self.success)
             if is_same_number or fold(cell) == fold(self.success):
@@ -49,11 +54,11 @@ class StatusColumn:
         if _PREDICTION_HEADING.fullmatch(heading):
             return "unfinished" if flag else "unstated"
         if _FAILURE_HEADING.fullmatch(heading) or _CODE_HEADING.fullmatch(heading):
-            return "unstated" if is_missing(cell) or flag is False or ending == "ok" else "failed"
+            return "unstated" if _is_blank(cell) or flag is False or ending == "ok" else "failed"
         asks_for_success = _SUCCESS_HEADING.fullmatch(heading)
         if flag is not None and (asks_for_success or (len(cell) > 1 and cell.isalpha())):
             return "ok" if flag else "failed"
-        if is_missing(cell):
+        if _is_blank(cell):
             return "unfinished" if asks_for_success else "unstated"
         return ending
 
@@ -62,7 +67,7 @@ def find_status_columns(table: DataTable, spare: Iterable[int]) -> list[StatusCo
     found = []
     for column in spare:
         heading, cells = (table.header or [])[column], set(table.cells(column))
-        if _heads_status(_fold_heading(heading), cells):
+        if _heads_status(heading, cells):
             found.append(StatusColumn(column, heading))
         elif any(_FAILURE_WORD.fullmatch(fold(cell)) for cell in cells if cell[:1].isalpha()) and not table.is_numeric(
             column
@@ -72,19 +77,25 @@ def find_status_columns(table: DataTable, spare: Iterable[int]) -> list[StatusCo
 
 
 def _heads_status(heading: str, cells: set[str]) -> bool:
-    """An error or a convergence may also be a measurement."""
-    if any(pattern.fullmatch(heading) for pattern in (_STATUS_HEADING, _CODE_HEADING)):
+    """An error or a convergence may also be a measurement. Whole numbers beside a 0 under `error` are codes."""
+    folded = _fold_heading(heading)
+    if any(pattern.fullmatch(folded) for pattern in (_STATUS_HEADING, _CODE_HEADING)):
         return True
-    is_question = any(
-        pattern.fullmatch(heading) for pattern in (_SUCCESS_HEADING, _FAILURE_HEADING, _PREDICTION_HEADING)
-    )
-    return (
-        is_question and not all(map(is_missing, cells)) and all(cell in FLAGS or not is_number(cell) for cell in cells)
-    )
+    if not any(pattern.fullmatch(folded) for pattern in (_SUCCESS_HEADING, _FAILURE_HEADING, _PREDICTION_HEADING)):
+        return False
+    filled = [cell for cell in cells if not _is_blank(cell)]
+    numbers = list(filter(is_number, filled))
+    if fold(heading) == "error" and "0" in numbers and all(cell.lstrip("-").isdecimal() for cell in numbers):
+        return True
+    return bool(filled) and all(parse_number(cell) in (-1, 0, 1) for cell in numbers)
 
 
 def _fold_heading(heading: str) -> str:
-    return fold(heading).strip("<>?")
+    return fold(_NEGATION.sub("not", split_unit(strip_prefix(heading))[0])).strip("<>?")
+
+
+def _is_blank(cell: str) -> bool:
+    return is_missing(cell) or cell.lower() == "nan"
 
 
 def _read_word(cell: str) -> Ending:

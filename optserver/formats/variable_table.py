@@ -10,7 +10,15 @@ from typing import Any
 from optserver.core import limits
 from optserver.core.errors import InputError, Mistake
 from optserver.core.variables import Value, Variable
-from optserver.formats.cells import FLAGS, fold, is_missing, is_number, parse_number, split_unit, unescape
+from optserver.formats.cells import (
+    fold,
+    is_missing,
+    is_number,
+    parse_flag,
+    parse_number,
+    split_unit,
+    unescape,
+)
 from optserver.formats.data_table import DataTable
 from optserver.formats.table import read_table
 
@@ -110,7 +118,7 @@ def _read_entry(table: DataTable, cells: dict[str, str]) -> tuple[dict[str, Any]
         "baseline": read_choice if is_choice else table.read_cell,
         "choices": read_choices,
         "type": lambda cell: TYPES.get(cell.lower(), cell.lower()),
-        "log": lambda cell: FLAGS.get(cell.lower(), cell),
+        "log": lambda cell: cell if (flag := parse_flag(cell)) is None else flag,
         "importance": lambda cell: table.read_cell(cell) if is_number(cell) else cell,
     }
     entry: dict[str, Any] = {"type": "choice" if is_choice else "real"}

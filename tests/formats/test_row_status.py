@@ -28,6 +28,20 @@ def failures(text, outputs="f", **chosen):
         ("error", "", "no mesh"),
         ("returncode", "0", "-9"),
         ("Remark", "error bars are small", "diverged"),
+        ("Remark", "", "non-converged"),
+        ("converged", "1.000000e+00", "0.000000e+00"),
+        ("exit code", "0.00", "1.00"),
+        ("converged (y/n)", "y", "n"),
+        ("Status [-]", "ok", "failed: no mesh"),
+        ("user_attrs_valid", "True", "False"),
+        ("error_flag", "0", "1"),
+        ("error", "0", "2"),
+        ("error", "nan", "no mesh"),
+        ("error", "No error", "no mesh"),
+        ("solver_unconverged", "0", "1"),
+        ("Non-converged", "no", "yes"),
+        ("isUnsuccessful", "no", "yes"),
+        ("run_converged", "yes", "no"),
     ],
 )
 def test_a_row_that_its_table_calls_failed_is_no_result(heading, good, bad):
@@ -37,6 +51,16 @@ def test_a_row_that_its_table_calls_failed_is_no_result(heading, good, bad):
 @pytest.mark.parametrize("heading", ["error", "convergence", "feasible"])
 def test_a_measurement_is_no_status(heading):
     assert failures(f"a,f,{heading}\n1,2.5,0\n2,0.5,0.001\n") == [False, False]
+
+
+@pytest.mark.parametrize("cell", ["nan", "-1"])
+def test_a_row_that_is_not_said_to_have_converged_is_left_out(cell):
+    assert failures(f"a,f,converged\n1,2.5,1\n2,0.5,0\n3,0.25,{cell}\n") == [False, True]
+
+
+@pytest.mark.parametrize("heading", ["error (%)", "cycles to failure"])
+def test_other_whole_numbers_are_no_codes(heading):
+    assert failures(f"a,f,{heading}\n1,2.5,0\n2,0.5,7\n") == [False, False]
 
 
 def test_the_user_can_name_the_status_column_and_its_value_for_success():
