@@ -46,3 +46,17 @@ def test_a_design_is_predicted_improved_solved_and_scattered(page, server, tmp_p
     page.locator("[name=parts]").fill("2")
     page.get_by_role("button", name="Confirm by solving").click()
     expect(page.locator(".solved-parts")).to_contain_text("of 2 feasible")
+
+
+def test_the_contours_tell_the_prediction_of_the_very_design_that_they_name(page, server, tmp_path):
+    stepped = PROBLEM.replace("upper = 3 },", 'upper = 12, type = "integer" },').replace("3 }]", "3, step = 1 }]")
+    (tmp_path / "wing.toml").write_text(stepped)
+    (tmp_path / "solve.py").write_text(SOLVER)
+    visit(page, start_run(server, tmp_path / "wing.toml", budget=4, algorithm="lhs", seed=1))
+    expect(state(page)).to_have_text("Finished")
+    page.get_by_role("link", name="Explore").click()
+    pointed = "[100, 117, 135, 150, 175].map((at) => chart.targetAt(at, at).lines.join())"
+    told = wait_for_chart(page, "#plane", f"chart.plane && chart.targets().length && {pointed}")
+    numbers = [re.findall(r"[\d.]+", text) for text in told if text.startswith("mass ≈")]
+    assert len(numbers) > 2
+    assert all(float(mass) == float(span) + float(chord) for mass, _, span, chord in numbers)

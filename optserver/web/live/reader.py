@@ -29,6 +29,8 @@ class LiveFront:
         self._eligible = np.empty(0, dtype=bool)
         self._front = RunningFront()
         self.rows: Ints = np.empty(0, dtype=np.int64)
+        self.is_measured = False
+        """Whether the last `hypervolumes` still hold. A correction may change them, though the rows stay the same."""
 
     def learn(self, found: results.Results) -> None:
         rows, eligible, values = found.numbers - 1, found.contenders, found.rank_values
@@ -38,13 +40,14 @@ class LiveFront:
         is_same = eligible & (self._objectives[rows] == values).all(axis=1)
         newcomers, withdrawn = rows[eligible & ~self._eligible[rows]], rows[~is_same & self._eligible[rows]]
         self._objectives[rows], self._eligible[rows] = values, eligible
+        self.is_measured &= not (len(newcomers) or len(withdrawn))
         if len(withdrawn):
             self._front, newcomers = RunningFront(), np.flatnonzero(self._eligible)
         self._front.admit(newcomers)
         self.rows = self._front.find_rows(self._objectives)
 
     def hypervolumes(self) -> messages.Message:
-        rows = np.flatnonzero(self._eligible)
+        rows, self.is_measured = np.flatnonzero(self._eligible), True
         if not len(rows):
             return {"evaluations": [], "values": []}
         feasible = self._objectives[rows]
@@ -65,7 +68,6 @@ class Reader:
         self._rank()
         self._state: messages.Message = {}
         self._state_due = self._hypervolume_due = 0.0
-        self._measured: Ints | None = None
         self.hypervolume = ""
         """The latest message on it."""
 
@@ -107,13 +109,12 @@ class Reader:
 
     @property
     def may_measure(self) -> bool:
-        """Whether the front has moved since `measure`, and that has rested for long enough."""
-        moved = self._measured is None or not np.array_equal(self._measured, self._front.rows)
-        return moved and len(self._run.problem.objectives) > 1 and time.monotonic() >= self._hypervolume_due
+        """Whether the results have changed since `measure`, and that has rested for long enough."""
+        is_stale = not self._front.is_measured
+        return is_stale and len(self._run.problem.objectives) > 1 and time.monotonic() >= self._hypervolume_due
 
     def measure(self) -> None:
         started = time.monotonic()
-        self._measured = self._front.rows
         self.hypervolume = messages.as_json({"hypervolume": self._front.hypervolumes()})
         self._hypervolume_due = started + max(REST * (time.monotonic() - started), HYPERVOLUME_SECONDS)
 

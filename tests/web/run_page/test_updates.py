@@ -6,7 +6,8 @@ import struct
 import numpy as np
 import pytest
 
-from optserver.runs import events, lifecycle, results, steering
+from optserver.core.experiment import Experiment
+from optserver.runs import events, experiments, lifecycle, results, steering
 from optserver.web.live import messages, reader
 from tests.making import FakeSlots, drive
 
@@ -94,3 +95,19 @@ def test_a_page_that_is_far_behind_or_from_before_a_restore_loads_afresh(make_pr
     following = reader.Reader(drive(lifecycle.start(make_project(), None)).pk)
     following.advance()
     assert strict(following.catch_up(0)) == strict(following.catch_up(following.cursor + 1)) == {"reload": True}
+
+
+def test_the_hypervolume_follows_a_correction_that_leaves_the_same_designs_on_the_front(make_project, monkeypatch):
+    monkeypatch.setattr(reader, "HYPERVOLUME_SECONDS", 0)
+    monkeypatch.setattr(reader, "REST", 0)
+    run = lifecycle.start(make_project(**TWO | {"solver": {"manual": True}}), None, state="paused")
+    following = reader.Reader(run.pk)
+    for middle in (0.5, 0.1):
+        made = [(0, 1), (1, 0), (middle, middle)]
+        entered = [Experiment(None, {"x1": k / 2, "x2": 0}, {"f1": a, "f2": b}) for k, (a, b) in enumerate(made)]
+        experiments.enter_results(run, entered, None, correct=True)
+        following.advance()
+        assert following.may_measure
+        following.measure()
+        dominated = 1.1**2 - (1 - (1 - middle) ** 2)
+        assert strict(following.hypervolume)["hypervolume"]["values"][-1] == pytest.approx(dominated / 1.1**2, abs=1e-5)

@@ -161,10 +161,22 @@ export class ContourChart extends Surface {
     const solved = this.targets().findLast((target) => Math.hypot(target.x - x, target.y - y) < REACH);
     const [u, v] = [(x - left) / (right - left), (bottom - y) / (bottom - top)];
     if (solved || !this.plane || !(Math.min(u, v) >= 0 && Math.max(u, v) <= 1)) return solved ?? null;
-    const [mean, std] = this.plane.outputs[this.plane.name].map((field) => interpolate(field, u, v));
     const values = this.#valuesAt(x, y);
+    const shares = values.map((value, k) => this.#findShare(value, k));
+    const [mean, std] = this.plane.outputs[this.plane.name].map((field) => interpolate(field, shares[0], shares[1]));
     const where = this.#variables.map((variable, k) => `${variable.name}: ${valueText(variable, values[k])}`);
     return { x, y, lines: [`${this.plane.name} ≈ ${predictionTexts(mean, std).join(" ")}`, ...where] };
+  }
+
+  /** How far along an axis the grid holds a value. An integer or a choice is not blended with its neighbours. */
+  #findShare(value, k) {
+    const [variable, along] = [this.#variables[k], this.plane.along[k]];
+    const place = scaleOf(variable, along)
+      .between(0, along.length - 1)
+      .pixel(value);
+    const nearest = Math.round(place);
+    const isOnGrid = variable.type !== "real" && snap(variable, along[nearest], along) === value;
+    return (isOnGrid ? nearest : place) / (along.length - 1);
   }
 
   #valuesAt(...pixels) {

@@ -36,7 +36,9 @@ export function connect(store) {
   async function open() {
     try {
       if (needsSnapshot) {
-        store.apply(readFrame(await (await request(`${store.urls.run}snapshot`)).arrayBuffer()));
+        const snapshot = readFrame(await (await request(`${store.urls.run}snapshot`)).arrayBuffer());
+        if (snapshot.cursor < store.cursor) return location.reload(); // the server was restored from a backup
+        store.apply(snapshot);
         needsSnapshot = false;
         store.emit("snapshot");
         await painted(); // opening a socket would take time from the drawing

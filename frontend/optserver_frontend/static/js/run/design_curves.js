@@ -6,14 +6,15 @@ import { OK } from "./store.js";
 const KEPT_OUTPUTS = 64;
 const outputs = new Map();
 
-/** The curves and other outputs of an evaluation that succeeded, which never change. */
+/** The curves and other outputs of an evaluation that succeeded. */
 function outputsOf(store, number) {
-  if (!outputs.has(number)) {
-    outputs.set(number, getJson(store.evaluationUrl(number, "outputs")));
-    outputs.get(number).catch(() => outputs.delete(number));
+  const key = store.version(number);
+  if (!outputs.has(key)) {
+    outputs.set(key, getJson(store.evaluationUrl(number, "outputs")));
+    outputs.get(key).catch(() => outputs.delete(key));
     if (outputs.size > KEPT_OUTPUTS) outputs.delete(outputs.keys().next().value);
   }
-  return outputs.get(number);
+  return outputs.get(key);
 }
 
 /** @returns {(wanted: {number: number, colour: string}[]) => void} Shows these, over the baseline's. */
@@ -23,7 +24,7 @@ export function designCurves(element, store) {
 
   // One request at a time: a run that improves faster than its curves load skips to the latest.
   async function catchUp() {
-    const key = JSON.stringify(wanted);
+    const key = JSON.stringify([store.baseline, wanted.map(({ number, colour }) => [store.version(number), colour])]);
     if (busy || key === shown) return;
     busy = true;
     const load = async ({ number, colour }) => ({

@@ -31,7 +31,7 @@ export function followFinding(element, store, name, show) {
     ask();
   });
 
-  store.on("evaluations", () => {
+  store.on("evaluations run", () => {
     // All viewers hear of a result at once. They draw it first, and ask about it one after another.
     if (cursor >= needed) setTimeout(ask, SPREAD_MS * (0.2 + Math.random()));
     needed = store.cursor;

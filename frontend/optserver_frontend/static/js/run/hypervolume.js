@@ -5,7 +5,7 @@ export function mountHypervolume(card, store) {
   const chart = new Chart(card.querySelector(".chart"), { label: "Hypervolume" });
   chart.show(() => {
     const { evaluations, values } = store.hypervolume ?? { evaluations: [], values: [] };
-    // It is measured again only when the front moves.
+    // It is measured again only when the feasible results change.
     const [x, y] = values.length
       ? [
           [...evaluations, store.count],

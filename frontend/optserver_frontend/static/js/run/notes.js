@@ -5,6 +5,7 @@ import { byId, h, part, refill } from "../dom.js";
 import { getJson } from "../requests.js";
 import { localTime } from "../times.js";
 import { changeElement, shortlistButton, standingBadge } from "./designs.js";
+import { estimateText } from "./noise.js";
 import { valueText } from "./points.js";
 
 /** @param {(number: number) => string} [urlOf] Links a note to its evaluation. */
@@ -59,6 +60,10 @@ export function mountNotes(card, store) {
 export function mountShortlist(card, store) {
   const listed = () => [...store.shortlist].filter((number) => number <= store.count);
   const compare = card.querySelector("header button");
+  const rankText = (objective, number) => {
+    const estimate = store.estimate(objective, number);
+    return estimate ? estimateText(estimate) : valueText(objective, objective.values[number - 1]);
+  };
   const row = (number) =>
     h(
       "tr",
@@ -70,9 +75,7 @@ export function mountShortlist(card, store) {
         " ",
         standingBadge(store, number),
       ),
-      store.objectives.map((o) =>
-        h("td", { class: "num" }, valueText(o, o.values[number - 1]), changeElement(store, o, number)),
-      ),
+      store.objectives.map((o) => h("td", { class: "num" }, rankText(o, number), changeElement(store, o, number))),
       h("td", { class: "shrink" }, shortlistButton(store, number)),
     );
   const head = () =>

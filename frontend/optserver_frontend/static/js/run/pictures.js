@@ -6,11 +6,8 @@ import { FAILED, OK } from "./store.js";
 const KEPT_LISTS = 64;
 const lists = new Map();
 
-/** A retry may bring other pictures, and then another status or duration. */
-const keyOf = ({ rows }, number) => `${number} ${rows.status[number - 1]} ${rows.seconds[number - 1]}`;
-
 function listPictures(store, number) {
-  const key = keyOf(store, number);
+  const key = store.version(number);
   if (!lists.has(key)) {
     lists.set(key, getJson(store.evaluationUrl(number, "pictures")));
     lists.get(key).catch(() => lists.delete(key));
@@ -43,7 +40,7 @@ export function designPictures(element, store) {
 
   // One round of requests at a time: a run that improves faster than its pictures load skips to the latest.
   async function catchUp() {
-    const [numbers, key] = [wanted, wanted.map((number) => keyOf(store, number)).join()];
+    const [numbers, key] = [wanted, wanted.map((number) => store.version(number)).join()];
     if (isBusy || key === shown) return;
     isBusy = true;
     const found = await Promise.all(numbers.map((number) => listPictures(store, number))).catch(() => null);

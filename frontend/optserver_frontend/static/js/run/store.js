@@ -77,8 +77,8 @@ export class Store {
     /** @type {"connecting" | "live" | "lost" | "refused"} */
     this.connection = "connecting";
     this.count = 0;
-    /** Typed arrays by row, and `reason`, an array of text. */
-    this.rows = { reason: [] };
+    /** Typed arrays by row; `reason`, an array of text; and `cursor`, which changes whenever the row is sent. */
+    this.rows = { reason: [], cursor: [] };
     for (const [name, Type] of Object.entries(ROW_TYPES)) this.rows[name] = new Type(0);
     /** @type {Column[]} Objectives, constraints, variables, then other outputs. A very large run leaves some out. */
     this.columns = page.columns.map((column) => ({ ...column, values: new Float64Array(0) }));
@@ -103,6 +103,8 @@ export class Store {
 
   #listeners = new Map();
   #passing = null;
+  /** The numbers of all evaluations with the baseline's design. A repeat or a correction may join or leave them. */
+  #baselines = new Set();
 
   /** @param {string} topics Separated by spaces. @param {(subjects?: number[]) => void} listener */
   on(topics, listener) {
@@ -154,8 +156,13 @@ export class Store {
       if (!this.column(name) && this.columns.length < declared.length + MOST_OUTPUTS) this.#addOutput(name);
     for (const column of this.columns.slice(declared.length)) put(column.values, sent.get(column.name));
     for (const [k, column] of this.objectives.entries()) put(column.predicted, predicted[k]);
-    for (let i = 0; i < number.length; i++) this.rows.reason[number[i] - 1] = reasons[reason[i]];
-    this.baseline = baseline?.[0] ?? this.baseline;
+    for (let i = 0; i < number.length; i++) {
+      this.rows.reason[number[i] - 1] = reasons[reason[i]];
+      this.rows.cursor[number[i] - 1] = this.cursor;
+      this.#baselines.delete(number[i]);
+    }
+    for (const each of baseline ?? []) this.#baselines.add(each);
+    this.baseline = this.#baselines.size && Math.min(...this.#baselines);
     return this.columns.length > known;
   }
 
@@ -298,6 +305,11 @@ export class Store {
     });
     const first = this.noise.repeats.get(number);
     return [title, ...(first ? [`Repeats evaluation ${first}`] : []), ...lines];
+  }
+
+  /** A key for what is fetched of an evaluation, which a retry or a correction may change. */
+  version(number) {
+    return `${number} ${this.rows.cursor[number - 1]}`;
   }
 
   /** The address of an evaluation's page, or of something below it. */
