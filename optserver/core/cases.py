@@ -114,6 +114,24 @@ def _qualify_formula(text: str, case: str, names: Collection[str]) -> str:
     return TOKEN.sub(qualify, text)
 
 
+def find_unaligned_lists(problem: "Problem", counts: Mapping[str, tuple[int, ...]]) -> str:
+    """Why a formula would pair one case's elements with another's; empty if none would.
+
+    `counts` says how many elements each case gives to each bare output.
+    """
+    counts = dict.fromkeys(problem.cases[0].inputs, (1,) * len(problem.cases)) | dict(counts)
+    for name, formula in problem.formulas.by_name.items() if len(set(counts.values())) > 1 else ():
+        for group in formula.paired_names:
+            kinds = {counts[used]: used for used in sorted(group) if used in counts}
+            if len(kinds) > 1:
+                (ours, first), (theirs, second), *_ = kinds.items()
+                case, a, b = next(row for row in zip(problem.case_names, ours, theirs, strict=True) if row[1] != row[2])
+                return f"{name} cannot be computed: {first} and {second} have {a} and {b} elements in case {case}"
+        if sources := formula.paired_names[-1] & counts.keys():
+            counts[name] = counts[min(sources)]
+    return ""
+
+
 def describe_taken_names(problem: "Problem") -> dict[str, str]:
     """What has each name, for a message. Cases and fidelities may not use these names again."""
     outputs = [*problem.output_names, *(output.name for output in problem.outputs)]

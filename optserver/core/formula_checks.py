@@ -43,7 +43,12 @@ def find_mistyped_formulas(problem: "Problem") -> Iterator[Mistake]:
         if number := _find_number_with_comma(text):
             cause = f"{number} is read as two numbers; write a decimal point, no separators, and a list as [a, b]"
             yield Mistake(cause, place)
-        for name, compared in parse_formula(text).find_compared_constants():
+        compared_constants = parse_formula(text).find_compared_constants()
+        for name in sorted(parse_formula(text).numeric_names & options.keys()):
+            is_told_below = any(name == other and not isinstance(value, str) for other, value in compared_constants)
+            if all(isinstance(option, str) for option in options[name]) and not is_told_below:
+                yield Mistake(f"{name} is text, which can only be compared, as in == {options[name][0]!r}", place)
+        for name, compared in compared_constants:
             is_text = isinstance(compared, str)
             if name in options and all(isinstance(option, str) != is_text for option in options[name]):
                 kind, advice = ("not text", "leave out the") if is_text else ("text", "put that in")

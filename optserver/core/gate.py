@@ -1,6 +1,7 @@
 """The one gate that judges every result."""
 
 import math
+import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from optserver.core.arrays import Floats
-from optserver.core.cases import Case, list_returned_names, split_name
+from optserver.core.cases import Case, find_unaligned_lists, list_returned_names, split_name
 from optserver.core.curves import Curve, check_sides, is_airfoil_pressure, put_upper_side_first, residual
 from optserver.core.errors import InputError
 from optserver.core.formulas import Formulas, compute_formula, unwrap
@@ -17,12 +18,13 @@ from optserver.core.other_outputs import has_only_ends, name_ends, select_other_
 from optserver.core.problem import Constraint, Problem
 from optserver.core.schema import quote
 from optserver.core.variables import is_finite
-from optserver_worker.formula import FormulaError
+from optserver_worker.formula import Formula, FormulaError
 from optserver_worker.plain_values import find_complaint, make_plain
 
 REASON_LENGTH = 500
 WORST_EXCESS = 1e305  # so that a sum over every bound is still finite
 NOT_FINITE = ("nan", "inf", "infinity")  # as text, which is how strict JSON carries them
+QUOTED_VALUE = re.compile(r"\s*([-+]?([\d.]+(e[-+]?\d+)?|nan|inf|infinity)|true|false|yes|no)\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,10 @@ def _gather_cases(problem: Problem, outputs: dict[str, Any]) -> dict[str, Any]:
         return outputs
     by_case = [_read_outputs(problem, case.select(outputs)) for case in problem.cases]
     shared = [name for name in problem.solver_outputs if all(name in own for own in by_case)]
-    return outputs | {name: [item for own in by_case for item in _list_items(own[name])] for name in shared}
+    items = {name: [_list_items(own[name]) for own in by_case] for name in shared}
+    if cause := find_unaligned_lists(problem, {name: tuple(map(len, lists)) for name, lists in items.items()}):
+        raise _Rejected(cause)
+    return outputs | {name: [item for listed in lists for item in listed] for name, lists in items.items()}
 
 
 def _list_items(value: Any) -> list[Any]:
@@ -152,7 +157,7 @@ def _find_ends(problem: Problem, lists: Mapping[str, list[float]]) -> dict[str, 
     for name, listed in lists.items():
         is_by_case = len(listed) == len(problem.cases) and not split_name(name, problem.case_names)[0]
         if not is_by_case and not problem.formulas.is_known(name):
-            ends |= zip(name_ends(name), (min(listed), max(listed)), strict=True)
+            ends |= zip(name_ends(name), (min(listed) + 0, max(listed) + 0), strict=True)  # true is 1
     return ends
 
 
@@ -215,12 +220,23 @@ def _require_names(wanted: list[str], outputs: Mapping[str, Any]) -> None:
 
 def _compute(problem: Problem, name: str, found: Mapping[str, Any]) -> Any:
     formulas = problem.formulas
-    if formulas.by_name[name].uses_pi and "pi" not in formulas.given and _is_other_pi(formulas, found):
+    formula = formulas.by_name[name]
+    if formula.uses_pi and "pi" not in formulas.given and _is_other_pi(formulas, found):
         raise _Rejected(f"{name} cannot be computed: pi is the constant, but an output has that name too; rename it")
+    outputs = formula.numeric_names.intersection(formula.names) - formulas.given
+    numbers = {used: _drop_quoted_values(formula, used, unwrap(found[used])) for used in outputs}
     try:
-        return compute_formula(formulas.by_name[name], found)
+        return compute_formula(formula, {**found, **numbers})
     except FormulaError as error:
         raise _Rejected(f"{name} cannot be computed: {error}") from None
+
+
+def _drop_quoted_values(formula: Formula, name: str, value: Any) -> Any:
+    """A text such as "0", "false" or "NaN" would differ from every number. So it counts as no value."""
+    if isinstance(value, list):
+        return [_drop_quoted_values(formula, name, item) if isinstance(item, str) else item for item in value]
+    is_quoted = isinstance(value, str) and QUOTED_VALUE.fullmatch(value)
+    return math.nan if is_quoted and (name, value) not in formula.find_compared_constants() else value
 
 
 def _is_other_pi(formulas: Formulas, found: Mapping[str, Any]) -> bool:
@@ -232,9 +248,16 @@ def _is_other_pi(formulas: Formulas, found: Mapping[str, Any]) -> bool:
 def _worst_element(constraint: Constraint, value: Any) -> float:
     """A constraint on a list holds for each element, so the one that comes nearest to breaking it decides."""
     if not isinstance(listed := unwrap(value), list) or not listed:
-        return _number(constraint.name, value)
-    numbers = np.array([_number(constraint.name, item) for item in listed])
+        return _read_element(constraint, value)
+    numbers = np.array([_read_element(constraint, item) for item in listed])
     return float(numbers[constraint.measure_excesses(numbers).max(axis=-1).argmax()])
+
+
+def _read_element(constraint: Constraint, value: Any) -> float:
+    """True and false are 1 and 0 where the limits tell them apart. A false in place of a stress is no result."""
+    if isinstance(value, bool) and (constraint.measure_excesses(np.array([0.0, 1.0])) <= 0).all(axis=1).sum() == 1:
+        return float(value)
+    return _number(constraint.name, value)
 
 
 def _number(name: str, value: Any) -> float:

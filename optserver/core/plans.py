@@ -93,18 +93,21 @@ def _count_levels(space: Space, levels: int) -> list[int]:
 
 def _list_levels(space: Space, levels: int) -> list[Floats]:
     """For each axis, its values from bound to bound."""
-    values = []
+    values, ends = [], space.to_grid_points(np.ones((1, space.dim)))[0]
     for variable, count, column in zip(space.variables, _count_levels(space, levels), space.free, strict=True):
-        wanted = _spread_values(variable, count)
+        wanted = _spread_values(variable, count, ends[column])
         points = np.tile(space.middle, (len(wanted), 1))
         points[:, column] = wanted
         values.append(np.unique(space.to_grid_points(space.to_unit(points))[:, column]))
     return values
 
 
-def _spread_values(variable: Variable, count: int) -> Floats:
+def _spread_values(variable: Variable, count: int, last: float) -> Floats:
+    """The `last` value of a variable with steps may fall short of its bound. Enough levels take every step."""
     (low, high), shares = variable.bounds, np.linspace(0, 1, count)
-    return np.geomspace(low, high, count) if variable.log else low * (1 - shares) + high * shares
+    high = last if variable.spacing else high
+    takes_all = variable.spacing and count > round((high - low) / variable.spacing)
+    return np.geomspace(low, high, count) if variable.log and not takes_all else low * (1 - shares) + high * shares
 
 
 def fit_budget(problem: Problem) -> Problem:

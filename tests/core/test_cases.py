@@ -113,3 +113,17 @@ def test_an_item_that_is_not_of_a_case_is_refused(item, cause):
 def test_case_is_a_name_like_any_other_without_cases():
     problem = wing(cases=[], variables=[{"name": "case", "type": "choice", "choices": ["a", "b"]}])
     assert len(minimize(lambda design: {"CD": [ord(design["case"])]}, problem, algorithm="ga").results()) == 2
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("sum(mach * s)", "mach and s have 1 and 0 elements in case cruise"),
+        ("sum(t * twice)", "t and twice have 2 and 0 elements in case cruise"),
+        ("max(s) * sum(mach * t[0]) + sum(s * twice)", ""),
+    ],
+)
+def test_elements_of_different_cases_are_never_paired(formula, cause):
+    problem = wing(objectives=[{"name": "f", "formula": formula}], outputs=[{"name": "twice", "formula": "2 * s"}])
+    result = judge(problem, {"s": [], "t": [1, 2]}, {"s": [3, 4], "t": []})
+    assert result.reason == (cause and f"f cannot be computed: {cause}")

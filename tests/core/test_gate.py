@@ -145,3 +145,27 @@ def test_a_bad_curve_fails(curve, cause):
 def test_violations_add_up_over_both_sides_of_each_constraint():
     problem = problem_of(reals(1), constraints=[{"name": "f", "max": 5}, {"name": "g", "min": 1, "max": 2}])
     assert gate.violations(problem, np.array([[5.0, 1.0], [7.0, 0.5], [0.0, 5.0]])).tolist() == [0, 2.5, 3]
+
+
+def judge_limited(value, **keys):
+    return gate.judge(problem_of(reals(1), constraints=[{"name": "g", **keys}]), {"f": 2, "g": value, "code": value})
+
+
+@pytest.mark.parametrize(("value", "number"), [(True, 1), (np.False_, 0), (np.array([True, False]), 0)])
+def test_a_truth_value_serves_a_constraint_that_tells_true_from_false(value, number):
+    assert judge_limited(value, min=1).values.tolist() == [2, number]
+    assert judge_limited(value, max=250).reason.startswith("g is not a number")
+
+
+@pytest.mark.parametrize("text", ["NaN", "-Infinity", "0", "false", ["NaN", 1]])
+@pytest.mark.parametrize("formula", ["code != 0", "code not in [0, -1]"])
+def test_a_quoted_value_does_not_pass_for_one_that_differs(formula, text):
+    assert judge_limited(text, formula=formula, min=1).reason.startswith("g cannot be computed: 'code'")
+
+
+@pytest.mark.parametrize(
+    ("formula", "text"),
+    [("code != 0", "diverged"), ("code == 'inf' or code > 3", "inf"), ("1 if f > 0 else code", "NaN")],
+)
+def test_other_texts_serve_a_formula(formula, text):
+    assert judge_limited(text, formula=formula, min=1).values.tolist() == [2, 1]

@@ -204,3 +204,17 @@ def test_a_limit_that_a_formula_only_touches_is_kept(formula, limits):
     variables = [{"name": name, "lower": -0.7, "upper": 2.3} for name in "xyz"]
     designs = Optimizer(constrained(variables, formula, **limits), seed=1).ask(3)
     assert [eval(formula, dict(design)) for design in designs] == [0, 0, 0]
+
+
+def test_texts_in_a_list_are_counted():
+    plies = [{"name": name, "type": "choice", "choices": ["carbon", "glass"]} for name in "abc"]
+    designs = Optimizer(constrained(plies, "sum([a, b, c] == 'carbon')", max=1), "grid").ask(9)
+    assert sorted(list(design.values()).count("carbon") for design in designs) == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("condition", ["fins", "not fins", "x0 > 0.5 and fins", "1 if fins else 0", "fins != -1"])
+def test_a_text_is_no_condition(condition):
+    fins = {"name": "fins", "type": "choice", "choices": ["yes", "no"]}
+    variables = [*reals(1), fins, {"name": "span", "lower": 0, "upper": 1, "active_if": condition}]
+    with pytest.raises(InputError, match="fins is text, which can only be compared, as in == 'yes'"):
+        Optimizer(problem_of(variables))

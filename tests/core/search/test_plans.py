@@ -85,3 +85,15 @@ def test_a_plan_with_an_objective_has_a_best_design_and_a_search_needs_one():
     assert minimize(sphere, problem_of(reals(1)), algorithm="grid", levels=11).front()[0].design == {"x0": 0.3}
     with pytest.raises(InputError, match="objectives: at least one is needed"):
         Optimizer(problem_of(reals(1), []))
+
+
+@pytest.mark.parametrize(
+    ("keys", "values"),
+    [
+        ({"lower": 0, "upper": 100, "step": 15}, [0, 15, 30, 45, 60, 75, 90]),
+        ({"type": "integer", "lower": 1, "upper": 8, "log": True}, [1, 2, 3, 4, 5, 6, 7, 8]),
+    ],
+)
+def test_enough_levels_take_every_step(keys, values):
+    designs = Optimizer(problem_of([{"name": "x", **keys}]), "grid", levels=8).ask(9)
+    assert [design["x"] for design in designs] == values

@@ -10,6 +10,8 @@ import numpy as np
 
 from optserver_worker.formula.operations import (
     EQUALITIES,
+    HANDED_ON,
+    KEEP_TEXTS,
     OPERATIONS,
     Array,
     FormulaError,
@@ -83,11 +85,43 @@ class Formula:
                 stack.append({step.name} if isinstance(step, Name) else set())
                 continue
             names = set().union(*stack[-step.count :])
-            reduces = step.operation in OPERATIONS and OPERATIONS[step.operation].reduces
-            if reduces and (step.count == 1 or step.operation == "index"):
+            if _reduces(step):
                 reduced |= stack[-step.count]
             stack[-step.count :] = [set() if step.operation == "list" else names]
         return frozenset(reduced)
+
+    @cached_property
+    def numeric_names(self) -> frozenset[str]:
+        """Those that it takes for numbers or truth values, as in `not fins` or `code != 0`, and not for texts."""
+        numeric: set[Name | Constant] = set()
+        stack: list[set[Name | Constant]] = []  # of each value, where a text in it could come from
+        for step in self._instructions:
+            if not isinstance(step, Apply):
+                stack.append({step} if isinstance(step, Name) or isinstance(step.value, str) else set())
+                continue
+            taken, kept = stack[-step.count :], []
+            if step.operation in KEEP_TEXTS:
+                kept = taken[HANDED_ON[step.operation]]
+                del taken[HANDED_ON[step.operation]]
+            if step.operation != "len" and not (step.operation in EQUALITIES and taken[0] and any(taken[1:])):
+                numeric.update(*taken)
+            stack[-step.count :] = [set().union(*kept)]
+        return frozenset(leaf.name for leaf in numeric | stack[0] if isinstance(leaf, Name))
+
+    @cached_property
+    def paired_names(self) -> list[frozenset[str]]:
+        """The groups of names whose elements it takes side by side. The last group gives the result its elements."""
+        groups: list[frozenset[str]] = []
+        stack: list[frozenset[str]] = []
+        for step in self._instructions:
+            if not isinstance(step, Apply):
+                stack.append(frozenset([step.name] if isinstance(step, Name) else []))
+            elif _reduces(step):
+                groups += stack[-step.count :]
+                stack[-step.count :] = [frozenset()]
+            else:
+                stack[-step.count :] = [frozenset().union(*stack[-step.count :])]
+        return groups + stack
 
     def _run(self, values: Mapping[str, Any], is_batch: bool) -> Operand:
         if missing := [name for name in self.names if name not in values]:
@@ -110,6 +144,12 @@ class Formula:
                         raise FormulaError(f"the formula takes more than {MOST_WORK:,} operations on these lists")
                     stack[-step.count :] = [apply_operation(step.operation, taken)]
         return stack[0]
+
+
+def _reduces(step: Apply) -> bool:
+    """Whether it makes one number of a list. Over several values, the same functions work by element."""
+    reduces = step.operation in OPERATIONS and OPERATIONS[step.operation].reduces
+    return reduces and (step.count == 1 or step.operation == "index")
 
 
 def _read_operand(label: str, value: Any, is_batch: bool) -> Operand:

@@ -145,6 +145,7 @@ OPERATIONS = FUNCTIONS | {
 EQUALITIES = {"==": True, "in": True, "!=": False, "not in": False}  # what each gives for a match
 # These hand on some of their operands as they are, so booleans stay booleans.
 HANDED_ON = {"and": slice(None), "or": slice(None), "list": slice(None), "if": slice(1, None), "index": slice(1)}
+KEEP_TEXTS = ("list", "if", "index")  # "and" and "or" take the truth of what they hand on, which a text lacks
 
 
 def apply_operation(name: str, operands: Sequence[Operand]) -> Operand:
@@ -162,7 +163,22 @@ def apply_operation(name: str, operands: Sequence[Operand]) -> Operand:
     if (is_finite := np.isfinite(numbers)).all():
         return Operand(numbers, kind)
     cause = next((operand.cause for operand in operands if operand.cause), "") or _explain(name, operands)
-    return Operand(np.where(is_finite, numbers, np.nan), kind, cause)
+    return Operand(np.where(is_finite, numbers, np.nan), kind, cause, _hand_on_texts(name, operands))
+
+
+def _hand_on_texts(name: str, operands: Sequence[Operand]) -> Array | None:
+    """The operation is repeated with each text's place in a table of all, where 0 stands for a number."""
+    if name not in KEEP_TEXTS or all(operand.texts is None for operand in operands):
+        return None
+    table: list[str | None] = [None]
+    taken = [operand.numbers for operand in operands]
+    for index in range(len(operands))[HANDED_ON[name]]:
+        if (texts := operands[index].texts) is None:
+            taken[index] = np.zeros_like(taken[index])
+        else:
+            taken[index] = len(table) + np.arange(texts.size).reshape(texts.shape)
+            table.extend(texts.flat)
+    return np.array(table, dtype=object)[np.nan_to_num(OPERATIONS[name].compute(*taken)).astype(np.int64)]
 
 
 def _match(first: Operand, second: Operand) -> Array:
