@@ -80,7 +80,7 @@ class DataTable:
     def numbers(self, column: int, text_is_missing: bool = False) -> Floats:
         """(rows,): a column's numbers, with NaN for a missing one. Other text is an error that names its place."""
         cells = self.cells(column)
-        if "_" not in "".join(cells) and "." in self._decimal_marks:
+        if "_" not in "".join(cells) and "." in self.decimal_marks:
             try:
                 return np.array([cell or "nan" for cell in cells], dtype=float)
             except ValueError:
@@ -121,7 +121,7 @@ class DataTable:
             raise InputError(f"{cell[:40]!r} is not a number")
         if not reads_two_ways(cell):
             return number
-        mark, marks = cell[-4], self._decimal_marks
+        mark, marks = cell[-4], self.decimal_marks
         if mark in marks if mark == "." else marks == {","}:
             return number
         if marks == {"."} and self.separator == "," and any(map(decimal_mark, self._sample)):
@@ -136,6 +136,6 @@ class DataTable:
         return [cell for row in self.rows[: 20 * SAMPLE_ROWS] for cell in row]
 
     @cached_property
-    def _decimal_marks(self) -> set[str]:
+    def decimal_marks(self) -> set[str]:
         """The marks that the table's numbers prove. Where none does, it is the point, except between semicolons."""
         return set(filter(None, map(decimal_mark, self._sample))) or (set() if self.separator == ";" else {"."})

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,13 @@ from optserver.core import limits
 from optserver.core.errors import InputError, Mistake
 from optserver.core.variables import Value, Variable
 from optserver.formats.cells import (
+    decimal_mark,
     fold,
     is_missing,
     is_number,
     parse_flag,
     parse_number,
+    reads_two_ways,
     split_unit,
     unescape,
 )
@@ -35,6 +37,8 @@ HEADINGS = {
     "baseline": ("baseline", "initial", "initialvalue", "initialpoint", "nominal", "default"),
 }
 TYPES = {"float": "real", "double": "real", "continuous": "real", "int": "integer", "categorical": "choice"}
+_SEPARATOR = re.compile("[;|]")
+_WHOLE_NUMBER = re.compile(r"[-+−–]?(0|[1-9]\d{0,14}|[1-9]\d{0,2}([\s'’]\d{3}){1,4})")  # but 0012 is a name
 _KEYS = {fold(key): key for key in Variable.model_fields if key != "rounding"} | {
     name: key for key in HEADINGS for name in HEADINGS[key]
 }
@@ -113,10 +117,11 @@ def _columns(table: DataTable) -> dict[str, int]:
 def _read_entry(table: DataTable, cells: dict[str, str]) -> tuple[dict[str, Any], list[Mistake]]:
     is_choice = not is_missing(cells.get("choices", ""))
     texts = ("name", "baseline") if is_choice else ("name",)  # where 'none' or 'NA' is meant as written
+    marks = _find_marks(cells.get("choices", "")) or table.decimal_marks
     readers: dict[str, Callable[[str], Any]] = {
         **dict.fromkeys(("lower", "upper", "step"), table.read_cell),
-        "baseline": read_choice if is_choice else table.read_cell,
-        "choices": read_choices,
+        "baseline": (lambda cell: read_choice(cell, marks)) if is_choice else table.read_cell,
+        "choices": lambda cell: read_choices(cell, marks),
         "type": lambda cell: TYPES.get(cell.lower(), cell.lower()),
         "log": lambda cell: cell if (flag := parse_flag(cell)) is None else flag,
         "importance": lambda cell: table.read_cell(cell) if is_number(cell) else cell,
@@ -133,21 +138,37 @@ def _read_entry(table: DataTable, cells: dict[str, str]) -> tuple[dict[str, Any]
     return entry, mistakes
 
 
-def read_choices(cell: str) -> Any:
-    """'alu, steel', or '0,5; 1,5' where the comma is the decimal mark, or a JSON list for `Variable` to judge."""
+def read_choices(cell: str, marks: Set[str] = frozenset()) -> Any:
+    """'alu, steel', or '0,5; 1,5' where the comma is the decimal mark, or a JSON list for `Variable` to judge.
+
+    `marks` are the decimal marks of the table around it.
+    """
     if cell.startswith("["):
         try:
             return json.loads(cell)
         except (ValueError, RecursionError):
             raise InputError('should be words between commas, or a list such as ["a, b", "c"]') from None
-    return [
-        read_choice(word.strip()) for word in re.split("[;|]" if re.search("[;|]", cell) else ",", cell) if word.strip()
-    ]
+    if _SEPARATOR.search(cell):
+        words = _SEPARATOR.split(cell)
+    elif re.search(r",\s", cell) and re.search(r"\d,\d", cell):
+        raise InputError("may have commas both in and between its choices; put semicolons between them")
+    else:
+        words = cell.split(",")
+    marks = _find_marks(cell) or marks
+    return [read_choice(word.strip(), marks) for word in words if word.strip()]
 
 
-def read_choice(word: str) -> Value:
-    if re.fullmatch(r"-?(0|[1-9]\d{0,14})", word):
-        return int(word)
-    if re.search(r"\d[.,eE]|[.,]\d", word) and (number := parse_number(word)) is not None:
-        return number
-    return {"true": True, "false": False}.get(word.lower(), word)
+def _find_marks(choices: str) -> set[str]:
+    """The decimal marks that choices between semicolons prove."""
+    words = _SEPARATOR.split(choices)
+    return {mark for word in words if len(words) > 1 and (mark := decimal_mark(word.strip()))}
+
+
+def read_choice(word: str, marks: Set[str] = frozenset()) -> Value:
+    if (number := parse_number(word)) is None:
+        return {"true": True, "false": False}.get(word.lower(), word)
+    if reads_two_ways(word) and ("," in word) != (marks == {","}):
+        raise InputError(f"'{word}' could be {number:g} or {number * 1000:.0f}; write one of those")
+    if _WHOLE_NUMBER.fullmatch(word):
+        return int(number)
+    return number if re.search(r"\d[.,eE]|[.,]\d", word) else word

@@ -90,3 +90,31 @@ def test_a_row_that_is_taken_for_a_note_is_named(text):
 @pytest.mark.parametrize("first", ["a\t0\t1", "T\t1800\t2000"])
 def test_whole_bounds_in_the_first_row_are_no_header(first):
     assert len(read(f"{first}\nb\t0.5\t2.5\n")) == 2
+
+
+@pytest.mark.parametrize(
+    ("upper", "cell", "choices"),
+    [
+        ("1", "0,125; 1,125", [0.125, 1.125]),
+        ("0,5", "1,125; 1,250", [1.125, 1.25]),
+        ("1", "1.125; 1.250", [1.125, 1.25]),
+        ("1", "1 000; 2 000", [1000, 2000]),
+        ("1", "+45, −45, 0012", [45, -45, "0012"]),
+    ],
+)
+def test_choices_are_numbers_as_people_write_them(upper, cell, choices):
+    assert read(f"name\tlower\tupper\tchoices\nx\t0\t{upper}\t\nply\t\t\t{cell}\n")[1]["choices"] == choices
+
+
+@pytest.mark.parametrize(
+    ("upper", "cell", "cause"),
+    [
+        ("1", "1,000; 2,000", "could be 1 or 1000"),
+        ("0,5", "1.000; 2.000", "could be 1 or 1000"),
+        ("1", "1,500, 2,250", "put semicolons"),
+        ("1", "0,5, 1,2", "put semicolons"),
+    ],
+)
+def test_choices_that_read_two_ways_are_marked(upper, cell, cause):
+    table = read_variables(f"name\tlower\tupper\tchoices\nx\t0\t{upper}\t\nrpm\t\t\t{cell}\n".encode())
+    assert [(mistake.place, cause in mistake.cause) for mistake in table.mistakes] == [((1, "choices"), True)]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import tomli_w
@@ -33,8 +34,10 @@ def read_number(text: str) -> int | float:
 def show_choices(choices: Sequence[Value]) -> str:
     """Between commas; as a JSON list if that would read back differently, as "1" or "a, b" would."""
     plain, exact = ", ".join(map(show_choice, choices)), json.dumps(list(choices), ensure_ascii=False)
-    reads_back = not plain.startswith("[") and json.dumps(read_choices(plain), ensure_ascii=False) == exact
-    return plain if reads_back else exact
+    with suppress(InputError):
+        if not plain.startswith("[") and json.dumps(read_choices(plain), ensure_ascii=False) == exact:
+            return plain
+    return exact
 
 
 def show_choice(choice: Value) -> str:
