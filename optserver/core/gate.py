@@ -49,15 +49,22 @@ class _Rejected(Exception):
 
 
 def judge(
-    problem: Problem, outputs: Mapping[str, Any] | None, point: Floats | None = None, *, is_earlier: bool = False
+    problem: Problem,
+    outputs: Mapping[str, Any] | None,
+    point: Floats | None = None,
+    *,
+    is_earlier: bool = False,
+    is_arriving: bool = False,
 ) -> Verdict:
     """Passes outputs only if every objective and constraint has a finite number. Formulas may use the design's `point`.
 
     An earlier result may hold a formula's value without the outputs that it was computed from.
+    The order of its airfoil's sides is checked only while it is arriving in a run, so that a stored verdict stands.
     """
     try:
         plain = _gather_cases(problem, _read_outputs(problem, outputs))
-        return _measure(problem, plain, {} if point is None else problem.design(point), is_earlier)
+        is_trusted = (is_earlier and not is_arriving) or bool(problem.solver and problem.solver.builtin)
+        return _measure(problem, plain, {} if point is None else problem.design(point), is_earlier, is_trusted)
     except _Rejected as rejection:
         return Verdict(reason=str(rejection)[:REASON_LENGTH])
 
@@ -118,7 +125,9 @@ def _lacks_a_number(value: Any) -> bool:
     )
 
 
-def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any], is_earlier: bool) -> Verdict:
+def _measure(
+    problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any], is_earlier: bool, is_trusted: bool
+) -> Verdict:
     # An earlier result may hold a curve objective's number without the curve.
     curves = {
         index: objective
@@ -130,7 +139,6 @@ def _measure(problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any
         problem, outputs, {objective.name: objective.curve_names for objective in curves.values()}, formulas
     )
     found, residuals = outputs | problem.constants | dict(design), {}
-    is_trusted = is_earlier or bool(problem.solver and problem.solver.builtin)
     for index, objective in curves.items():
         with np.errstate(over="ignore", invalid="ignore"):
             residuals[index] = np.concatenate(

@@ -29,7 +29,7 @@ def judge(
     """The gate's verdict; where there are no outputs, the reason that came instead."""
     if outputs is None and reason:
         return Verdict(reason=reason[: gate.REASON_LENGTH])
-    return gate.judge(problem, outputs, point, is_earlier=is_earlier)
+    return gate.judge(problem, outputs, point, is_earlier=is_earlier, is_arriving=True)
 
 
 def settle(evaluation: Evaluation, verdict: Verdict, outputs: Mapping[str, Any] | None, seconds: float | None) -> None:

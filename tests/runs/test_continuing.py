@@ -3,10 +3,13 @@ from contextlib import nullcontext
 import pytest
 
 from optserver import InputError
+from optserver.formats.earlier_results import read_results
+from optserver.formats.result_columns import find_columns
 from optserver.runs import continuing, lifecycle, projects, results, steering
 from optserver.runs.models import Run
 from optserver.runs.steering import EarlierResult
 from optserver.storage import files
+from optserver.transfer import exports, imports
 from tests.making import FakeSlots, drive, sphere
 
 
@@ -130,6 +133,19 @@ def test_pressures_with_swapped_sides_give_no_misfit_in_a_continued_run(make_pro
     unfitted = solve_once(make_project, returned)
     with pytest.raises(InputError, match="sides swapped"):
         continuing.continue_as_new(unfitted, unfitted.problem.replace(objectives=fitted), None)
+
+
+def test_imported_pressures_with_swapped_sides_give_no_misfit(make_project):
+    stations, pressures = [1, 0.5, 0, 0.5, 1], [0, -1, 1, 0.3, 0]
+    fitted = [{"name": "misfit", "curve": "cp", "target": {"x": stations, "y": pressures}}]
+    unfitted = solve_once(make_project, {"f": 1, "cp": {"x": stations, "y": pressures[::-1]}})
+    twice = continuing.continue_as_new(unfitted, unfitted.problem, None)
+    run = lifecycle.start(make_project(name="fit", objectives=fitted, solver={"command": "solve"}), None)
+    columns = find_columns("".join(exports.as_json(unfitted)).encode(), run.problem)
+    imports.add_to(run, read_results(columns, run.problem))
+    assert "sides swapped" in results.load(run).reasons[0]
+    with pytest.raises(InputError, match="sides swapped"):
+        continuing.continue_as_new(twice, twice.problem.replace(objectives=fitted), None)
 
 
 X1, X2 = ({"name": name, "lower": 0, "upper": 1} for name in ("x1", "x2"))
