@@ -209,7 +209,7 @@ class Predictor:
         return len(kept) >= FEWEST_ON_LIMIT and _is_constant(kept) and kept[0] in (constraint.min, constraint.max, 0, 1)
 
     def _find_kept(self, constraint: Constraint) -> Floats:
-        values = self.training.values[constraint.name]
+        values = self.training.values.get(constraint.name, np.empty(0))  # it may name a variable, which is no flag
         return values[constraint.measure_excesses(values).max(axis=1) <= 0]
 
     def _is_rough(self, flag: Constraint) -> bool:

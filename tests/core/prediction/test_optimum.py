@@ -35,6 +35,11 @@ def test_flags_that_do_not_hold_a_design_back_are_not_active():
     assert broken == {"meshed": 1, "clash": 0, "overhang": 0}
 
 
+def test_a_constraint_that_names_a_variable_is_active_like_any_other():
+    (active,) = explore({"name": "x", "min": 1.5}, algorithm="lhs", budget=12).active_constraints({"x": 1.5, "y": 1})
+    assert (active.name, active.gain) == ("x", pytest.approx(0.015, rel=0.05))
+
+
 @pytest.mark.parametrize(("name", "side", "limit"), [("converged", "min", 1), ("lack", "max", 0)])
 def test_a_solvers_flag_that_holds_the_best_design_back_is_active_with_its_own_limit_and_no_gain(name, side, limit):
     (active,) = explore({"name": name, side: limit}, budget=40).active_constraints()
