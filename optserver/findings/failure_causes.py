@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from optserver.core.analysis import causes, regions
 from optserver.core.arrays import Ints
+from optserver.core.space import Space
 from optserver.core.variables import Variable
 from optserver.runs import results
 from optserver.runs.models import Attempt, Run
@@ -96,10 +97,14 @@ def _read_logs(attempts: QuerySet[Attempt]) -> dict[int, str]:
 
 
 def _describe_regions(found: results.Results, rows: Ints) -> list[FailureRegion]:
-    """Judged against successes only: a design that failed for another cause may never have got as far as this one."""
-    variables = found.problem.variables
-    compared = np.union1d(rows, np.flatnonzero(found.succeeded & ~found.excluded))
-    points, failed = found.points[compared], found.failed[compared]
+    """Judged against successes only: a design that failed for another cause may never have got as far as this one.
+
+    Only fidelities at which the cause has struck count, since each level is given designs of another region.
+    """
+    variables, succeeded = found.problem.variables, found.succeeded & ~found.excluded
+    active = np.where(Space(found.problem).find_inactive(found.points), np.nan, found.points)
+    compared = np.union1d(rows, np.flatnonzero(succeeded & np.isin(found.fidelities, found.fidelities[rows])))
+    points, failed = active[compared], found.failed[compared]
     is_choice = np.array([v.type == "choice" for v in variables])
 
     def put_in_words(region: regions.Region) -> str:
@@ -107,12 +112,12 @@ def _describe_regions(found: results.Results, rows: Ints) -> list[FailureRegion]
 
     described = []
     for region in regions.failure_regions(points, failed, is_choice):
-        within = regions.inside(region, points)
-        count = int((within & failed).sum())
+        within = regions.inside(region, active)
+        count = int(within[rows].sum())
         conditions = [Condition(variables[c.column].name, _finite(c.low), _finite(c.high)) for c in region]
         text = f"{count:,} of {len(rows):,} had {put_in_words(region)}"
         alternatives = list(map(put_in_words, regions.find_alternatives(region, points, failed, is_choice)))
-        described.append(FailureRegion(conditions, count, int((within & ~failed).sum()), text, alternatives))
+        described.append(FailureRegion(conditions, count, int(within[succeeded].sum()), text, alternatives))
     return described
 
 

@@ -6,6 +6,7 @@ from optserver.runs import lifecycle, steering
 from tests.making import FakeSlots, drive
 
 VARIABLES = [{"name": f"x{k}", "lower": 0, "upper": 1} for k in range(1, 9)]
+SCRIPT = {"solver": {"command": "true"}}
 
 
 def sampled(make_project, solve, count=200, **keys):
@@ -39,6 +40,32 @@ def test_a_choice_is_named(make_project):
     )
     [cause] = failures(run).causes
     assert cause.regions[0].text.endswith("had mesher = tet")
+
+
+def test_the_value_at_which_an_inactive_variable_is_held_is_not_blamed(make_project):
+    section = {"name": "section", "type": "choice", "choices": ["rod", "tube", "bar"]}
+    wall = {"name": "wall", "lower": 1, "upper": 5, "active_if": "section == 'tube'"}
+
+    def solve(design):
+        return {"error": "solid"} if design["section"] != "tube" else {"f": 1} if design["wall"] < 3 else {}
+
+    solid, thick = failures(
+        sampled(make_project, solve, 90, variables=[*VARIABLES[:2], section, wall], **SCRIPT)
+    ).causes
+    assert not any("wall" in region.text for region in solid.regions)
+    assert [(region.text.endswith("wall > 3"), region.successes) for region in thick.regions] == [(True, 0)]
+
+
+def test_random_failures_of_one_fidelity_are_not_blamed_on_where_its_designs_lie(make_project):
+    levels = [{"name": "coarse", "values": {"n": 1}, "cost": 0.1}, {"name": "fine", "values": {"n": 2}}]
+    run = lifecycle.start(make_project(fidelities=levels, run={"budget": 20}, **SCRIPT), None)
+    results = []
+    for k, (x1, x2) in enumerate(np.random.default_rng(0).random((120, 2)).tolist()):
+        design, is_fine = {"x1": x1, "x2": x2}, x1 > 0.8
+        results.append(steering.EarlierResult(design, None if is_fine and k % 2 else {"f": 1}, fidelity=1 - is_fine))
+    steering.add_earlier(run, results)
+    [cause] = failures(run).causes
+    assert cause.count > 10 and cause.regions == []
 
 
 def test_a_cause_shows_the_end_of_a_log_until_its_results_are_excluded(make_project):

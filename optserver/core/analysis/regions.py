@@ -38,7 +38,10 @@ def inside(region: Region, points: Floats) -> Bools:
 
 
 def failure_regions(points: Floats, failed: Bools, is_choice: Bools) -> list[Region]:
-    """Regions of one or two ranges that hold the failed among (n, variables) points, which are in order of time."""
+    """Regions of one or two ranges that hold the failed among (n, variables) points, which are in order of time.
+
+    NaN stands for a variable that is inactive. It lies in no range, and says nothing for or against one.
+    """
     points, failed = _sample_rows(points, failed)
     regions: list[Region] = []
     least = LEAST_COVER * failed.sum()
@@ -70,7 +73,7 @@ def find_alternatives(region: Region, points: Floats, failed: Bools, is_choice: 
         rows = inside(before + after, points) if before or after else np.ones(len(points), dtype=bool)
         for column in free:
             _, limit = _scan(points[rows, column], failed[rows], is_choice[column], column)
-            if limit and not limit.holds(points[rows]).all():
+            if limit and (limit.low, limit.high) != (-math.inf, math.inf):
                 candidates.append((*before, limit, *after))
     least = measure_fit(region) - EQUAL_FIT
     equals = [candidate for candidate in candidates if measure_fit(candidate) >= least]
@@ -84,8 +87,6 @@ def _sample_rows(points: Floats, failed: Bools) -> tuple[Floats, Bools]:
 
 
 def _best_range(points: Floats, failed: Bools, is_choice: Bools, apart_from: int = -1) -> Range | None:
-    if failed.all() or not failed.any():
-        return None
     columns = [column for column in range(points.shape[1]) if column != apart_from]
     found = [_scan(points[:, column], failed, is_choice[column], column) for column in columns]
     evidence, best = max(found, key=lambda entry: entry[0], default=(0.0, None))
@@ -96,6 +97,9 @@ def _best_range(points: Floats, failed: Bools, is_choice: Bools, apart_from: int
 
 def _scan(values: Floats, failed: Bools, is_choice: bool, column: int) -> tuple[float, Range | None]:
     """The range of one column with the most evidence: its log likelihood ratio, less the log of the ranges tried."""
+    values, failed = values[~np.isnan(values)], failed[~np.isnan(values)]
+    if failed.all() or not failed.any():
+        return -math.inf, None
     levels, level_of = np.unique(values, return_inverse=True)
     sizes = np.r_[0, np.bincount(level_of).cumsum()]
     failures = np.r_[0, np.bincount(level_of, failed).cumsum()]
