@@ -74,6 +74,12 @@ def baseline_of(run: Run) -> Evaluation | None:
     )
 
 
+def find_compared_baseline(run: Run) -> Evaluation | None:
+    """The baseline, if it has a result that changes can be measured from."""
+    baseline = baseline_of(run)
+    return baseline if baseline and baseline.status == Evaluation.Status.OK and not baseline.excluded else None
+
+
 def targets(problem: Problem) -> dict[str, Curve]:
     """By the name of the curve that each is for."""
     return {fitted.curve: fitted.target for fitted in problem.fitted_curves if isinstance(fitted.target, Curve)}

@@ -34,8 +34,7 @@ class Design:
 
 def as_html(run: Run, for_member: bool = True) -> str:
     found = results.load(run)
-    first = details.baseline_of(run)
-    baseline = first.number if first and first.status == Evaluation.Status.OK else None
+    baseline = first.number if (first := details.find_compared_baseline(run)) else None
     before = results.load(run, [baseline]) if baseline else None
 
     def designs(numbers: list[int]) -> list[Design]:

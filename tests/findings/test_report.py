@@ -59,6 +59,18 @@ def test_a_report_names_the_right_design(make_project, results, expected):
     assert expected in report.as_html(run)
 
 
+def test_no_change_is_measured_from_a_baseline_that_is_excluded(make_project, client, owner):
+    run = lifecycle.start(
+        make_project(variables=[{"name": "x", "lower": 0, "upper": 1, "baseline": 0.5}], **SCRIPT), None
+    )
+    steering.add_earlier(run, [steering.EarlierResult({"x": x}, {"f": f}) for x, f in [(0.5, 80), (0.2, 7)]])
+    client.force_login(owner)
+    for is_excluded in (False, True):
+        steering.set_excluded(run, 1, is_excluded)
+        pages = report.as_html(run), client.get(run.evaluations.get(number=2).get_absolute_url()).text
+        assert ["91.25%" in page for page in pages] == [not is_excluded] * 2
+
+
 def test_a_report_counts_its_own_failures_and_does_not_deny_a_success_outside_the_bounds(make_project):
     run = lifecycle.start(make_project(), None)
     earlier = [steering.EarlierResult({"x1": 2, "x2": 0}, {"f": 1}), steering.EarlierResult({"x1": 0, "x2": 0}, None)]

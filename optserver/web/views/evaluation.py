@@ -29,8 +29,8 @@ def page(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
     run = granted.run
     evaluation = _find(run, number)
     returned = _returned(run, evaluation)
-    baseline = details.baseline_of(run)
-    if baseline and (baseline == evaluation or evaluation.fidelity or baseline.status != Evaluation.Status.OK):
+    baseline = details.find_compared_baseline(run)
+    if baseline == evaluation or evaluation.fidelity:
         baseline = None
     attempts = list(
         evaluation.attempts.reverse().defer("late_outputs", "doubted_outputs", "progress")[

@@ -4,7 +4,15 @@ import { paced } from "../charts/pacing.js";
 import { Scale } from "../charts/scales.js";
 import { h, part, refill } from "../dom.js";
 import { designCurves } from "./design_curves.js";
-import { changeElement, featured, limitsText, shortlistButton, standingBadge, violates } from "./designs.js";
+import {
+  changeElement,
+  featured,
+  hasBaselineResult,
+  limitsText,
+  shortlistButton,
+  standingBadge,
+  violates,
+} from "./designs.js";
 import { estimateText } from "./noise.js";
 import { designPictures } from "./pictures.js";
 import { valueText, whyEmpty } from "./points.js";
@@ -20,7 +28,7 @@ function baselineCell(store, column) {
 }
 
 function outputsTable(store, number) {
-  const compared = store.rows.status[store.baseline - 1] === OK && number !== store.baseline;
+  const compared = hasBaselineResult(store) && number !== store.baseline;
   const value = (column) => {
     const [measured, estimate] = [formatNumber(column.values[number - 1], 5), store.estimate(column, number)];
     if (!estimate) return `${measured} ${column.unit}`;

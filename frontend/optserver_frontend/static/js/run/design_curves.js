@@ -1,6 +1,7 @@
 /** The curves of some of a run's evaluations, fetched as they are wanted. */
 import { getJson } from "../requests.js";
 import { Curves } from "./curves.js";
+import { hasBaselineResult } from "./designs.js";
 import { OK } from "./store.js";
 
 const KEPT_OUTPUTS = 64;
@@ -40,10 +41,9 @@ export function designCurves(element, store) {
 
   store.on("connection", catchUp);
   return (designs) => {
-    const succeeded = ({ number }) => store.rows.status[number - 1] === OK;
-    const own = designs.filter(succeeded);
-    const behind = own.length && !own.some(({ number }) => number === store.baseline);
-    wanted = [...(behind ? [{ number: store.baseline, colour: "faint" }].filter(succeeded) : []), ...own];
+    const own = designs.filter(({ number }) => store.rows.status[number - 1] === OK);
+    const behind = own.length && hasBaselineResult(store) && !own.some(({ number }) => number === store.baseline);
+    wanted = [...(behind ? [{ number: store.baseline, colour: "faint" }] : []), ...own];
     catchUp();
   };
 }

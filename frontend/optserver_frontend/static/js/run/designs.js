@@ -33,12 +33,18 @@ function leastBy(rows, cost) {
   return best + 1;
 }
 
+/** Whether the baseline has a result that changes can be measured from. */
+export function hasBaselineResult({ rows, baseline }) {
+  return rows.status[baseline - 1] === OK && !rows.excluded[baseline - 1];
+}
+
 /** @returns {{text: string, tone: string} | null} A column's change from the baseline; in its own unit where that is 0. */
 export function changeOf(store, column, number) {
   const [value, before] = [store.rankValue(column, number), store.rankValue(column, store.baseline)];
   const rise = value - before;
   if (Number.isNaN(rise) || number === store.baseline || column.choices) return null;
-  if (store.rows.fidelity[number - 1] && column.kind !== "variable") return null; // the baseline is of the last level
+  const isComparable = hasBaselineResult(store) && !store.rows.fidelity[number - 1]; // it is of the last level
+  if (!isComparable && column.kind !== "variable") return null;
   const size = before ? formatShare(Math.abs(rise / before)) : formatNumber(Math.abs(rise), 3);
   const tone = !column.goal || !rise ? "muted" : rise > 0 === (column.goal === "maximize") ? "good" : "bad";
   return { text: rise ? `${rise > 0 ? "+" : "−"}${size}` : "same", tone };
