@@ -48,7 +48,14 @@ def read_curve(content: bytes, name: str = "", curve_names: Collection[str] = ()
         return _read_pressures(table, named)
     if own is None and {"x", "upper", "lower"} <= named.keys():
         return _join_sides(table, named)
-    if own is not None and not ("x" in named and roles[own] == "cp"):
+    is_pressure = {"x", "cp"} <= named.keys() and roles[named["cp"]] == "cp"
+    starts_with_time = headings[:1] in (["t"], ["time"]) and 0 not in curves
+    if starts_with_time and "x" in named and not is_pressure and _is_sorted(table, 0):
+        raise InputError(
+            f"does not show whether {name or 'the curve'} stands over time or over x; "
+            "keep only the stations, under x, and the values, under the curve's name"
+        )
+    if own is not None and not is_pressure:
         others = [column for column in range(table.width) if column not in curves]
         if curve := _read_by_name(table, headings, named.get("x"), own, others):
             return curve
@@ -105,8 +112,6 @@ def _read_by_name(
     `others` are the columns that hold no curve of the problem.
     """
     name = split_unit((table.header or [])[column])[0]
-    if stations and headings[0] in ("t", "time") and 0 in others and _is_sorted(table, 0):
-        raise InputError(f"does not show whether {name} stands over time or over x; remove the other column")
     if table.width <= 2 and others:
         if others != [1] or stations is not None or not _is_sorted(table, 1):
             return None

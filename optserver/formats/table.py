@@ -8,7 +8,14 @@ from optserver.formats.cells import is_missing
 from optserver.formats.data_table import DataTable
 from optserver.formats.grid import Grid, read_grids
 from optserver.formats.rows import SAMPLE_ROWS, SPACES, Row
-from optserver.formats.table_header import Knows, count_known, count_numbers, find_header, is_units_row
+from optserver.formats.table_header import (
+    Knows,
+    count_known,
+    count_numbers,
+    drop_repeated_headers,
+    find_header,
+    is_units_row,
+)
 from optserver.formats.table_notes import is_comment, is_rule, split_off_notes, uncomment
 from optserver.formats.units import find_quantity, find_unit
 
@@ -30,7 +37,7 @@ def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows 
     elif headings and start > 1 and _holds_only_units(above := uncomment(rows[start - 2].cells), len(headings)):
         units = above
     if repeated and not count_numbers(repeated):
-        body = [row for row in body if row.cells != repeated]
+        body = drop_repeated_headers(body, repeated, grid.separator)
     body, notes = split_off_notes(body, grid.separator)
     if not headings:  # then nothing marks where the titles end
         notes = rows[:start] + notes

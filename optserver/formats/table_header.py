@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from optserver.core.errors import InputError
-from optserver.formats.cells import fold, is_missing, is_number, parse_number, unescape
+from optserver.formats.cells import fold, is_missing, is_number, parse_number, split_unit, unescape
 from optserver.formats.rows import SAMPLE_CELLS, SAMPLE_ROWS, SPACES, Row
 from optserver.formats.table_notes import is_comment, is_rule
 
@@ -59,6 +59,34 @@ def find_header(rows: list[Row], separator: str, knows: Knows) -> Header:
         if not is_comment(top[index]) and fits(index) and _is_numbered(rows[index], rows[index + 1 :]):
             return read_header(index)
     return Header(None, next(index for index in range(first + 1) if not _is_title(top[index], top[first])))
+
+
+def drop_repeated_headers(rows: list[Row], header: list[str], separator: str) -> list[Row]:
+    """Of tables that were joined end to end. One with other columns or units is refused.
+
+    A comment may also label a part of the table, so it counts only if it moves a column.
+    """
+
+    def read(cells: list[str]) -> list[str]:
+        cells = [cells[0].lstrip("\ufeff"), *cells[1:]]  # each file may bring its byte-order mark
+        return [fold(heading) for heading in _read_headings(cells, separator, lambda cell: False)]
+
+    def place_names(headings: list[str]) -> dict[str, int]:
+        return {split_unit(heading)[0]: column for column, heading in enumerate(headings) if heading}
+
+    first, kept = read(header), []
+    columns = place_names(first)
+    for row in rows:
+        if not any(map(is_number, row.cells)):
+            if (headings := read(row.cells)) == first:
+                continue
+            moved = [columns[name] != column for name, column in place_names(headings).items() if name in columns]
+            if 2 * len(moved) > max(len(headings), 2) and (any(moved) or not is_comment(row.cells)):
+                raise InputError(
+                    f"line {row.line} starts a table with other columns or units; keep one table in a file"
+                )
+        kept.append(row)
+    return kept
 
 
 def count_known(cells: list[str], knows: Knows) -> int:

@@ -172,6 +172,12 @@ def test_a_table_that_holds_a_curve_in_two_ways_is_refused(header, name, cause):
         read_curve(f"{header}\n1,2,3\n2,4,5\n".encode(), name, [name])
 
 
+def test_a_position_over_time_is_not_read_as_a_time_over_x():
+    with pytest.raises(InputError, match="over time or over x"):
+        read_curve(b"time,x\n0,0\n1,0.5\n2,0.8\n", "position")
+    assert read_curve(b"time,x\n0,0\n1,0.5\n2,0.8\n", "time").y == (0, 1, 2)
+
+
 @pytest.mark.parametrize(("heading", "values"), [("R [%]", (57, 70)), ("R", (0.57, 0.7))])
 def test_what_a_workbook_shows_as_a_percentage_is_one_where_the_heading_says_so(heading, values):
     sheet = (workbook := openpyxl.Workbook()).active

@@ -126,3 +126,17 @@ def test_what_is_passed_over_under_the_header_is_reported():
 def test_the_separator_is_the_one_that_gives_known_headings():
     table = read_table(b"ply,mass\n0|45|90,1.5\n0|30|60,2.5\n", knows={"ply", "mass"}.__contains__)
     assert (table.header, table.rows[0]) == (["ply", "mass"], ["0|45|90", "1.5"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("a,b,f", "b,a,f"), ("a,b,f (kg)", "a,b,f (g)"), ("a,b,f", "a,b,g"), ("a,b,f", "a,f"), ("# a,b,f", "# b,a,f")],
+)
+def test_a_second_table_with_other_columns_is_not_read_under_the_first_header(first, second):
+    with pytest.raises(InputError, match="line 3 starts a table with other columns"):
+        read_table(f"{first}\n1,2,3.5\n{second}\n4,5,6.5\n".encode())
+
+
+@pytest.mark.parametrize("second", ["\ufeffa,b,f", "A,B,F", "# a,b,lower"])
+def test_tables_of_the_same_columns_may_be_joined(second):
+    assert read_table(f"a,b,f\n1,2,3.5\n{second}\n4,5,6.5\n".encode()).rows == [["1", "2", "3.5"], ["4", "5", "6.5"]]
