@@ -151,6 +151,8 @@ def _measure(
     limited = [c for c in problem.constraints if c.name not in values and c.name not in design]
     numbers = _list_numbers(outputs).difference(formulas) if is_earlier and limited else set()
     ends = {c.name: [outputs[end] for end in name_ends(c.name)] for c in limited if has_only_ends(c.name, numbers)}
+    # A worst element is one of the ends. Any other number was converted or corrected, or comes from another column.
+    ends = {name: pair for name, pair in ends.items() if outputs[name] in pair}
     values |= {c.name: _worst_element(c, ends.get(c.name, found[c.name])) for c in limited}
     lists = frozenset(c.name for c in limited if isinstance(listed := unwrap(found[c.name]), list) and len(listed) > 1)
     computed = {name: found[name] for name in formulas if name not in values or name in lists}

@@ -100,3 +100,14 @@ def test_the_ends_of_a_list_are_those_of_all_cases(start):
     keys = {"cases": cases, "objectives": [{"name": "up.mass"}]}
     source = start(returned, constraints=[STRESS], **keys)
     assert take(start(constraints=[{"name": "stress", "min": 2}], **keys), exports.as_csv(source)) == [[1, 1]]
+
+
+@pytest.mark.parametrize("export", [exports.as_csv, exports.as_json])
+def test_the_ends_of_a_list_do_not_replace_a_column_that_was_chosen_for_it(start, export):
+    source = start(RETURNED | {"peak": 12}, constraints=[STRESS])
+    assert take(start(constraints=[STRESS]), export(source), stress="peak")[0][1] == 12
+
+
+def test_the_ends_of_a_list_do_not_replace_a_column_that_was_converted(start):
+    converted = "".join(exports.as_csv(start(RETURNED, constraints=[STRESS]))).replace(",5.5,", ",5500,", 1)
+    assert take(start(constraints=[STRESS]), converted)[0][1] == 5500
