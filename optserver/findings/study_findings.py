@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 from uuid import UUID
@@ -22,6 +22,7 @@ from optserver.findings import run_summaries
 from optserver.findings.analysis import progress_of
 from optserver.runs import events, results
 from optserver.runs.models import Run, Study
+from optserver.runs.ranking import rank
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class _Digest:
 def findings(study: Study) -> Findings:
     runs = list(events.with_cursors(studies.runs_of(study)))
     counts = _choose_counts(study, runs)
-    digests = [_digest(run, counts[run.place % len(counts)]) for run in runs]
+    digests = _digest_alike(runs, counts)
     problem = digests[0].advances.problem if runs else study.project.problem
     single = len(problem.objectives) == 1
     sign = problem.signs[0] if single else -1.0
@@ -171,10 +172,25 @@ def _finite(values: Iterable[float]) -> list[float | None]:
     return [value if math.isfinite(value) else None for value in values]
 
 
-@events.cached_until_changed(maxsize=2 * limits.STUDY_RUNS)
-def _digest(run: Run, most_calls: int) -> _Digest:
+def _digest_alike(runs: Sequence[Run], counts: list[int]) -> list[_Digest]:
+    """The runs share a solver. If one knows it to be noisy, all are ranked so, or the luckiest result would win."""
+    digests = [_digest(run, counts[run.place % len(counts)], False) for run in runs]
+    knows_noise = [digest.advances.ranking.is_erratic for digest in digests]
+    if not any(knows_noise):
+        return digests
+    return [
+        digest if knows else _digest(run, counts[run.place % len(counts)], True)
+        for run, digest, knows in zip(runs, digests, knows_noise, strict=True)
+    ]
+
+
+@events.cached_until_changed(maxsize=4 * limits.STUDY_RUNS)
+def _digest(run: Run, most_calls: int, assumes_noise: bool) -> _Digest:
     """Kept, so that a page which follows a study reads only the runs that have changed."""
     found = results.load(run)
+    if assumes_noise and len(found):
+        noisy = replace(found, problem=found.problem.with_settings({"noisy": True}))
+        found = replace(found, known_ranking=rank(run, noisy))
     spent = found.spent
     rows = _advances(found, np.flatnonzero(found.contenders & (spent <= most_calls)))
     calls = dict(zip(found.numbers[rows].tolist(), spent[rows].tolist(), strict=True))

@@ -106,7 +106,7 @@ def _keep(digest: bytes) -> _Kept:
 
 def _digest(run: Run, found: "Results") -> bytes:
     """Stays the same when a solver only starts, or someone writes a note."""
-    digest = hashlib.sha256(f"{run.pk} {run.has_ended} {run.definition}".encode())
+    digest = hashlib.sha256(f"{run.pk} {run.has_ended} {run.definition} {found.problem.run.noisy}".encode())
     for array in (found.points, found.values, found.ok, found.excluded, found.is_open, found.costs):
         digest.update(array.tobytes())
     return digest.digest()

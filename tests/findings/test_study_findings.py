@@ -1,10 +1,11 @@
+import numpy as np
 import pytest
 
 from optserver.coordinator import studies
 from optserver.core.errors import InputError
 from optserver.core.study_grid import read_grid
 from optserver.findings.study_findings import findings
-from optserver.runs import lifecycle
+from optserver.runs import lifecycle, results
 from tests.coordinator.test_studies import advance, start
 from tests.core.small_problems import two_spheres
 from tests.making import drive, sphere
@@ -36,6 +37,18 @@ def test_extending_one_run_changes_neither_the_ranking_nor_any_figure(make_proje
 def test_a_study_of_budgets_judges_each_at_its_own(make_project):
     found = advance(start(make_project(), seeds=1, grid={"budget": [4, 8]}))
     assert [(variant.compared_at, variant.calls[-1]) for variant in found.variants] == [(4, 4), (8, 8)]
+
+
+def test_a_variant_that_takes_a_noisy_solver_at_its_word_does_not_win_by_luck(make_project):
+    def solve(design):
+        noise = np.random.default_rng(int(1e9 * (design["x1"] + 3 * design["x2"]))).standard_normal()
+        return {"f": sphere(design)["f"] + 0.3 * noise}
+
+    study = start(make_project(), seeds=1, grid={"noisy": [False, True]}, settings={"budget": 40, "population": 40})
+    believing, doubting = (variant.median[-1] for variant in advance(study, solve).variants)
+    assert believing == pytest.approx(doubting)  # both have solved the same designs
+    found = results.load(studies.runs_of(study).first())
+    assert not found.is_estimated and found.values.min() < believing - 0.1
 
 
 @pytest.mark.parametrize("text", ["0,1", "0,05", "1,0", "0.2, 0,3"])
