@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, null_space
 from scipy.optimize import lsq_linear
 from scipy.sparse.csgraph import connected_components
 from scipy.special import stdtrit
@@ -19,6 +19,7 @@ from optserver.core.curves import Curve
 from optserver.core.history import History
 from optserver.core.noise import Assessment
 from optserver.core.objectives import Objective
+from optserver.core.prediction.parts import is_kept_by_construction
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.core.surrogate.curve_slopes import CurveSlopes, learn_slopes
@@ -26,6 +27,11 @@ from optserver.core.surrogate.curve_slopes import CurveSlopes, learn_slopes
 CONFIDENCE = 0.95
 MOST_PARAMETERS = 50
 RESULTS_A_PARAMETER = 4  # that slopes are learned from; twice as many of the nearest are read to choose them
+# Of each range: results that lie closer count as one, in turn until the slopes are known.
+# A search ends in a heap of near copies, whose differences are mere rounding if the solver prints few digits.
+GAPS = (0, 0.001, 0.01)
+NUDGE = 1e-6  # of each range, for the slopes of an equality
+STIFFNESS = 1e6  # of an equality, against the curves
 WORST_SLOPES = 0.4  # their relative error in any direction, past which no interval is given
 WIDE = 0.2  # of a variable's range: an interval that says little
 INFLATED = 5  # times as wide as it would be if the other parameters were known
@@ -83,8 +89,16 @@ def is_shown(problem: Problem) -> bool:
 
 def assess_fit(space: Space, objective: Objective, points: Floats, read: Callable[[Ints], Mapping[int, Floats]]) -> Fit:
     """`points` are results, the best first. `read` gives the gate's residuals for those of some rows that have them."""
-    axes, rows = _find_neighbours(space, points)
-    residuals = read(rows)
+    for gap in GAPS:
+        axes, rows = _find_neighbours(space, points, gap)
+        if (found := _assess_neighbours(space, objective, axes, points, read(rows))).remarks != [TOO_FEW]:
+            break
+    return found
+
+
+def _assess_neighbours(
+    space: Space, objective: Objective, axes: Ints, points: Floats, residuals: Mapping[int, Floats]
+) -> Fit:
     if 0 not in residuals:
         return Fit(remarks=[NO_RESULT])
     curves = _measure_curves(objective, residuals[0])
@@ -119,11 +133,13 @@ def assess_history(history: History, assessment: Assessment) -> Fit:
     return assess_fit(history.space, history.problem.objectives[0], history.points[rows], read)
 
 
-def _find_neighbours(space: Space, points: Floats) -> tuple[Ints, Ints]:
+def _find_neighbours(space: Space, points: Floats, gap: float) -> tuple[Ints, Ints]:
     """The axes that are parameters, and the rows nearest to the first that share its choices and active variables."""
     unit, inactive = space.to_unit(points), space.find_inactive(points)[:, space.free]
     axes = np.flatnonzero(~space.is_choice & ~inactive[0])
     alike = np.flatnonzero(((unit == unit[0]) | ~space.is_choice).all(axis=1) & (inactive == inactive[0]).all(axis=1))
+    if gap:
+        alike = alike[np.sort(np.unique(np.round((unit[alike] - unit[0]) / gap), axis=0, return_index=True)[1])]
     count = 2 * RESULTS_A_PARAMETER * (len(axes) + 1) if len(axes) <= MOST_PARAMETERS else 1
     return axes, alike[_rank_by_distance(unit[alike]).argsort()[:count]]
 
@@ -168,11 +184,14 @@ def _find_intervals(space: Space, axes: Ints, point: Floats, unit: Floats, resid
     count, centre = len(axes), unit[0]
     nearness = _rank_by_distance(unit) + _rank_by_distance(residuals)
     rows = nearness.argsort(kind="stable")[: RESULTS_A_PARAMETER * (count + 1)]
-    slopes, slope_error = _drop_flat_directions(learn_slopes(unit[rows], residuals[rows]))
+    slopes, along = learn_slopes(unit[rows], residuals[rows]), _project_on_equalities(space, axes, point)
+    slopes, slope_error = _drop_flat_directions(
+        slopes._replace(jacobian=slopes.jacobian @ along, errors=along @ slopes.errors @ along)
+    )
     if not slope_error <= WORST_SLOPES or not np.ptp(unit[rows], axis=0).all():
         return Fit(remarks=[TOO_FEW])
     information = _measure_information(slopes)
-    covariance, step = np.linalg.inv(information), _step_to_least(slopes, centre)
+    covariance, step = along @ np.linalg.inv(information) @ along, _step_to_least(slopes, centre, along)
     stds = np.sqrt(covariance.diagonal())
     reach = stdtrit(residuals.shape[1] - count, (1 + CONFIDENCE) / 2) * stds
     if (np.abs(step) > reach).any() or step @ information @ step > 4 * count:
@@ -198,6 +217,20 @@ def _find_intervals(space: Space, axes: Ints, point: Floats, unit: Floats, resid
     return Fit([], parameters, inseparable, correlations.tolist(), remarks)
 
 
+def _project_on_equalities(space: Space, axes: Ints, point: Floats) -> Floats:
+    """(d, d): takes from a step what would break an equality on variables, such as that shares sum to 1."""
+    names = [c.name for c in space.problem.constraints if is_kept_by_construction(space.problem, c)]
+    if not names:
+        return np.eye(len(axes))
+    unit = np.tile(space.to_unit(point[None]), (len(axes) + 1, 1))
+    steps = np.where(unit[0, axes] < 0.5, NUDGE, -NUDGE)
+    unit[1:, axes] += np.diag(steps)
+    values = np.hstack(space.known.compute(names, space.to_relaxed_points(unit)))
+    normals = (values[1:] - values[0]).T / steps
+    basis = null_space(np.nan_to_num(normals / np.linalg.norm(normals, axis=1, keepdims=True)), rcond=1e-4)
+    return np.asarray(basis @ basis.T)
+
+
 def _measure_information(slopes: CurveSlopes) -> Floats:
     """(d, d). The identity says that a parameter lies within about its range, which counts where data say nothing."""
     return slopes.jacobian.T @ slopes.jacobian + np.eye(len(slopes.errors))
@@ -217,9 +250,10 @@ def _drop_flat_directions(slopes: CurveSlopes) -> tuple[CurveSlopes, float]:
     return slopes._replace(jacobian=jacobian), float(errors[~is_flat].max(initial=0))
 
 
-def _step_to_least(slopes: CurveSlopes, centre: Floats) -> Floats:
-    """(d,): Gauss-Newton's step, within the cube."""
-    matrix, wanted = np.vstack([slopes.jacobian, np.eye(len(centre))]), np.r_[-slopes.residual, 0 * centre]
+def _step_to_least(slopes: CurveSlopes, centre: Floats, along: Floats) -> Floats:
+    """(d,): Gauss-Newton's step, within the cube and `along` the equalities."""
+    across = STIFFNESS * (1 + np.linalg.norm(slopes.jacobian)) * (np.eye(len(centre)) - along)
+    matrix, wanted = np.vstack([slopes.jacobian, along + across]), np.r_[-slopes.residual, 0 * centre]
     return np.asarray(lsq_linear(matrix, wanted, bounds=(-centre, 1 - centre), method="bvls").x)
 
 

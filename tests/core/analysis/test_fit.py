@@ -60,6 +60,36 @@ def test_parameters_that_act_only_as_a_product_or_not_at_all_are_named():
     assert fit.remarks == ["The data cannot tell a and d apart. Fix one, or measure something else."]
 
 
+@pytest.mark.parametrize("sigma", [0.02, 0.2])
+def test_shares_that_sum_to_one_have_the_intervals_of_a_fit_without_one_of_them(sigma):
+    parts = np.column_stack([np.exp(-3 * TIMES), np.exp(-0.7 * TIMES), np.sin(TIMES)])
+    truth, free = np.array([0.3, 0.4, 0.3]), np.array([[1, 0], [0, 1], [-1, -1]])
+    keys = {
+        "variables": [{"name": name, "lower": 0, "upper": 1} for name in "abc"],
+        "objectives": [{"name": "f", "curves": [{"curve": "u", "target": (parts @ truth).tolist(), "sigma": sigma}]}],
+        "constraints": [{"name": "total", "formula": "a + b + c", "min": 1, "max": 1}],
+    }
+    optimizer = Optimizer(Problem.from_dict(keys))
+    for shares in [truth, *(truth + 0.03 * NOISE.T[:20] @ free.T)]:
+        optimizer.tell(dict(zip("abc", shares, strict=True)), {"u": parts @ shares})
+    covariance = sigma**2 * free @ np.linalg.inv((parts @ free).T @ (parts @ free)) @ free.T
+    fit = optimizer.fit()
+    assert [each.std for each in fit.parameters.values()] == pytest.approx(np.sqrt(covariance.diagonal()), rel=0.05)
+    assert fit.remarks == []
+
+
+def test_near_copies_from_a_solver_that_prints_few_digits_do_not_take_the_intervals_away():
+    def model(*point):
+        return decay(*point).round(4)
+
+    centre = np.array([2, 0.7, 1])
+    optimizer = told(model, "abc", centre, measured=model(*centre))
+    before = [each.std for each in optimizer.fit().parameters.values()]
+    for point in centre + 5e-6 * np.random.default_rng(2).standard_normal((40, 3)):
+        optimizer.tell(dict(zip("abc", point, strict=True)), dict(zip("uv", model(*point), strict=True)))
+    assert [each.std for each in optimizer.fit().parameters.values()] == pytest.approx(before, rel=0.02)
+
+
 def test_a_parameter_that_stayed_at_a_bound_is_held_there():
     optimizer = told(decay, "abc", np.array([2, 0.7, 0.1]), spread=[0.05, 0.05, 0], measured=decay(2, 0.7, 0.1))
     fit = optimizer.fit()
