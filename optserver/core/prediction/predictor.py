@@ -204,9 +204,17 @@ class Predictor:
         return Quality(not model.processes, r_squared, float(np.sqrt(squared_error) * scale), spread)
 
     def is_flag(self, constraint: Constraint) -> bool:
-        """Whether it has no slack to show: every result that obeys it has one value, which is its limit, 0 or 1."""
+        """Whether it has no slack to show: every result that obeys it has one value, such as its limit, 0 or 1.
+
+        Another whole number is taken for a status code, unless it goes with a choice, as the price of a material does.
+        """
         kept = self._find_kept(constraint)
-        return len(kept) >= FEWEST_ON_LIMIT and _is_constant(kept) and kept[0] in (constraint.min, constraint.max, 0, 1)
+        if len(kept) < FEWEST_ON_LIMIT or not _is_constant(kept):
+            return False
+        is_kept = self.training.values[constraint.name] == kept[0]
+        choices = self.training.points[:, self.space.free[self.space.is_choice]].T
+        goes_with_choice = any(not np.isin(choice[is_kept], choice[~is_kept]).any() for choice in choices)
+        return kept[0] in (constraint.min, constraint.max, 0, 1) or (kept[0].is_integer() and not goes_with_choice)
 
     def _find_kept(self, constraint: Constraint) -> Floats:
         values = self.training.values.get(constraint.name, np.empty(0))  # it may name a variable, which is no flag

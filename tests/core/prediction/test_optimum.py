@@ -35,6 +35,16 @@ def test_flags_that_do_not_hold_a_design_back_are_not_active():
     assert broken == {"meshed": 1, "clash": 0, "overhang": 0}
 
 
+def test_a_price_that_goes_with_a_choice_is_no_flag():
+    variables = [{"name": "x", "lower": 1, "upper": 3}, {"name": "metal", "type": "choice", "choices": ["Fe", "Al"]}]
+    aims = {"objectives": [{"name": "size", "formula": "x"}], "constraints": [{"name": "price", "max": 20}]}
+    problem = Problem.from_dict({"variables": variables} | aims)
+    result = minimize(
+        lambda d: {"price": 10 if d["metal"] == "Fe" else 30}, problem, algorithm="lhs", budget=12, seed=1
+    )
+    assert result.predict({"x": 1, "metal": "Fe"})["price"].mean == pytest.approx(10, abs=0.01)
+
+
 def test_a_constraint_that_names_a_variable_is_active_like_any_other():
     (active,) = explore({"name": "x", "min": 1.5}, algorithm="lhs", budget=12).active_constraints({"x": 1.5, "y": 1})
     assert (active.name, active.gain) == ("x", pytest.approx(0.015, rel=0.05))
@@ -74,6 +84,7 @@ def test_a_best_design_on_the_border_of_a_flag_loses_half_its_parts_and_leads_to
         {"name": "converged", "min": 1, "max": 1},
         {"name": "diverged", "formula": "1 - converged", "max": 0},
         {"name": "stages", "min": 1},
+        {"name": "code", "max": 2.5},
         {"name": "lack", "max": 0},
         {"name": "lack", "max": 1e-6},
     ],
@@ -84,7 +95,9 @@ def test_a_solvers_flag_has_the_same_border_however_it_is_written(flag):
     optimizer, rng = Optimizer(Problem.from_dict({"variables": variables} | aims), budget=1), np.random.default_rng(1)
     for x, y in np.vstack([rng.uniform(1, 3, (20, 2)), rng.normal(2, 0.05, (40, 2)), [2.001, 2.001]]).tolist():
         outputs = solve({"x": x, "y": y})
-        optimizer.tell({"x": x, "y": y}, outputs | {"stages": [1, outputs["converged"]]})
+        optimizer.tell(
+            {"x": x, "y": y}, outputs | {"stages": [1, outputs["converged"]], "code": 3 - outputs["converged"]}
+        )
     explorer = optimizer.explore()
     assert [explorer.tolerances({"x": x, "y": x}).share_feasible for x in (2.001, 2.1)] == pytest.approx(
         [0.53, 1], abs=0.1
