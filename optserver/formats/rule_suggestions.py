@@ -12,8 +12,9 @@ from typing import Any
 
 from optserver.core.errors import InputError
 from optserver.formats.solver_sample import Cell, SolverSample
+from optserver_worker.reading.headings import name_cells
 from optserver_worker.reading.numbers import Unreadable, parse_number
-from optserver_worker.reading.rows import TableRow, is_ruler, parse_row, split_heading
+from optserver_worker.reading.rows import TableRow, is_ruler, parse_row
 from optserver_worker.reading.rule import Column, ReadingRule
 from optserver_worker.reading.source import Span
 from optserver_worker.reading.text import TOKEN, find_values
@@ -24,6 +25,8 @@ LABEL_LINES = 4  # above a number, that may hold its label
 LABEL_WORDS = 5
 SHORTEST_TITLE = 6  # characters; a shorter one may occur elsewhere for another design
 CURVE_AXES = 8  # columns that are offered as a curve's x
+# As in CalculiX's "for set NODE_SET-1 and time 0.1E+01".
+SET_OR_TIME = re.compile(r"(?<!\S)[^\W\d]\w*+-\d[\w-]*+|\b(?:and|at) time[ =]++\d[\d.eE+-]*+(?!\S)")
 TAKES = {
     "min": "The column's smallest",
     "max": "The column's largest",
@@ -68,7 +71,7 @@ def _suggest_from_table(sample: SolverSample, line: int, character: int) -> Sugg
     if (row := parse_row(sample.lines[line])) is None:
         return None
     above = _list_lines_above(sample, line)
-    headings = _find_headings(sample, above, len(row.cells))
+    headings = _find_headings(sample, above, row)
     counted = [keys for number in above if (keys := _name_title(sample, number))]
     # Without an occurrence, headings that stand on each page name the whole table.
     titles = [keys for each in counted for keys in ([{"after": each["after"]}, each] if len(each) > 1 else [each])]
@@ -123,12 +126,11 @@ def _list_lines_above(sample: SolverSample, line: int) -> list[int]:
     return list(islice(filter(is_text, range(line - 1, -1, -1)), TITLE_LINES))
 
 
-def _find_headings(sample: SolverSample, above: list[int], width: int) -> list[str]:
+def _find_headings(sample: SolverSample, above: list[int], row: TableRow) -> list[str]:
     """The upper line, where one of units stands below it."""
     found: list[str] = []
     for index, number in enumerate(above[:2]):
-        readings = ([name for name, _, _ in headings] for headings in split_heading(sample.lines[number]))
-        fitting = [names for names in readings if len(names) == width and not any(map(parse_number, names))]
+        fitting = [names for names in name_cells(sample.lines[number], row) if not any(map(parse_number, names))]
         is_below_units = re.fullmatch(r"(\s*[(\[]\S*[)\]])+\s*", sample.lines[above[0]])
         if fitting and (index == 0 or is_below_units):
             found = fitting[0]
@@ -145,7 +147,15 @@ def _name_title(sample: SolverSample, line: int) -> Keys:
     counts = [sum(1 for _ in sample.source.find_label(prefix)) for prefix in prefixes]
     telling = [prefix for prefix, count in zip(prefixes, counts, strict=True) if count == counts[-1]]
     enough = next((prefix for prefix in telling if len(prefix) >= SHORTEST_TITLE), telling[-1])
-    return _count_occurrence(sample, enough, sample.find_offset(line, start))[0]
+    offset = sample.find_offset(line, start)
+    keys = _count_occurrence(sample, enough, offset)[0]
+    # Another design may take more increments, so a set's name or a time tells a table better than a count does.
+    if "occurrence" in keys:
+        text = sample.lines[line][start:]
+        names = (text[: name.end()] for name in SET_OR_TIME.finditer(text))
+        named = [each for name in names if (each := _count_occurrence(sample, " ".join(name.split()), offset)[0])]
+        return min([*named, keys], key=lambda each: each.get("occurrence", 0))
+    return keys
 
 
 def _suggest_from_label(sample: SolverSample, line: int, character: int) -> Suggestions | None:

@@ -27,7 +27,7 @@ def suggest(text, number):
             NODES,
             "-1.265042E+00",
             "displacements",
-            {"after": "displacements", "occurrence": 1, "column": 3, "where": {"1": 1}},
+            {"after": "displacements (vx,vy,vz) for set NALL and time 0.1000000E+01", "column": 3, "where": {"1": 1}},
         ),
         (NODES, "1.258940E+05", "total_volume", {"after": "total volume", "column": 1}),
         (",CD\n0,0.5\n1,0.4\n", "0.5", "CD", {"column": "CD", "where": {"1": 0}}),
@@ -37,6 +37,17 @@ def suggest(text, number):
 def test_the_first_rule_is_the_one_that_an_engineer_would_write(text, number, name, keys):
     found = suggest(text, number)
     assert (found.name, found.choices[0].keys) == (name, keys)
+
+
+@pytest.mark.parametrize(("number", "value"), [("2.11", 3.11), ("2.21", 4.11)], ids=["a step's end", "the last"])
+def test_a_rule_reads_the_same_table_where_another_design_takes_more_increments(number, value):
+    def solve(*times):
+        title = " displacements (vx,vy,vz) for set TIP-{} and time  {:.7E}\n\n   7  {}\n\n"
+        return "".join(title.format(k, time, f"{u}{k}") for time, u in times for k in (1, 2))
+
+    keys = suggest(solve((0.5, 1.1), (1, 2.1), (2, 2.2)), number).choices[0].keys
+    other = SolverSample(solve((0.25, 1.1), (0.5, 2.1), (1, 3.1), (2, 4.1)).encode())
+    assert other.reader.read(DeclaredOutput.from_dict({"name": "f"} | keys).rule) == value
 
 
 def test_a_number_in_a_table_offers_its_column_and_curves():

@@ -34,6 +34,9 @@ def test_a_history_table_counts_by_the_column_that_rises_and_takes_the_names_of_
     "text",
     [
         "epoch,loss\n1,0.9\n2,0.5\n",
+        "epoch  loss\n(-)  (N)\n1 0.9\n2 0.5\n",
+        "epoch  loss\n1 0.9\n\nlayer  weight\n7 3.0\n8 4.0\n\nepoch  loss\n2 0.5\n",
+        "epoch  loss\n1 0.9\nSaving weights\n2 0.5\n",
         "\ufeffepoch;loss\r\n1;0.9\r\n\r\n2;0.5\r\n",
         "# Training\n# epoch\tloss\n1\t9.0D-01\n2\t5e-1\n3\t0.",
         "+---+\n| epoch| loss|\n+---+\n| 1| 0.9|\n| epoch| loss|\n| 2| 0.5|\n",
@@ -42,6 +45,13 @@ def test_a_history_table_counts_by_the_column_that_rises_and_takes_the_names_of_
 def test_tables_as_programs_write_them_give_the_same_progress(tmp_path, text):
     progress = follow(tmp_path / "log.txt", text).progress
     assert (progress.steps, progress.columns) == ([1, 2], {"loss": [0.9, 0.5]})
+
+
+def test_a_column_keeps_its_values_beside_empty_cells_and_a_heading_of_the_same_name(tmp_path):
+    progress = follow(tmp_path / "log.csv", "epoch,loss,test\n1,0.9,\n2,0.5,0.6\n").progress
+    assert progress.columns == {"loss": [0.9, 0.5], "test": [None, 0.6]}
+    progress = follow(tmp_path / "job.cvg", "ITER  RESID.  RESID.\n1 2.7 0\n2 0.1 0\n").progress
+    assert progress.columns == {"RESID. 2": [2.7, 0.1], "RESID. 3": [0, 0]}
 
 
 def test_json_lines_pass_over_rubbish_and_go_on_counting_after_a_restart(tmp_path):

@@ -72,6 +72,7 @@ BUCKLING = """\
       1   0.4815456E+02
       2   0.1063175E+03
 """
+ROWS = "it  CD  CL\n1 0.5 1.1\n2 0.4 1.2\n"
 HISTORY = "iter  drag\n1  0.5\nWriting the restart file\n2  0.4\nWARNING: 3 cells clipped\n3  0.3\nElapsed 12.5\n"
 
 
@@ -220,6 +221,21 @@ def read(text, **keys):
         ("TIME,V(1,2),I(R1),V(3)\n0.1,5,0.25,7\n", {"column": "I(R1)"}, 0.25),
         ("a,,CD,CL\n0,9,0.5,2\n", {"column": "CD"}, 0.5),
         ("|    |  CD |\n|---:|----:|\n|  0 | 0.5 |\n", {"column": "CD"}, 0.5),
+        ("Time (s), Drag (N), Lift (N)\n0.1, 2, 30\n", {"column": "Drag"}, 2),
+        ("# time step  drag  lift\n1, 2, 30\n", {"column": "drag"}, 2),
+        ("Time;Force, N;Drag;Lift\n0.1;5;2;30\n", {"x": "Force, N", "y": "Drag"}, {"x": [5], "y": [2]}),
+        ("t,max|U|,CD,CL\n0.1,5,2,30\n", {"column": "CD"}, 2),
+        ("   mass  stress (MPa)\n0   1.5         250.0\n", {"x": "mass", "y": "stress"}, {"x": [1.5], "y": [250]}),
+        ("\tmass\tMax stress\n0\t1.5\t250\n", {"column": "mass"}, 1.5),
+        ("case\tmass\tMax stress\nload 1\t1.5\t250\n", {"column": "mass"}, 1.5),
+        ('("Time Step" "cd" "cl")\n1 0.5 2\n', {"column": "cl"}, 2),
+        ('it,note,CD\n1,ok,0.5\n2,"slow; again",0.4\n3,tol=1,0.3\n', {"column": "CD", "take": "all"}, [0.5, 0.4, 0.3]),
+        ("Node   Voltage\nin   1\n2   0.5\nout 3\n", {"column": "Voltage", "take": "all"}, [1, 0.5, 3]),
+        (f"{ROWS}3 failed\n4 0.3 1.3\n", {"column": "CD"}, 0.3),
+        ("case  CD\ncruise  0.5\nTotal error 0.1\n", {"column": "CD"}, 0.5),
+        ("case,error\ncruise,0.5\ncase,error\nclimb,0.7\n", {"column": "error", "take": "max"}, 0.7),
+        (f"{ROWS}0 failed\n", {"column": "CD"}, 0.4),
+        (f"{ROWS}3 0 1 converged in time\n", {"column": "CD"}, 0),
         ("1 *****\n2 0.5", {"column": 2}, 0.5),
         ("t,u\r1,0.5\r2,0.25\r", {"column": "u"}, 0.25),
         ("1 0.5000\n2 0.4000\n3 0.3", {"column": 2, "take": "first"}, 0.5),
@@ -305,6 +321,16 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         ("Run\nt  CD\n1 0.5\n2 0.4\n\nSaved\n3 0.3\n", {"after": "Run", "column": "CD"}, "unclear"),
         ("alpha  CD\n0 0.5\n-1 0.4\nRemeshing\n-2 0.3\n", {"column": "CD"}, "unclear"),
         ("mode  f\n1 10.5\n2 20.5\nTotal mass and inertia\n12.5 3.5\n", {"column": "f"}, "unclear"),
+        (f"{ROWS}3 failed\n", {"column": "CD"}, "no result"),
+        (f"{ROWS}3 not converged in time\n", {"column": "CD"}, "no result"),
+        (f"{ROWS}2.5 ---\n", {"column": "CD", "take": "min"}, "no result"),
+        ("case,CD\ncruise,0.5\nclimb,failed\n", {"column": "CD"}, "no result"),
+        ("case,CD\ncruise,0.5\nclimb,\n", {"column": "CD", "take": "max"}, "no result"),
+        (f"{ROWS}100 2000 nodes\n", {"column": "CD"}, "a row or a message"),
+        (f"{ROWS}100 2000 4000 nodes, edges and faces\n", {"column": "CD"}, "a row or a message"),
+        (f"{ROWS}100 2000 4000 nodes\n", {"column": 2}, "a row or a message"),
+        (f"{ROWS}12.5 3.2 seconds\n", {"column": "CD"}, "a row or a message"),
+        ("it CD\n1 0.5\n2 0.4\n# restart\n2 0.35\n", {"column": "CD"}, "goes on past '# restart'"),
         ("x  x\n1  2\n", {"column": "x"}, "two columns"),
     ],
     ids=lambda value: str(value)[-24:],
@@ -367,6 +393,16 @@ def test_a_long_log_is_read_in_little_memory(tmp_path):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < 12_000_000
+
+
+def test_rulers_and_empty_rows_do_not_count_among_a_long_tables_last_rows():
+    grid = "| it | CD |\n" + "".join(f"+---+---+\n| {k} | {k}.0 |\n" for k in range(1, 1001))
+    assert read(grid, column="CD", tail=20, take="all") == list(range(981, 1001))
+    assert read("it,CD\n" + "".join(f"{k},{k}.0\n" for k in range(1, 3001)) + ",\n" * 10, column="CD") == 3000
+
+
+def test_a_table_goes_on_past_any_number_of_warnings():
+    assert read(f"Run\n{ROWS}" + "WARNING: clipped\n" * 120 + "3 0.3 1.3\n", after="Run", column="CD") == 0.3
 
 
 def test_each_occurrence_is_found_once_across_the_edges_of_blocks():

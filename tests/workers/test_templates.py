@@ -64,6 +64,17 @@ def test_a_formula_is_written_in_16_characters_with_9_digits_or_more(value):
     assert float(written) == pytest.approx(value, rel=1e-8, abs=0)
 
 
+@pytest.mark.parametrize("value", [3.639708564238085e-05, -7.850000000000001e-09])
+def test_a_value_with_all_its_digits_is_still_right_in_the_20_characters_that_calculix_reads(value):
+    written = fill(b"{x}", {"x": value})
+    assert float(written) == value
+    assert float(written[:20]) == pytest.approx(value, rel=1e-6, abs=0)
+
+
+def test_a_formula_that_is_whole_but_for_its_last_bit_fits_the_format_d():
+    assert fill(b"{1000*x:d}", {"x": 1.001}) == b"1001"
+
+
 @pytest.mark.parametrize("value", [1e-05, -2e-300, 1e16, 1.0000000000000003e-05, 3.0])
 def test_a_real_number_has_a_point_since_fortran_reads_1e_05_as_1e_09_with_f10_4(value):
     exact, brief = fill(b"{x} {1*x}", {"x": value}).decode().split()

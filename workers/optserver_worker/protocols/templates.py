@@ -1,8 +1,10 @@
 """Input files with fields such as `{name}`, `{2*radius:8.3f}` and Dakota's `{name=1.0}`."""
 
+import math
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 BRACES = ("{", "}")
 LONGEST_NUMBER = 16  # characters: the free field of many Fortran programs ends there, or at 20
+CUT_AT, SMALLEST_PLAIN = 20, 1e-12  # characters that CalculiX reads, and the least number with 7 digits in them
 FORMAT = re.compile(r"[<>^]?(?:\+| (?=.*[a-zA-Z]))?#?0?(?P<width>[1-9]\d?)?(?:\.\d\d?)?(?P<type>[eEfFgGds])?", re.ASCII)
 NAME = re.compile(r"""`([^`]++)`|'[^']*+'|"[^"]*+"|([^\W\d]\w*+(?:\.[^\W\d]\w*+)*+)""")
 WITH_DEFAULT = re.compile(r"""([^=]++)=\s*+(?:[-+.\w]++|"[^"]*+"|'[^']*+')""")
@@ -43,7 +46,7 @@ class TemplateField:
         value = self.compute(values)
         if self.format:
             return _apply_format(value, self.format)
-        return as_text(value) if isinstance(self.source, str) else _write_briefly(value)
+        return _write_exactly(value) if isinstance(self.source, str) else _write_briefly(value)
 
 
 def fill(template: bytes, values: Mapping[str, Value], delimiters: Sequence[str] = BRACES) -> bytes:
@@ -109,8 +112,8 @@ def _compile_pair(opening: str, closing: str) -> re.Pattern[bytes]:
 def _apply_format(value: Value, form: str) -> str:
     parts = FORMAT.fullmatch(form)
     assert parts
-    if parts["type"] == "d" and isinstance(value, float) and value.is_integer():
-        value = int(value)
+    if parts["type"] == "d" and isinstance(value, float) and _is_whole(value):
+        value = round(value)
     elif parts["type"] == "s" or (not parts["type"] and isinstance(value, bool)):
         value = as_text(value)
     try:
@@ -123,6 +126,18 @@ def _apply_format(value: Value, form: str) -> str:
     if parts["width"] and len(text) > int(parts["width"]):
         raise ValueError(f"{text[:40]} is wider than {parts['width']} characters")
     return text
+
+
+def _is_whole(value: float) -> bool:
+    """But for what arithmetic loses, as in 1000 * 1.001."""
+    return math.isfinite(value) and math.isclose(value, round(value), rel_tol=1e-14)
+
+
+def _write_exactly(value: Value) -> str:
+    """A solver that cuts a long number off reads 1.234567890123456e-05 as 1.23, so that gets no exponent."""
+    text = as_text(value)
+    is_at_risk = isinstance(value, float) and len(text) > CUT_AT and SMALLEST_PLAIN <= abs(value) < 1
+    return f"{Decimal(text):f}" if is_at_risk else text
 
 
 def _write_briefly(value: Value) -> str:

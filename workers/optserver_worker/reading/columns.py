@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from optserver_worker.reading.headings import Heading, name_cells, split_heading
 from optserver_worker.reading.numbers import Unreadable, parse_number
-from optserver_worker.reading.rows import TableRow, split_heading
+from optserver_worker.reading.rows import TableRow
 from optserver_worker.reading.rule import Column, ReadingRule
 from optserver_worker.reading.source import NotFound, Source, Span
 from optserver_worker.reading.tables import TextTable, check_title, read_tables
@@ -122,7 +123,11 @@ def find_column(table: TextTable, column: Column) -> int:
     """Its place among a row's cells."""
     if isinstance(column, int):
         return column - 1
-    model = table.model
+    for names in (names for line in reversed(table.head) for names in name_cells(line, table.model)):
+        if names.count(column) > 1:
+            raise Unreadable(f"two columns are headed {column!r}; give the column's number")
+        if column in names:
+            return names.index(column)
     readings = [
         headings
         for line in reversed(table.head)
@@ -131,16 +136,10 @@ def find_column(table: TextTable, column: Column) -> int:
     ]
     if not readings:
         raise Unreadable(f"no column is headed {column!r}")
-    for headings in readings:
-        names = [name for name, _, _ in headings]
-        if len(names) == len(model.cells) or (model.is_delimited and len(names) > len(model.cells)):
-            if names.count(column) > 1:
-                raise Unreadable(f"two columns are headed {column!r}; give the column's number")
-            return names.index(column)
-    return _find_column_below(model, column, readings)
+    return _find_column_below(table.model, column, readings)
 
 
-def _find_column_below(row: TableRow, column: str, readings: list[list[tuple[str, int, int]]]) -> int:
+def _find_column_below(row: TableRow, column: str, readings: list[list[Heading]]) -> int:
     """By position, in a table of fixed widths in which each cell lies below one heading of its own."""
     if row.sure is None and not row.is_delimited and row.line.startswith("  "):
         for headings in readings:

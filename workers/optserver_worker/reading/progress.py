@@ -5,14 +5,15 @@ import json
 import re
 import time
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from optserver_worker.progress import MOST_COLUMNS, MOST_ROWS, NAME_LENGTH, SolverProgress, is_kept
+from optserver_worker.reading.headings import UNIT, name_cells
 from optserver_worker.reading.numbers import Unreadable, parse_number
 from optserver_worker.reading.outputs import open_inside
-from optserver_worker.reading.rows import is_ruler, parse_row, split_heading
+from optserver_worker.reading.rows import TableRow, is_ruler, parse_row
 from optserver_worker.reading.rule import ReadingRule
 from optserver_worker.reading.source import BLOCK_BYTES, LINE_BYTES, decode
 
@@ -20,6 +21,7 @@ Row = dict[str, float | None]
 
 STEP_NAME = re.compile(r"step|iter|epoch|cycle|time", re.IGNORECASE)
 ROW_START = re.compile(rb"[\s|\"(]*+[-+]?\.?\d")
+IN_COLUMNS = re.compile(r"\S(?:\t|\s\s++|\s*+[;|]\s*+|,)\S")  # as headings are, and a message is not
 DIGITS = 9
 PAUSE_SHARE, LONGEST_PAUSE = 0.02, 2.0  # between two looks: a share of the time so far, up to these seconds
 LAST_BLOCKS = 64  # that are still read when the solver has ended
@@ -56,31 +58,50 @@ class TableLines:
         self._rules = [rule for rule in rules if rule.column is not None and not rule.where]
         self._head: list[str] = []
         self._names: list[str] = []
+        self._headings: list[str] = []  # as the solver wrote them
+        self._is_other_table = False
         self._line = b""
 
     def take_line(self, line: bytes) -> bool:
         """Says whether it was a row."""
         if not ROW_START.match(line):
-            if not self._names and not is_ruler(text := decode(line).removeprefix("\ufeff")):
+            if not is_ruler(text := decode(line).removeprefix("\ufeff")):
                 self._head = [text, *self._head][:HEAD_LINES]
             return False
-        if not self._names:
+        if self._head or not self._names:
             if not (row := parse_row(decode(line))) or not row.is_numeric:
                 return False
-            self._names = self._name_columns(len(row.cells))
-        self._line = line
-        return True
+            self._take_head(row)
+        self._line = self._line if self._is_other_table else line
+        return not self._is_other_table
+
+    def _take_head(self, row: TableRow) -> None:
+        """The first table is followed. Rows below other headings are not its rows."""
+        head, self._head = [line for line in self._head if UNIT.sub("", line).strip()], []
+        readings = [names for line in head for names in name_cells(line, row)]
+        if not self._names:
+            self._headings = readings[0] if readings else []
+            self._names = self._name_columns(readings, len(self._headings or row.cells))
+        elif self._headings in readings:
+            self._is_other_table = False
+        elif self._headings and head and IN_COLUMNS.search(head[0]) and any(name_cells(head[0], row)):
+            self._is_other_table = True
 
     def read_row(self) -> Row:
         row = parse_row(decode(self._line))
-        if not row or row.sure is not None or len(row.cells) != len(self._names):
+        if not row or row.sure is not None:
             return {}
-        return dict(zip(self._names, map(parse_number, row.cells), strict=True))
+        missing = len(self._names) - len(row.cells)
+        if missing < 0 or (missing and not row.is_delimited):
+            return {}
+        return dict(zip_longest(self._names, map(parse_number, row.cells)))
 
-    def _name_columns(self, width: int) -> list[str]:
-        readings = [[name for name, _, _ in cells] for line in self._head for cells in split_heading(line)]
+    def _name_columns(self, readings: list[list[str]], width: int) -> list[str]:
         readings = [names for names in readings if len(names) == width]
-        names = list(readings[0]) if readings else [f"column {place}" for place in range(1, width + 1)]
+        names = [
+            f"{name or 'column'} {place}" if not name or self._headings.count(name) > 1 else name
+            for place, name in enumerate(self._headings or [""] * width, 1)
+        ]
         for rule in reversed(self._rules):
             places = [
                 each.index(rule.column) for each in readings if isinstance(rule.column, str) and rule.column in each

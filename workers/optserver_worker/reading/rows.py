@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -19,13 +19,13 @@ BETWEEN_COMMAS = re.compile(r"[^\s,()\[\]]++")
 RULER = re.compile(r"[-=+_~|:#.\s]*+|\s*+\*{20,}+\s*+")
 COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")
 QUOTES = "\"'"
-# A heading may follow a comment mark, or Tecplot's keyword.
-HEADING_START = re.compile(r"\s*+(?:[#%!]++|//|variables\s*+=)?", re.IGNORECASE)
-UNIT = re.compile(r"\([^()]*+\)|\[[^\[\]]*+\]")
-HEADING_CELLS = (
-    re.compile(r'"[^"]*+"|[^\s,;|"](?:[^,;|"]*[^\s,;|"])?'),  # between separators or quotes
-    re.compile(r"\S++"),
-    re.compile(r"\S++(?: \S++)*+"),  # a single space joins the words of one heading
+COMMENT_MARKS = ("#", "%", "!", "//")
+SEPARATORS = ";|,"
+# What follows the first cell of a row that has no result.
+NO_RESULT = re.compile(
+    r"""(?:fail(?:ed|ure)?|diverged|aborted|crashed|error|timeout|(?:not[ ]|un)converged|no[ ]convergence)\b.*+
+      | (?:n/?a|none|null|[-?,;|\s])*+""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -37,6 +37,7 @@ class TableRow:
     is_delimited: bool = False  # by commas or the like, so that an empty cell keeps its place
     sure: int | None = None  # if cells may have run together, how many come before that place
     fault: str = ""  # why the cells from `sure` on cannot be told
+    separator: str = ""
 
     @property
     def is_numeric(self) -> bool:
@@ -63,19 +64,18 @@ def parse_row(line: str) -> TableRow | None:
         return end and replace(end, line=line, is_delimited=True, sure=0, fault=fault)
     if plain := PLAIN_ROW.fullmatch(line):  # most rows, a few times faster
         cells = line.replace(",", " ").split()
-        return TableRow(line, cells, (True,) * len(cells), is_delimited=plain["commas"] is not None)
-    if "=" in line or line.lstrip().startswith(("#", "%", "!", "//")):
+        separator = "," if plain["commas"] else ""
+        return TableRow(line, cells, (True,) * len(cells), is_delimited=bool(separator), separator=separator)
+    if "=" in line or line.lstrip().startswith(COMMENT_MARKS):
         return None
     if is_ruler(line):
         return None
-    row = _split_delimited(line) or _split_spaced(line)
+    row = split_delimited(line, next((mark for mark in SEPARATORS if mark in line), "")) or _split_spaced(line)
     return row if any(is_value and cell for cell, is_value in zip(row.cells, row.shape, strict=True)) else None
 
 
-def _split_delimited(line: str) -> TableRow | None:
-    if not (separator := next((mark for mark in ";|," if mark in line), "")):
-        return None
-    if len(line) >= csv.field_size_limit():
+def split_delimited(line: str, separator: str) -> TableRow | None:
+    if not separator or len(line) >= csv.field_size_limit():
         return None
     text = line.strip().removeprefix("|") if separator == "|" else line
     cells = [
@@ -87,7 +87,8 @@ def _split_delimited(line: str) -> TableRow | None:
         cells.pop()
     # Brackets open or close a vector. Around one number they may be a spreadsheet's minus, so that is no number.
     cells = [cell if re.fullmatch(r"\([\d.]++\)", cell) else cell.strip(f"{QUOTES}()[] ") for cell in cells]
-    return TableRow(line, cells, tuple(not cell or _is_value(cell.strip("()")) for cell in cells), is_delimited=True)
+    shape = tuple(not cell or _is_value(cell.strip("()")) for cell in cells)
+    return TableRow(line, cells, shape, is_delimited=True, separator=separator)
 
 
 def _split_spaced(line: str) -> TableRow:
@@ -117,6 +118,19 @@ def parse_row_start(line: str, model: TableRow) -> TableRow:
     return TableRow(line, cells, (True,) * len(cells), is_delimited=True, sure=len(cells), fault=fault)
 
 
+def parse_failed_row(line: str, model: TableRow) -> TableRow | None:
+    """A row such as `3 failed` or `climb,,`, which has only its first cell."""
+    text = line.strip().lstrip("| ")
+    first, *rest = text.split(model.separator or None, 1) or [""]
+    if not rest or not NO_RESULT.fullmatch(rest[0].strip()) or _is_value(first := first.strip()) != model.shape[0]:
+        return None
+    if not re.match(r"[-+.\"]?\w", first) or first.endswith(":"):
+        return None
+    if not model.shape[0] and re.search(r"\d", rest[0]):  # as in "Total error 0.5"
+        return None
+    return TableRow(line, [first.strip(QUOTES)], model.shape[:1], is_delimited=True, sure=1, fault="there is no result")
+
+
 def cut_at_edges(row: TableRow, edges: Sequence[int]) -> TableRow | None:
     """The row as fields of fixed width, if each is blank or holds one value that ends at its right edge."""
     line = row.line.rstrip()
@@ -126,26 +140,3 @@ def cut_at_edges(row: TableRow, edges: Sequence[int]) -> TableRow | None:
     if not all(not cell or (ONE_VALUE.fullmatch(cell) and cell.count(".") < 2) for cell in cells):
         return None
     return replace(row, cells=cells, shape=(True,) * len(cells), sure=None, fault="")
-
-
-def split_heading(line: str) -> Iterator[list[tuple[str, int, int]]]:
-    """Each way to read a line as headings: every name, with where it starts and ends."""
-    start = HEADING_START.match(line).end()  # type: ignore[union-attr]
-    without_units = UNIT.sub(lambda unit: " " * len(unit[0]), line)
-    joined = UNIT.sub(lambda unit: unit[0].replace(",", "_"), line)  # V(1,2) is one heading
-    for text, spelling in {joined: line, line: line, without_units: without_units}.items():
-        for cell in HEADING_CELLS if re.search(r'[,;|"]', UNIT.sub("", line)) else HEADING_CELLS[1:]:
-            spans = (match.span() for match in cell.finditer(text, start))
-            headings = [(spelling[left:right].strip(f"{QUOTES} "), left, right) for left, right in spans]
-            yield list(_add_empty_headings(text, headings)) if cell is HEADING_CELLS[0] else headings
-
-
-def _add_empty_headings(line: str, headings: list[tuple[str, int, int]]) -> Iterator[tuple[str, int, int]]:
-    """A column without a name keeps its place, as the index does that pandas writes."""
-    end = 0
-    for heading in headings:
-        gap = line[end : heading[1]]
-        separators = max(map(gap.count, ",;|"))
-        yield from [("", end, end)] * (separators - bool(end or "|" in gap))
-        yield heading
-        end = heading[2]

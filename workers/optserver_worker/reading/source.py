@@ -25,7 +25,7 @@ NAME_START = re.compile(rb"\w/\w")
 NAME_END = re.compile(rb"\w(?:/\w|[(\[])")
 LABEL_END = re.compile(rb"[=:]|.[ \t]*+[=:]")
 MOST_LABELS = 1000  # last occurrences of a text, among which one is looked for that is a whole label
-BLANK_LINE = re.compile(rb"\n[ \t\r]*+\n")
+NO_ROW = re.compile(rb"\n[^\d\n]*+\n")  # a blank line, a ruler or empty cells
 
 
 class NotFound(Unreadable):
@@ -121,7 +121,7 @@ class Source:
             data, newline, rest = (rest + self.read(*block)).rpartition(b"\n")
             if len(rest) > LINE_BYTES:
                 rest = TOO_LONG.encode() + rest[-TEXT_BYTES:]
-            is_bare = last_rows and not data.translate(None, ROW_BYTES) and not BLANK_LINE.search(data)
+            is_bare = last_rows and not data.translate(None, ROW_BYTES) and not NO_ROW.search(data)
             if last_rows and is_bare and block.start > within.start:
                 data = b"\n".join(data.rsplit(b"\n", last_rows)[-last_rows:])
             if newline:

@@ -7,15 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
+from optserver_worker.reading.headings import PHRASE, WORD, name_cells
 from optserver_worker.reading.numbers import Unreadable, is_cut_off, parse_number
 from optserver_worker.reading.rows import (
-    HEADING_CELLS,
+    COMMENT_MARKS,
     TableRow,
     cut_at_edges,
     is_ruler,
+    parse_failed_row,
     parse_row,
     parse_row_start,
-    split_heading,
+    split_delimited,
 )
 
 HEAD_LINES = 12  # above a table's first row, that may hold its title, headings and units
@@ -23,6 +25,7 @@ GAP_LINES = 100  # of other text, after which the rows of a table with a title d
 FIRST_ROWS = 5  # from which a table's width is told
 MOST_STEPS = 10  # by which a first column goes on past a message, where a larger leap begins another table
 REMARK = re.compile(r"\W*+(warning|note|info)\b", re.IGNORECASE)
+PROSE = re.compile(r"[^\W\d]{4}")
 LONE_NUMBER = re.compile(r"(?<!\S)[+-]?\.?\d[\d.eEdD+-]*+(?!\S)")
 
 
@@ -48,10 +51,21 @@ class TextTable:
         """The row with its cells in the table's columns, or with a fault that says why they cannot be told."""
         if not row.line.endswith("\n") and self._is_half_written(row):
             row = replace(row, sure=0, fault="the last line is half written")
+        elif self._may_be_message(row):
+            row = replace(row, sure=0, fault="it is unclear whether that is a row or a message")
         elif not row.is_delimited and (row.sure is not None or len(row.cells) != len(self.model.cells)):
             row = self.mend(row)
         self.latest.append(row)
         return row
+
+    def _may_be_message(self, row: TableRow) -> bool:
+        """As "100 2000 nodes" is, with words and whole numbers where the rows have fractions, or the reverse."""
+        if not self.latest or (row.shape == self.latest[-1].shape and row.sure is None):
+            return False
+        if not PROSE.search(row.line) or PROSE.search(self.latest[-1].line) or self._is_next_count(row):
+            return False
+        pairs = zip(row.cells, self.latest[-1].cells, strict=False)
+        return any(("." in new) != ("." in old) for new, old in pairs if parse_number(new) and parse_number(old))
 
     def is_continued_by(self, row: TableRow, gap: Sequence[str], label: str | None) -> bool | None:
         """Whether a row is one of this table's, though the lines of `gap` came between. None if that cannot be told.
@@ -60,6 +74,8 @@ class TextTable:
         """
         if not gap:
             is_as_wide = len(row.cells) == len(self.model.cells)
+            if row.shape[0] and not self.model.shape[0]:  # a name may be a number, as a circuit's node is
+                return self.has_spread_headings and row.shape[1:] == self.model.shape[1:]
             return row.shape[0] == self.model.shape[0] and (is_as_wide or row.is_numeric)
         if row.shape != self.model.shape:
             return False
@@ -83,7 +99,8 @@ class TextTable:
         """Running text may also be the title of another table, or its headings if it has a word for each column."""
         is_apart = not all(map(str.strip, gap))
         if not self._counts_up(row):
-            return None if self.has_spread_headings and not is_apart else False
+            is_message = label is None and not _could_head(_list_texts(gap)[-1], self.model)
+            return None if (self.has_spread_headings or is_message) and not is_apart else False
         if label is not None and is_apart:
             return None if self.has_spread_headings else False
         is_counted = len(self.latest) > 1 and all(earlier.cells[0].isdigit() for earlier in self.latest)
@@ -99,11 +116,22 @@ class TextTable:
         return bool(re.search(r"\t|\s\s", text) or (self.model.is_delimited and re.search("[,;|]", text)))
 
     def read_marked_row(self, line: str, gap: Sequence[str]) -> TableRow | None:
-        """The next row, if a remark, a mark or a colour makes it look unlike the others."""
-        if not all(map(REMARK.match, gap)) or len((row := parse_row_start(line, self.model)).cells) < 2:
+        """The next row, if a remark, a mark, a colour or a failure makes it look unlike the others."""
+        if not all(map(REMARK.match, gap)):
+            return None
+        if (row := split_delimited(line, self.model.separator)) and self._has_numbers_of_row(row):
+            return row
+        if line not in self.head and (row := parse_failed_row(line, self.model)):
+            return row if not row.cells[0].isdigit() or self._counts_up(row) else None  # and not "0 failed"
+        if len((row := parse_row_start(line, self.model)).cells) < 2:
             return None
         is_complete = len(row.cells) == len(self.model.cells)
         return row if self._counts_up(row) and (is_complete or self._is_next_count(row)) else None
+
+    def _has_numbers_of_row(self, row: TableRow) -> bool:
+        """Whatever its cells of text hold, such as = or another separator."""
+        is_comment = row.line.lstrip().startswith(COMMENT_MARKS)
+        return row.shape == self.model.shape and not is_comment and not is_ruler(row.line)
 
     def _counts_up(self, row: TableRow) -> bool:
         """In the first column. Where that stands still, as a time step does, the next may count the iterations."""
@@ -138,7 +166,7 @@ class TextTable:
                 return replace(row, sure=None, fault="")
             layouts = [[end for _, end in self.model.find_spans()]] if all(self.model.cells) else []
         else:  # no row is clean, so the rulers and headings must tell
-            layouts = [[word.end() for word in HEADING_CELLS[1].finditer(line)] for line in reversed(self.head)]
+            layouts = [[word.end() for word in WORD.finditer(line)] for line in reversed(self.head)]
         for edges in layouts:
             if mended := cut_at_edges(row, edges):
                 return mended
@@ -182,7 +210,7 @@ def read_tables(
             yield table, table.fit(row)
         elif title is not None and len(gap) == (GAP_LINES if table else HEAD_LINES - 1):
             return
-        else:
+        elif not (table and len(gap) >= HEAD_LINES and REMARK.match(line)):  # no number of warnings ends a table
             gap.append(line)
     if table:
         table.trailer = gap
@@ -218,7 +246,7 @@ def _take_first_rows(first: TableRow, ahead: deque[str]) -> list[TableRow]:
 
 
 def _has_heading_for_each(line: str, row: TableRow) -> bool:
-    return any(len(headings) == len(row.cells) for headings in split_heading(line))
+    return any(len(names) == len(row.cells) for names in name_cells(line, row))
 
 
 def _could_head(line: str, row: TableRow) -> bool:
@@ -243,7 +271,7 @@ def check_title(table: TextTable) -> None:
 
 def _is_below_headings(line: str, above: str) -> bool:
     """As the second line of a later column's heading is: CalculiX writes FACTOR below BUCKLING."""
-    first = HEADING_CELLS[2].search(above)
+    first = PHRASE.search(above)
     return bool(first and not line[: first.end()].strip() and not LONE_NUMBER.search(line))
 
 
