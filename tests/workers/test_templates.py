@@ -71,6 +71,11 @@ def test_a_value_with_all_its_digits_is_still_right_in_the_20_characters_that_ca
     assert float(written[:20]) == pytest.approx(value, rel=1e-6, abs=0)
 
 
+def test_a_format_for_text_does_not_cut_a_numbers_exponent_off():
+    with pytest.raises(SolverFailure, match="would cut"):
+        fill(b"{x:.8s}", {"x": 1.2345678e-06})
+
+
 def test_a_formula_that_is_whole_but_for_its_last_bit_fits_the_format_d():
     assert fill(b"{1000*x:d}", {"x": 1.001}) == b"1001"
 

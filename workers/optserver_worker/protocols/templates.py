@@ -112,6 +112,8 @@ def _compile_pair(opening: str, closing: str) -> re.Pattern[bytes]:
 def _apply_format(value: Value, form: str) -> str:
     parts = FORMAT.fullmatch(form)
     assert parts
+    if parts["type"] == "s" and isinstance(value, float) and as_text(value) not in format(as_text(value), form):
+        raise ValueError(f"the format {form} would cut {as_text(value)} off; give one such as .6e")
     if parts["type"] == "d" and isinstance(value, float) and _is_whole(value):
         value = round(value)
     elif parts["type"] == "s" or (not parts["type"] and isinstance(value, bool)):
