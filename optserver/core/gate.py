@@ -265,7 +265,7 @@ def _worst_element(constraint: Constraint, value: Any) -> float:
 
 def _read_element(constraint: Constraint, value: Any) -> float:
     """True and false are 1 and 0 where the limits tell them apart. A false in place of a stress is no result."""
-    if isinstance(value, bool) and (constraint.measure_excesses(np.array([0.0, 1.0])) <= 0).all(axis=1).sum() == 1:
+    if isinstance(value, bool) and constraint.tells_truth_values:
         return float(value)
     return _number(constraint.name, value)
 

@@ -58,6 +58,11 @@ class Constraint(Table):
             return self.min - EQUALITY_TOLERANCE * abs(self.min), self.min + EQUALITY_TOLERANCE * abs(self.min)
         return _widen(self.min, self.max, self.tolerance or 0.0)
 
+    @property
+    def tells_truth_values(self) -> bool:
+        """Whether it allows just one of 1 and 0, for which true and false may then stand."""
+        return bool((self.measure_excesses(np.array([0.0, 1.0])) <= 0).all(axis=1).sum() == 1)
+
     def describe_limits(self) -> str:
         ends = [("at least", self.min), ("at most", self.max)] if self.min != self.max else [("equal to", self.min)]
         words = ", ".join(f"{side} {end:.15g}" for side, end in ends if end is not None)

@@ -19,6 +19,7 @@ from optserver.formats.data_table import DataTable
 from optserver.formats.json_results import is_json, read_json_export
 from optserver.formats.row_status import StatusColumn, find_status_columns
 from optserver.formats.table import read_table
+from optserver.formats.truth_columns import number_truth_values
 from optserver.formats.units import find_unit, units_differ
 
 STATUS = "status"  # no variable or output has this name, so it can be chosen beside them
@@ -105,6 +106,7 @@ def find_columns(
             doubts.setdefault(name, _describe_absence(problem, name, [headings[column] for column in spare[:50]]))
     doubts = _check_units(table, problem, found) | doubts
     table = table.show_percentages((column, problem.units.get(name, "")) for name, column in found.items())
+    table = number_truth_values(table, problem, {name: found[name] for name in outputs if name in found})
     return Columns(table, source, headings, found, statuses, doubts, outputs, returned)
 
 
