@@ -76,3 +76,37 @@ def test_a_sign_that_parts_a_number_from_the_one_before_is_always_written(layout
     variable = Variable.from_dict({"name": "r", "lower": -3, "upper": 3, "baseline": float(number)})
     mark = Mark("deck", deck.index(number), deck.index(number) + len(number), "r")
     assert fill(insert_fields(deck, [mark], {"r": variable}, layout, BRACES), {"r": 0.75}) == filled
+
+
+def test_a_later_mark_finds_its_column_behind_the_fields_of_its_line():
+    template = insert(b"MAT1    1       {tip n:8d}        2.5     7\n", "8", r=[b"2.5"])
+    assert fill(template, {"r": 12.3456789, "tip n": 123}) == b"MAT1    1            123        12.345687\n"
+    template = insert(b"{tip n:8d}        2.5             7\n", "8", r=[b"2.5"])
+    assert fill(template, {"r": 12.3456789, "tip n": 123}) == b"     123        12.34568        7\n"
+    with pytest.raises(InputError, match="has no width"):
+        insert(b"{tip n} 2.5", "8", r=[b"2.5"])
+
+
+@pytest.mark.parametrize(
+    ("layout", "deck", "filled"),
+    [
+        ("free", b"80.", b"246.0"),
+        ("free", b"40.0", b"123.0"),
+        ("10", b"40.", b"     123.0"),
+        ("same", b"40.0", b"123."),
+    ],
+)
+def test_a_whole_variable_keeps_the_point_of_a_real_number(layout, deck, filled):
+    assert fill(insert(deck, layout, tip_n=[deck]), {"tip n": 123}) == filled
+
+
+@pytest.mark.parametrize(("choices", "filled"), [([40, 2000], b"    2000"), ([40, 2000.5], b"2000.500")])
+def test_a_column_has_room_for_each_choice(choices, filled):
+    variables = {"n": Variable.from_dict({"name": "n", "type": "choice", "choices": choices})}
+    template = insert_fields(b"40", [Mark("deck", 0, 2, "n", 40)], variables, "8", BRACES)
+    assert fill(template, {"n": choices[1]}) == filled
+
+
+def test_a_ratio_without_an_end_gives_the_decks_own_number_back():
+    template = insert_fields(b"10", [Mark("deck", 0, 2, "tip n", 30)], VARIABLES, "free", BRACES)
+    assert fill(template, {"tip n": 30}) == b"10.0"

@@ -33,6 +33,20 @@ def test_a_changed_design_without_a_result_is_not_dropped_in_silence(client, own
     assert "go_to" in submit(client, path, result | {f"{first}.failed": "", f"{second}.failed": ""})
 
 
+def test_a_variable_that_a_changed_design_makes_active_needs_its_value(client, owner, make_project):
+    client.force_login(owner)
+    variables = [
+        {"name": "additive", "type": "choice", "choices": ["none", "salt"]},
+        {"name": "grams", "lower": 1, "upper": 9, "active_if": "additive == 'salt'"},
+    ]
+    run = lifecycle.start(make_project(variables=variables, solver={"manual": True}), None)
+    number = steering.add_design(run, {"additive": "none"}, None).number
+    path = reverse("run-experiments", args=[run.pk])
+    typed = {f"{number}.design.additive": '"salt"', f"{number}.output.f": "3", f"{number}.failed": ""}
+    assert "no value for grams" in str(submit(client, path, typed))
+    assert "go_to" in submit(client, path, typed | {f"{number}.design.grams": "2"})
+
+
 def test_results_are_typed_uploaded_sent_by_a_program_and_corrected(page, server, tmp_path):
     with Client(server.url, server.admin_token) as api:
         team = next(api.items("teams"))["id"]

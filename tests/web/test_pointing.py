@@ -14,7 +14,7 @@ from optserver.storage import files
 from optserver.teams import people
 from optserver.web.forms import deck, pointed_outputs, problem_showing
 from tests.making import drive, problem_dict
-from tests.web.forms import submit
+from tests.web.forms import send, submit
 
 JSON = {"Accept": "application/json"}
 RULE = {"name": "f", "file": "out.txt", "column": "f", "where": {"node id": "tip"}, "tail": 3}
@@ -53,6 +53,29 @@ def test_more_numbers_of_a_template_become_variables_and_are_tried(coder, make_p
     assert project.problem.solver.command == "solve\n  --fast"
     assert project.runs.get().is_trial
     assert "Somebody else" in str(post(coder, "project-deck", project.pk, "marks", marks, **fields))
+
+
+def test_a_number_marked_with_a_known_variable_takes_no_ratio_from_an_edited_baseline(coder, make_project):
+    variables = [{"name": "r", "lower": 1, "upper": 9, "baseline": 5}]
+    project = make_project(variables=variables, solver={"command": "solve", "templates": ["a.inp"]})
+    projects.change_files(project, {"a.inp": files.store([b"r={r} d=5 h=10"])}, None)
+    marks = [{"path": "a.inp", "start": start, "end": end, "name": "r"} for start, end in ((8, 9), (12, 14))]
+    fields = {"commands": "solve", "version": deck.compute_version(project)}
+    (fault,) = post(coder, "project-deck", project.pk, "marks", marks, **fields)["faults"]
+    assert (fault["field"], fault["row"]) == ("marks.reference", 0)
+
+    marks[0]["reference"] = "2.5"
+    assert "go_to" in post(coder, "project-deck", project.pk, "marks", marks, **fields)
+    assert files.read(files.manifest(Project.objects.get(pk=project.pk).files), "a.inp") == b"r={r} d={2*r} h={4*r}"
+
+
+def test_uploading_the_folder_again_does_not_put_the_plain_deck_in_place_of_its_template(coder, make_project):
+    project = make_project(solver={"command": "solve", "templates": ["a.inp"]})
+    projects.change_files(project, {"a.inp": files.store([b"{x1} {x2}"])}, None)
+    path = reverse("file-upload", args=[project.pk])
+    assert "a.inp is a template" in str(send(coder, path, {}, {"a.inp": b"1 2", "mesh.inp": b"3"}))
+    assert Project.objects.get(pk=project.pk).files == project.files
+    assert "go_to" in send(coder, path, {}, {"a.inp": b"{x2} {x1}", "mesh.inp": b"3"})
 
 
 @pytest.mark.parametrize("marked", ["a.cir", "parts.inc"])

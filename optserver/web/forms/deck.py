@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from django.http import QueryDict
@@ -47,6 +47,7 @@ def read_marked_decks(
         base.to_dict() if base else {"run": {"algorithm": WITHOUT_OBJECTIVES, "budget": FIRST_BUDGET}}
     )
     variables = {entry["name"]: entry for entry in keys.get("variables", [])}
+    marks = _add_references(post, marks, variables)
     rows = {}
     for row, mark in enumerate(marks):
         if mark.name not in variables:
@@ -79,17 +80,32 @@ def _read_marks(post: QueryDict) -> list[Mark]:
         raise InputError("the form came without the places of its numbers; reload the page") from None
 
 
+def _add_references(post: QueryDict, marks: list[Mark], known: Container[str]) -> list[Mark]:
+    """The baseline of a known variable need not be the deck's design, so the first mark of its name gives that."""
+    references: dict[str, float] = {}
+    for row, mark in enumerate(marks):
+        if mark.name in known and mark.name not in references:
+            references[mark.name] = _read_number(post, "reference", row)
+    return [replace(mark, reference=references.get(mark.name)) for mark in marks]
+
+
 def _read_variable(post: QueryDict, row: int, mark: Mark, number: float) -> dict[str, Any]:
-    texts = {key: [*post.getlist(f"marks.{key}")[row : row + 1], ""][0].strip() for key in (*TYPED_KEYS, "type")}
-    keys: dict[str, Any] = {"name": mark.name, "baseline": number} | SCALES.get(texts.pop("type"), {})
-    if unit := texts.pop("unit"):
+    keys: dict[str, Any] = {"name": mark.name, "baseline": number} | SCALES.get(_get_text(post, "type", row), {})
+    if unit := _get_text(post, "unit", row):
         keys["unit"] = unit
-    for key, text in texts.items():
-        try:
-            keys[key] = cells.read_number(text)
-        except InputError as error:
-            raise Faults([Fault(str(error) if text else "is required", f"marks.{key}", row)]) from None
-    return keys
+    return keys | {key: _read_number(post, key, row) for key in ("lower", "upper")}
+
+
+def _get_text(post: QueryDict, key: str, row: int) -> str:
+    return [*post.getlist(f"marks.{key}")[row : row + 1], ""][0].strip()
+
+
+def _read_number(post: QueryDict, key: str, row: int) -> float:
+    text = _get_text(post, key, row)
+    try:
+        return cells.read_number(text)
+    except InputError as error:
+        raise Faults([Fault(str(error) if text else "is required", f"marks.{key}", row)]) from None
 
 
 def _read_commands(post: QueryDict, base: Problem | None) -> dict[str, Any]:

@@ -81,7 +81,9 @@ def _read_experiment(post: QueryDict, problem: Problem, number: int, faults: lis
     def get_text(key: str) -> str:
         return post.get(f"{number}.{key}", "").strip()
 
-    design, outputs = {}, {}
+    # A blank that shows "Not used" must not stand for a value, if a change makes its variable active.
+    design: dict[str, Value | None] = {variable.name: None for variable in problem.variables if variable.active_if}
+    outputs = {}
     for variable in problem.variables:
         if text := get_text(key := f"design.{variable.name}"):
             try:

@@ -21,6 +21,7 @@ from optserver.core.errors import InputError
 from optserver.core.paths import inner_path
 from optserver.core.problem import Problem
 from optserver.formats import left_out, snapshot
+from optserver.formats.template_review import TemplateReview
 from optserver.runs import projects
 from optserver.runs.models import Project
 from optserver.storage import files
@@ -53,11 +54,24 @@ class Upload:
         """For a project, or a new one, that will have this problem. Nothing is written unless the user may do that."""
         projects.require_permission(user, project.problem if project else None, problem, bool(self.places))
         snapshot.check_sizes({path: size for path, (_, size) in self.places.items()}, problem)
+        if project:
+            self._refuse_lost_fields(project, problem)
         runnable = {
             path for path, entry in files.manifest(project.files if project else {}).items() if entry.executable
         }
         runnable.update(path for path in self.places if is_program(next(self._read_chunks(path), b"")))
         return {path: files.store(self._read_chunks(path), path in runnable) for path in self.places}
+
+    def _refuse_lost_fields(self, project: Project, problem: Problem) -> None:
+        """A folder that is uploaded again holds the plain deck, with which every design would give the same result."""
+        entries = files.manifest(project.files)
+        for path in snapshot.list_templates(entries.keys() & self.places, problem):
+            had_fields = TemplateReview(project.problem, {path: files.read(entries, path)}).list_fields()
+            if had_fields and not TemplateReview(problem, {path: self.read(path)}).list_fields():
+                raise InputError(
+                    f"The project's {path} is a template, and yours has no field for a variable, so nothing is saved. "
+                    "Leave it out, or first remove the project's and afterwards mark its variables again."
+                )
 
 
 def received(request: HttpRequest) -> Upload:

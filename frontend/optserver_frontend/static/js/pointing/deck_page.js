@@ -80,14 +80,17 @@ function addMark(spot, start, lines, cards) {
   return card;
 }
 
-/** Numbers of one name are one variable, whose first card has the bounds. */
+/** Numbers of one name are one variable, whose first card has the bounds, or else a known variable's value. */
 function showMarks() {
   const names = [...new Set([...list.children].map(nameOf))];
-  const seen = new Set(page.variables);
+  const seen = new Set();
   const highlights = [...list.children].map((card) => {
     const name = nameOf(card);
-    part(card, "range").hidden = seen.has(name);
-    part(card, "same").hidden = !seen.has(name);
+    const isKnown = page.variables.includes(name);
+    part(card, "range").hidden = isKnown || seen.has(name);
+    part(card, "reference").hidden = !isKnown || seen.has(name);
+    part(card, "question").textContent = `Value of ${name} for which the deck has ${spots.get(card).text} here`;
+    part(card, "same").hidden = !isKnown && !seen.has(name);
     part(card, "same").textContent = `It changes together with ${name}, in proportion.`;
     seen.add(name);
     return { ...spots.get(card), name, colour: labelCard(card, names.indexOf(name)) };
