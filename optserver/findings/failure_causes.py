@@ -99,11 +99,14 @@ def _read_logs(attempts: QuerySet[Attempt]) -> dict[int, str]:
 def _describe_regions(found: results.Results, rows: Ints) -> list[FailureRegion]:
     """Judged against successes only: a design that failed for another cause may never have got as far as this one.
 
+    But it may have got past it, as may a pruned one. So a region must also stand out among all designs that ended.
     Only fidelities at which the cause has struck count, since each level is given designs of another region.
     """
     variables, succeeded = found.problem.variables, found.succeeded & ~found.excluded
     active = np.where(Space(found.problem).find_inactive(found.points), np.nan, found.points)
-    compared = np.union1d(rows, np.flatnonzero(succeeded & np.isin(found.fidelities, found.fidelities[rows])))
+    is_alike = np.isin(found.fidelities, found.fidelities[rows]) & ~found.excluded
+    compared = np.union1d(rows, np.flatnonzero(succeeded & is_alike))
+    ended = np.flatnonzero((succeeded | found.failed | found.pruned) & is_alike)
     points, failed = active[compared], found.failed[compared]
     is_choice = np.array([v.type == "choice" for v in variables])
 
@@ -113,6 +116,8 @@ def _describe_regions(found: results.Results, rows: Ints) -> list[FailureRegion]
     described = []
     for region in regions.failure_regions(points, failed, is_choice):
         within = regions.inside(region, active)
+        if not regions.is_evident(within[ended], np.isin(ended, rows)):
+            continue
         count = int(within[rows].sum())
         conditions = [Condition(variables[c.column].name, _finite(c.low), _finite(c.high)) for c in region]
         text = f"{count:,} of {len(rows):,} had {put_in_words(region)}"

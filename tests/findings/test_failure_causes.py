@@ -95,3 +95,14 @@ def test_two_variables_that_moved_together_are_both_named(make_project):
     [cause] = failures(run).causes
     assert (cause.regions[0].text, cause.regions[0].alternatives) == ("11 of 11 had x1 > 0.71", ["x2 < 0.3"])
     assert cause.is_earlier
+
+
+def test_random_failures_are_not_blamed_on_the_region_of_another_cause(make_project):
+    run, rng = lifecycle.start(make_project(), None), np.random.default_rng(0)
+    results = []
+    for x1, x2, luck in rng.random((200, 3)).tolist():
+        reason = "no licence" if luck < 0.2 else "no mesh" if x1 > 0.6 else ""
+        results.append(steering.EarlierResult({"x1": x1, "x2": x2}, None if reason else {"f": 1}, reason))
+    steering.add_earlier(run, results)
+    told = {cause.cause: [region.text[-8:] for region in cause.regions] for cause in failures(run).causes}
+    assert told == {"no licence": [], "no mesh": ["x1 > 0.6"]}

@@ -58,14 +58,22 @@ def failure_regions(points: Floats, failed: Bools, is_choice: Bools) -> list[Reg
     return regions
 
 
+def is_evident(within: Bools, failed: Bools) -> bool:
+    """Whether failures are commoner in a given region, by more than chance would make them."""
+    return _measure_fit(within, failed) > -math.log(FALSE_ALARMS)
+
+
+def _measure_fit(within: Bools, failed: Bools) -> float:
+    return float(_log_ratio(failed[within].sum(), within.sum(), failed.sum(), len(failed)))
+
+
 def find_alternatives(region: Region, points: Floats, failed: Bools, is_choice: Bools) -> list[Region]:
     """Regions that fit the failures as well as this one, with one of its ranges on another variable. The best first."""
     points, failed = _sample_rows(points, failed)
     free = sorted(set(range(points.shape[1])) - {limit.column for limit in region})
 
     def measure_fit(candidate: Region) -> float:
-        within = inside(candidate, points)
-        return float(_log_ratio(failed[within].sum(), within.sum(), failed.sum(), len(failed)))
+        return _measure_fit(inside(candidate, points), failed)
 
     candidates = []
     for place in range(len(region)):
