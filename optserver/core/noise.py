@@ -13,6 +13,7 @@ import numpy as np
 
 from optserver.core import blas
 from optserver.core.arrays import Bools, Floats, Ints
+from optserver.core.flags import repeats_few_values, repeats_one_value
 from optserver.core.front import on_front
 from optserver.core.history import FULL_FIDELITY, History
 from optserver.core.problem import Problem
@@ -210,7 +211,8 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment) -> Ass
         near, means, deviations = smoother.estimate(np.flatnonzero(suspects), noisy)
         estimates[near], stds[near] = means[:, :width], deviations[:, :width]
         values = np.where(np.isnan(estimates), values, estimates)
-        believed = eligible & np.isin(everyone, near[(means[:, width:] <= 0).all(axis=1)])
+        excesses = means[:, width:] if _is_probed(history) else _vote_on_flags(history, near, means[:, width:])
+        believed = eligible & np.isin(everyone, near[(excesses <= 0).all(axis=1)])
         if believed.any():
             eligible = believed | _find_beaten(values, eligible & ~np.isin(everyone, near), believed)
     candidates = np.flatnonzero(eligible)
@@ -228,6 +230,19 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment) -> Ass
         seems_noisy=smoother.seems_noisy,
         has_true_suspect=bool((is_far & is_confirmed).any()),
     )
+
+
+def _vote_on_flags(history: History, rows: Ints, estimated: Floats) -> Floats:
+    """Some rows' (n, q) estimated excesses, where a flag is kept if it is so in most results of the row's design.
+
+    A flag has no slack, so the least error of a model would put a design past its limit.
+    """
+    excesses, designs = estimated.copy(), history.designs[history.ok]
+    for column, measured in enumerate(history.excesses[history.ok].T):
+        if repeats_one_value(measured[measured <= 0]) or repeats_few_values(measured):
+            votes = np.bincount(designs, np.where(measured > 0, 1, -1))
+            excesses[:, column] = votes[history.designs[rows]] >= 0
+    return excesses
 
 
 def _find_beaten(values: Floats, unestimated: Bools, believed: Bools) -> Bools:
