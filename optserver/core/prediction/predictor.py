@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
+from optserver.core.flags import count_distinct, count_known, is_constant, repeats_few_values, repeats_one_value
 from optserver.core.prediction.flag_model import Border, FlagOutput, classify
 from optserver.core.prediction.output_models import (
     ComputedOutput,
@@ -28,8 +29,8 @@ from optserver_worker.formula import FormulaError
 FEWEST_RESULTS = 2
 MOST_PROCESSES = 48  # behind one output; past this, it gets a single one of its own
 LEAST_EXPLAINED = 0.9  # the share of an output's results that its formula or its elements must account for
+FAR_INSIDE = -10.0  # standard deviations from a border that no result lies beyond
 FENCE = 1.5  # in the distance between the quartiles
-FEWEST_ON_LIMIT = 3  # results, before that is taken to be no coincidence
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,16 @@ class Predictor:
         self.problem, self.training, self.space = problem, training, training.space
         self.constraints = {constraint.name: constraint for constraint in problem.constraints}
         others = sorted(training.values.keys() - problem.formulas.given)
-        numeric = [name for name in others if _count_known(training.values[name]) >= FEWEST_RESULTS]
+        numeric = [name for name in others if count_known(training.values[name]) >= FEWEST_RESULTS]
         self.names = list(dict.fromkeys([*problem.output_names, *numeric]))
         """The numeric outputs: objectives, constraints, and then the others."""
         self._models: dict[str, OutputModel | None] = {}
         flags = [constraint for constraint in problem.solved_constraints if self.is_flag(constraint)]
         returned = [c.name for c in flags if not c.formula and c.name not in training.lists]
-        two_valued = [name for name in returned if _count_distinct(training.values[name]) == 2 and self.space.dim]
+        two_valued = [name for name in returned if count_distinct(training.values[name]) == 2 and self.space.dim]
         self._classified = {*two_valued, *(f"{case}.{name}" for case in problem.case_names for name in two_valued)}
         self.flags = {flag.name: self._find_kept(flag)[0] for flag in flags}
-        """Of those that take a solve: the value that keeps each."""
+        """Of those that take a solve: a value that keeps each."""
         self.rough_flags = {flag.name for flag in flags if self._is_rough(flag)}
         """These are judged by their borders, and not by their predicted values."""
         self._borders: dict[str, list[Border]] = {}
@@ -118,20 +119,20 @@ class Predictor:
 
     def measure_borders(self, name: str, query: Query) -> Floats:
         """(n, borders): positive where a rough flag is predicted to be broken."""
-        return np.column_stack([border.measure(query.features) for border in self._find_borders(name)])
+        return _stack_borders([border.measure(query.features) for border in self._find_borders(name)], query)
 
     def score_borders(self, name: str, query: Query) -> Floats:
         """(n, borders): the same in standard deviations."""
-        return np.column_stack([border.score(query.features) for border in self._find_borders(name)])
+        return _stack_borders([border.score(query.features) for border in self._find_borders(name)], query)
 
     def keeps_rough_flag(self, name: str, point: Floats) -> bool:
         """By the design's result, if it has one."""
         if (row := self._find_exact_result(point)) is not None:
-            return bool(self.training.values[name][row] == self.flags[name])
+            return bool(self.constraints[name].measure_excesses(self.training.values[name][row]).max() <= 0)
         return bool(self.measure_borders(name, self.query(point[None])).max() <= 0)
 
     def _find_borders(self, name: str) -> list[Border]:
-        """One for each element or case that a result breaks, as the worst of them has corners."""
+        """One for each element, case and limit that a result breaks, as the worst of them has corners."""
         if name not in self._borders:
             excesses = self._measure_solved_excesses(name)
             broken = [(~np.isnan(column), column > 0) for column in excesses.T if (column > 0).any()]
@@ -139,8 +140,9 @@ class Predictor:
         return self._borders[name]
 
     def _measure_solved_excesses(self, name: str) -> Floats:
-        """(n, elements): of the training results."""
-        return self.constraints[name].measure_excesses(self.model(name).solved).max(axis=-1)
+        """(n, elements × sides): of the training results."""
+        solved = self.model(name).solved
+        return self.constraints[name].measure_excesses(solved).reshape(len(solved), -1)
 
     def predict_chance(self, constraint: Constraint, query: Query) -> Floats:
         """(n,): that a constraint which takes a solve holds."""
@@ -164,8 +166,14 @@ class Predictor:
         """(n,): the chance that the solver fails. Where failures have no pattern, it is the same everywhere."""
         if self.classifier is None:
             return np.full(len(query.points), self.training.failure_rate)
+        return ndtr(self.score_failure(query))
+
+    def score_failure(self, query: Query) -> Floats:
+        """(n,): in standard deviations, and positive in the region where the solver fails."""
+        if self.classifier is None:
+            return np.full(len(query.points), FAR_INSIDE)
         mean, std = self.classifier.predict(query.features)
-        return ndtr(mean[:, 0] / std)
+        return mean[:, 0] / std
 
     @cached_property
     def classifier(self) -> GaussianProcess | None:
@@ -204,17 +212,29 @@ class Predictor:
         return Quality(not model.processes, r_squared, float(np.sqrt(squared_error) * scale), spread)
 
     def is_flag(self, constraint: Constraint) -> bool:
-        """Whether it has no slack to show: every result that obeys it has one value, such as its limit, 0 or 1.
+        """Whether it has no slack to show: it is a status code, or all results that obey it have one value.
 
-        Another whole number is taken for a status code, unless it goes with a choice, as the price of a material does.
+        That is its limit, 0, 1 or another whole number, unless this goes with a choice, as a material's price does.
         """
-        kept = self._find_kept(constraint)
-        if len(kept) < FEWEST_ON_LIMIT or not _is_constant(kept):
+        if not len(kept := self._find_kept(constraint)):
             return False
-        is_kept = self.training.values[constraint.name] == kept[0]
+        if self._is_code(values := self.training.values[constraint.name]):
+            return True
+        # Other values on both sides tell of an equality that is met to the last digit that the solver prints.
+        if not repeats_one_value(kept) or np.nanmin(values) < kept[0] < np.nanmax(values):
+            return False
+        is_kept = values == kept[0]
         choices = self.training.points[:, self.space.free[self.space.is_choice]].T
         goes_with_choice = any(not np.isin(choice[is_kept], choice[~is_kept]).any() for choice in choices)
         return kept[0] in (constraint.min, constraint.max, 0, 1) or (kept[0].is_integer() and not goes_with_choice)
+
+    def _is_code(self, values: Floats) -> bool:
+        """Whether they are a few whole numbers, and do not follow from the integers, steps and choices."""
+        rows = ~np.isnan(values)
+        if not repeats_few_values(values) or (values[rows] % 1).any():
+            return False
+        discrete = list(map(tuple, self.training.points[rows][:, self.space.free[self.space.levels > 0]]))
+        return len(set(zip(discrete, values[rows], strict=True))) > len(set(discrete))
 
     def _find_kept(self, constraint: Constraint) -> Floats:
         values = self.training.values.get(constraint.name, np.empty(0))  # it may name a variable, which is no flag
@@ -226,9 +246,9 @@ class Predictor:
         That of a formula such as `max(0, overlap)` does not, as its input has slack to show.
         """
         excesses = self._measure_solved_excesses(flag.name).max(axis=1)
-        fitted = self.model(flag.name).list_fitted()
-        is_flat = any(_is_constant(column[excesses <= 0]) and not _is_constant(column) for column in fitted)
-        return bool(is_flat and (excesses > 0).any() and self.space.dim)
+        fitted = [column for column in self.model(flag.name).list_fitted() if not is_constant(column)]
+        is_flat = any(is_constant(column[excesses <= 0]) or self._is_code(column) for column in fitted)
+        return bool(is_flat and not is_constant(excesses) and self.space.dim)
 
     def _find_model(self, name: str) -> OutputModel | None:
         if name not in self._models:
@@ -245,18 +265,18 @@ class Predictor:
             candidates.insert(2 if self.problem.cases else 0, FittedOutput(training, training.lists[name]))
         own = training.values.get(name)
         if own is not None:
-            is_classified = name in self._classified and _count_distinct(own) == 2
+            is_classified = name in self._classified and count_distinct(own) == 2
             candidates.append(FlagOutput(training, own) if is_classified else FittedOutput(training, own[:, None]))
         return next((model for model in candidates if model and self._accounts_for(name, model)), None)
 
     def _accounts_for(self, name: str, model: OutputModel) -> bool:
         """An imported result may lack a formula's inputs, and a long list is known by its worst element alone."""
         values = self.select_worst(name, model.solved[None])[0]
-        if model.processes > MOST_PROCESSES or _count_known(values) < FEWEST_RESULTS:
+        if model.processes > MOST_PROCESSES or count_known(values) < FEWEST_RESULTS:
             return False
         if (own := self.training.values.get(name)) is None:
             return True
-        return bool(np.isclose(values, own, rtol=1e-9, atol=0).sum() >= LEAST_EXPLAINED * _count_known(own))
+        return bool(np.isclose(values, own, rtol=1e-9, atol=0).sum() >= LEAST_EXPLAINED * count_known(own))
 
     def _compute_from_inputs(self, name: str) -> OutputModel | None:
         formulas = self.problem.formulas
@@ -275,13 +295,5 @@ class Predictor:
         return OutputOverCases(by_case) if names and len(by_case) == len(names) else None
 
 
-def _is_constant(values: Floats) -> bool:
-    return _count_distinct(values) <= 1
-
-
-def _count_distinct(values: Floats) -> int:
-    return len(np.unique(values[~np.isnan(values)]))
-
-
-def _count_known(values: Floats) -> int:
-    return int((~np.isnan(values)).sum())
+def _stack_borders(columns: list[Floats], query: Query) -> Floats:
+    return np.column_stack(columns or [np.full(len(query.points), FAR_INSIDE)])

@@ -19,8 +19,8 @@ PARTS_FOR_MARGINS = 16_384
 BINS = 30
 MOST_SHARE = 0.999  # that is wanted; beyond it, too few of the sampled parts fail
 AIM = 0.8  # of the parts that may fail: the design will move, and its spread is known only roughly
-BORDER_DOUBT = 2  # standard deviations of a flag's border; with one, the range often misses the true share
-FLAG_ADVICE = "Have the solver return how far the design is from breaking it."
+BORDER_DOUBT = 2  # standard deviations of a classifier's border; with one, the range often misses the true share
+FLAG_ADVICE = "Have the solver return how far the design is from that border."
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Tolerances:
     share_feasible: float
     least_share: float
     most_share: float
-    """The share if every constraint's model errs to one side, by its standard deviation, and a flag's border by two."""
+    """The share if every constraint's model errs to one side, by its standard deviation, and each border by two."""
     share_failing: float
-    """Of the parts, that lie where the solver is expected to fail."""
+    """Of the parts, that lie where the solver is expected to fail. They count as not feasible."""
     outputs: dict[str, OutputSpread]
 
 
@@ -85,6 +85,11 @@ class _Parts:
             excesses, doubt = self.measure_excesses(constraint)[1:], self._measure_doubt(constraint)
         return np.array([(excesses + side * doubt <= 0).all(axis=(1, 2)) for side in (0, 1, -1)])
 
+    def check_solver(self) -> Bools:
+        """(3, parts): the same for the region where the solver fails."""
+        scores = self._predictor.score_failure(self.query)[1:]
+        return np.array([scores + side * BORDER_DOUBT <= 0 for side in (0, 1, -1)])
+
     def _measure_doubt(self, constraint: Constraint) -> Floats:
         """(1 or parts, elements, 1): the model's standard deviation. A flag's is 0 for a part that surely keeps it."""
         model = self._predictor.model(constraint.name)
@@ -95,7 +100,9 @@ class _Parts:
 
 def predict_tolerances(predictor: Predictor, problem: Problem, point: Floats, names: list[str]) -> Tolerances:
     """`problem` is the predictor's, or one with other scatter. `names` are the outputs to describe."""
-    parts, passes, shares = _Parts(predictor, problem, point, PARTS), np.ones((3, PARTS), dtype=bool), {}
+    parts, shares = _Parts(predictor, problem, point, PARTS), {}
+    passes = parts.check_solver()
+    failing = float((~passes[0]).mean())
     for constraint in parts.constraints:
         within = parts.check(constraint)
         shares[constraint.name] = float(within[0].mean())
@@ -108,9 +115,8 @@ def predict_tolerances(predictor: Predictor, problem: Problem, point: Floats, na
             values = _mirror(values, sum(limit or 0 for limit in limits) / 2)
         if not (np.isnan(values[0]) or np.isnan(values[1:]).all()):
             outputs[name] = _describe_spread(problem, name, values, parts.points, shares.get(name))
-    failing = 0.0 if predictor.classifier is None else (predictor.predict_failure(parts.query)[1:] > 0.5).mean()
     share, least, most = passes.mean(axis=1).tolist()
-    return Tolerances(share, least, most, float(failing), outputs)
+    return Tolerances(share, least, most, failing, outputs)
 
 
 def _mirror(values: Floats, middle: float) -> Floats:
@@ -150,13 +156,17 @@ def keep_share(predictor: Predictor, problem: Problem, point: Floats, share: flo
     parts = _Parts(predictor, problem, point, PARTS_FOR_MARGINS)
     for name in predictor.flags:
         if (~parts.check(predictor.constraints[name])[0]).mean() > (1 - AIM) * (1 - share):
-            raise InputError(f"{name} is the same in all results that keep it, so it can have no margin. {FLAG_ADVICE}")
+            cause = f"{name} is the same in all results that keep it, or is a status code"
+            raise InputError(f"{cause}, so it can have no margin. {FLAG_ADVICE}")
     if not (constraints := [c for c in parts.constraints if c.name not in predictor.flags]):
         raise InputError("The problem has no constraint that a part would break.")
     excesses = [parts.measure_excesses(c).reshape(PARTS_FOR_MARGINS + 1, -1) for c in constraints]
     for constraint, each in zip(constraints, excesses, strict=True):
         if np.isinf(each).any() or abs(each).max() > 1e150:
             raise InputError(f"{constraint.name} has no value for some parts, so no margin can be found for it.")
+    keeps_limits = np.all([(each[1:] <= 0).all(axis=1) for each in excesses], axis=0)
+    if (failing := (keeps_limits & ~parts.check_solver()[0]).mean()) > 1 - share:
+        raise InputError(f"The solver would fail on {failing:.1%} of the parts, which no margin mends. {FLAG_ADVICE}")
     slacks, changes = [-each[0] for each in excesses], [each[1:] - each[0] for each in excesses]
     stds = [np.sqrt((change**2).mean(axis=0)) for change in changes]
 

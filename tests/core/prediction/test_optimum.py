@@ -107,3 +107,42 @@ def test_a_solvers_flag_has_the_same_border_however_it_is_written(flag):
     assert [(active.name, active.gain) for active in explorer.active_constraints()] == [(flag["name"], None)]
     with pytest.raises(InputError, match="can have no margin"):
         explorer.keep_share(0.99)
+
+
+def explore_near_area_of_4(solve, constraint):
+    """From results all over the space, and many near the design (2, 2)."""
+    variables = [{"name": name, "lower": 1, "upper": 3, "scatter": 0.02} for name in "xy"]
+    aims = {"objectives": [{"name": "size", "formula": "x + y"}], "constraints": [constraint]}
+    optimizer, rng = Optimizer(Problem.from_dict({"variables": variables} | aims), budget=1), np.random.default_rng(1)
+    on_border = [[x, 4.001 / x] for x in (1.9, 2, 2.1)]
+    for x, y in np.vstack([rng.uniform(1, 3, (20, 2)), rng.normal(2, 0.05, (40, 2)), on_border]).tolist():
+        optimizer.tell({"x": x, "y": y}, solve(x * y))
+    return optimizer.explore()
+
+
+def test_an_equality_that_is_met_to_the_last_printed_digit_is_no_flag():
+    explorer = explore_near_area_of_4(lambda area: {"area": round(area, 2)}, {"name": "area", "min": 4, "max": 4})
+    assert find_best_design(explorer.predictor, np.array([1.5, 2.8]), []) == pytest.approx([2, 2], abs=0.05)
+    (active,) = explorer.active_constraints()
+    assert active.gain == pytest.approx(4 - 2 * 3.96**0.5, rel=0.1)
+
+
+@pytest.mark.parametrize(("worst", "share"), [(2, 0.5), (1, 1)])
+def test_a_status_of_which_two_codes_are_accepted_is_a_flag(worst, share):
+    explorer = explore_near_area_of_4(
+        lambda area: {"code": 0 if area > 6 else 1 if area > 4 else worst}, {"name": "code", "max": 1}
+    )
+    assert [explorer.tolerances({"x": x, "y": x}).share_feasible for x in (2, 2.2)] == pytest.approx(
+        [share, 1], abs=0.1
+    )
+    assert explorer.predict({"x": 2.2, "y": 2.2}).chance_feasible > 0.9
+
+
+@pytest.mark.parametrize("failure", [None, {"area": 1e10}])
+def test_parts_on_which_the_solver_would_fail_are_not_feasible(failure):
+    explorer = explore_near_area_of_4(lambda area: {"area": area} if area > 4 else failure, {"name": "area", "max": 8})
+    parts = explorer.tolerances({"x": 2, "y": 2})
+    assert parts.least_share < 0.5 < parts.most_share and parts.share_feasible == pytest.approx(0.5, abs=0.1)
+    with pytest.raises(InputError, match="The solver would fail on"):
+        explorer.keep_share(0.99)
+    assert explorer.keep_share(0.99, {"x": 2.8, "y": 2.8}).constraints[0].margin
