@@ -22,6 +22,8 @@ _ROLES = {
     "upper": rf"{_CP},?(u|up|upper|top|suction)|upper{_CP}",
     "lower": rf"{_CP},?(l|low?|lower|bot(tom)?|pressure)|lower{_CP}",
 }
+_UNNAMED = ("", "unnamed:0")  # pandas heads its index so once it has read its own file
+_SCATTER = re.compile(r".*(std|sigma|uncertainty|dev(iation)?)|sd")
 _SIDE = re.compile(r"upper|lower")
 _ANGLE = re.compile(r"\bal(?:ph|f)a\s*=\s*([-+]?\d+(?:[.,]\d+)?)", re.IGNORECASE)
 
@@ -113,13 +115,16 @@ def _read_by_name(
     """
     name = split_unit((table.header or [])[column])[0]
     if table.width <= 2 and others:
-        if others != [1] or stations is not None or not _is_sorted(table, 1):
+        if others != [1] or stations is not None:
             return None
         # The values stand first, unless the curve is named after its stations.
-        stations = None if _is_sorted(table, 0) else 1
+        may_be_stations = [_is_sorted(table, k) for k in (0, 1)]
+        if may_be_stations == [True, False] and not _SCATTER.fullmatch(headings[1]):
+            return None
+        stations = 1 if may_be_stations == [False, True] else None
     if stations is None and others:
         # Of two further columns, the first may only count the rows. So may one with no heading.
-        if others != [0] or not headings[0]:
+        if others != [0] or headings[0] in _UNNAMED:
             raise InputError(f"does not show which column holds the stations of {name}; head that column x")
         stations = 0
     if stations is None:
@@ -132,14 +137,16 @@ def _read_by_name(
 
 
 def _is_sorted(table: DataTable, column: int) -> bool:
+    """A station may be measured several times."""
     steps = np.diff(table.numbers(column))
-    return bool((steps > 0).all() or (steps < 0).all())
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _choose_by_place(table: DataTable, roles: list[str]) -> tuple[int | None, int]:
     """Which columns hold the stations, if any, and the values. pandas and R add an unnamed one that counts rows."""
-    counts_rows = table.width > 1 and table.header and not table.header[0] and all(map(str.isdecimal, table.cells(0)))
-    columns = list(range(bool(counts_rows), table.width))
+    is_unnamed = table.header is not None and fold(table.header[0]) in _UNNAMED
+    counts_rows = table.width > 1 and is_unnamed and all(map(str.isdecimal, table.cells(0)))
+    columns = list(range(counts_rows, table.width))
     roles = roles or [""] * table.width
     if len(columns) == 1 and roles[columns[0]] == "x":
         raise InputError("has a column of x but none of values")

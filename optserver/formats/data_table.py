@@ -1,6 +1,7 @@
 """A table's cells, and their numbers in whichever way the table writes them."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -80,7 +81,7 @@ class DataTable:
     def numbers(self, column: int, text_is_missing: bool = False) -> Floats:
         """(rows,): a column's numbers, with NaN for a missing one. Other text is an error that names its place."""
         cells = self.cells(column)
-        if "_" not in "".join(cells) and "." in self.decimal_marks:
+        if "_" not in "".join(cells) and self._has_mostly_points:
             try:
                 return np.array([cell or "nan" for cell in cells], dtype=float)
             except ValueError:
@@ -122,7 +123,7 @@ class DataTable:
         if not reads_two_ways(cell):
             return number
         mark, marks = cell[-4], self.decimal_marks
-        if mark in marks if mark == "." else marks == {","}:
+        if marks == {mark} or (mark == "." and self._has_mostly_points):
             return number
         if marks == {"."} and self.separator == "," and any(map(decimal_mark, self._sample)):
             return float(round(number * 1000))
@@ -138,4 +139,16 @@ class DataTable:
     @cached_property
     def decimal_marks(self) -> set[str]:
         """The marks that the table's numbers prove. Where none does, it is the point, except between semicolons."""
-        return set(filter(None, map(decimal_mark, self._sample))) or (set() if self.separator == ";" else {"."})
+        return set(self._proofs) or (set() if self.separator == ";" else {"."})
+
+    @cached_property
+    def _proofs(self) -> Counter[str]:
+        """How many cells prove each mark."""
+        return Counter(filter(None, map(decimal_mark, self._sample)))
+
+    @property
+    def _has_mostly_points(self) -> bool:
+        """A label such as 1.2 among decimal commas does not make 12.500 a fraction."""
+        return "." in self.decimal_marks and not (
+            self._proofs[","] >= max(self._proofs["."], 1) and self.separator != ","
+        )

@@ -11,7 +11,7 @@ from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.variables import Design, Value, Variable
 from optserver.formats.cells import fold, is_missing, is_number, unescape
 from optserver.formats.design_cells import read_choice_indices
-from optserver.formats.result_columns import Columns, find_columns
+from optserver.formats.result_columns import Columns, TableSource, find_columns
 from optserver.formats.result_table import value_cell
 from optserver.formats.row_status import StatusColumn
 from optserver.formats.table_notes import count_summaries
@@ -77,7 +77,10 @@ def read_sheet(
         notes.append(f"Passed over as a summary of the others: line {table.lines[count]} and what follows.")
     filled = []
     for row in range(count):
-        if experiment := sheet.read_row(row):
+        experiment = sheet.read_row(row)
+        if experiment and not experiment.failure and (status := sheet.find_unfinished(row)):
+            notes.append(f"Passed over as not finished: {experiment.source}, with {status}.")
+        elif experiment:
             filled.append(experiment)
         elif (number := sheet.find_id(row)) and number in to_correct:
             notes.append(f"Evaluation {number} keeps its result, although its row is empty. {TAKE_BACK}")
@@ -90,7 +93,8 @@ class _Sheet:
         self._outputs = list_entered_names(problem)
         self._variables = [variable for variable in problem.variables if variable.name in columns.found]
         self._id, self._reason, self._stamp = (columns.extra(fold(name)) for name in ("id", "reason", STAMP))
-        not_entered = set(map(fold, [*EXPORT_COLUMNS, STAMP, *problem.output_names, *problem.constants]))
+        own = EXPORT_COLUMNS if columns.source is TableSource.OURS else ("id", "status", "reason")
+        not_entered = set(map(fold, [*own, STAMP, *problem.output_names, *problem.constants]))
         self._extras = [column for column in columns.unused if fold(columns.headings[column]) not in not_entered]
 
     def require_columns(self) -> None:
@@ -136,6 +140,14 @@ class _Sheet:
         """Of a row without a result, which may hold any text."""
         cell = "" if self._id is None else self._table.rows[row][self._id]
         return int(cell) if cell.isdecimal() else None
+
+    def find_unfinished(self, row: int) -> str:
+        """The status by which a row's numbers are not final, or ''."""
+        for status in self._columns.statuses or ():
+            cell = self._table.rows[row][status.column]
+            if not is_missing(cell) and status.read_cell(cell) == "unfinished":
+                return f"'{cell[:40]}' under {status.heading}"
+        return ""
 
     def _read_failure(self, row: int, outputs: Iterable[int]) -> str:
         """People write "failed" under status, or in the result's place."""

@@ -29,7 +29,11 @@ _FAILURE_HEADING = re.compile(
 )
 # At the start of a word only, since 'run converged' has these letters too.
 _NEGATION = re.compile(r"((?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:(non?|un)[\s_-]*(?=conver|succe))")
+# What a test of strength finds, as in 'mode of failure' and 'cycles to failure'.
+_FINDING_HEADING = re.compile(r".*((mode|type|kind|location|place|point)of|to|at)failure")
 _CODE_HEADING = re.compile(r"(exit|return|error)code|exitstatus")
+_ANSWERS = re.compile(r"(y/n|yes/no|1/0|0/1)\??$")
+_TICKS = ("ok", "o", "✓", "✔", "√")  # beside which an x is a cross, and not itself the tick
 _PREDICTION_HEADING = re.compile(r"(is)?(virtual|predicted)")  # modeFRONTIER lists a model's guesses among its results
 
 
@@ -68,7 +72,7 @@ def find_status_columns(table: DataTable, spare: Iterable[int]) -> list[StatusCo
     for column in spare:
         heading, cells = (table.header or [])[column], set(table.cells(column))
         if _heads_status(heading, cells):
-            found.append(StatusColumn(column, heading))
+            found.append(StatusColumn(column, heading, _find_tick(heading, cells)))
         elif any(_FAILURE_WORD.fullmatch(fold(cell)) for cell in cells if cell[:1].isalpha()) and not table.is_numeric(
             column
         ):
@@ -76,22 +80,32 @@ def find_status_columns(table: DataTable, spare: Iterable[int]) -> list[StatusCo
     return found
 
 
+def _find_tick(heading: str, cells: set[str]) -> str:
+    """What means success in a column of ticks and crosses, or ''."""
+    marks = {fold(cell) for cell in cells if not _is_blank(cell)}
+    is_asked = _SUCCESS_HEADING.fullmatch(_fold_heading(heading))
+    return next((tick for tick in _TICKS if is_asked and marks == {tick, "x"}), "")
+
+
 def _heads_status(heading: str, cells: set[str]) -> bool:
     """An error or a convergence may also be a measurement. Whole numbers beside a 0 under `error` are codes."""
     folded = _fold_heading(heading)
     if any(pattern.fullmatch(folded) for pattern in (_STATUS_HEADING, _CODE_HEADING)):
         return True
+    if _FINDING_HEADING.fullmatch(folded):
+        return False
     if not any(pattern.fullmatch(folded) for pattern in (_SUCCESS_HEADING, _FAILURE_HEADING, _PREDICTION_HEADING)):
         return False
     filled = [cell for cell in cells if not _is_blank(cell)]
-    numbers = list(filter(is_number, filled))
-    if fold(heading) == "error" and "0" in numbers and all(cell.lstrip("-").isdecimal() for cell in numbers):
+    numbers = [number for number in map(parse_number, filled) if number is not None]
+    if fold(heading) == "error" and 0 in numbers and all(number.is_integer() for number in numbers):
         return True
-    return bool(filled) and all(parse_number(cell) in (-1, 0, 1) for cell in numbers)
+    return bool(filled) and all(number in (-1, 0, 1) for number in numbers)
 
 
 def _fold_heading(heading: str) -> str:
-    return fold(_NEGATION.sub("not", split_unit(strip_prefix(heading))[0])).strip("<>?")
+    folded = fold(_NEGATION.sub("not", split_unit(strip_prefix(heading))[0]))
+    return _ANSWERS.sub("", folded).strip("<>?")
 
 
 def _is_blank(cell: str) -> bool:

@@ -4,7 +4,6 @@ from itertools import chain, islice, pairwise
 
 from optserver.core import limits
 from optserver.core.errors import InputError
-from optserver.formats.cells import is_missing
 from optserver.formats.data_table import DataTable
 from optserver.formats.grid import Grid, read_grids
 from optserver.formats.rows import SAMPLE_ROWS, SPACES, Row
@@ -14,10 +13,11 @@ from optserver.formats.table_header import (
     count_numbers,
     drop_repeated_headers,
     find_header,
-    is_units_row,
+    holds_only_units,
+    states_units,
 )
-from optserver.formats.table_notes import is_comment, is_rule, split_off_notes, uncomment
-from optserver.formats.units import find_quantity, find_unit
+from optserver.formats.table_notes import is_rule, split_off_notes, uncomment
+from optserver.formats.units import find_unit
 
 
 def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows = lambda cell: False) -> DataTable:
@@ -32,12 +32,12 @@ def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows 
     repeated = rows[start - 1].cells if headings else None
     body = [row for row in rows[start:] if row.cells[0].isdecimal() or not is_rule(row.cells)]
     units: list[str] = []
-    if headings and len(body) > 1 and _states_units(body[0], body[1], len(headings)):
+    if headings and len(body) > 1 and states_units(body[:SAMPLE_ROWS], len(headings)):
         units = uncomment(body.pop(0).cells)
-    elif headings and start > 1 and _holds_only_units(above := uncomment(rows[start - 2].cells), len(headings)):
+    elif headings and start > 1 and holds_only_units(above := uncomment(rows[start - 2].cells), len(headings)):
         units = above
     if repeated and not count_numbers(repeated):
-        body = drop_repeated_headers(body, repeated, grid.separator)
+        body = drop_repeated_headers(body, repeated, units, grid.separator)
     body, notes = split_off_notes(body, grid.separator)
     if not headings:  # then nothing marks where the titles end
         notes = rows[:start] + notes
@@ -46,23 +46,11 @@ def read_table(content: bytes, max_rows: int = limits.EVALUATIONS, knows: Knows 
     if not body and not headings:
         raise InputError("holds no table")
     told = _describe(notes)
-    if repeated and headings and len(headings) > len(repeated):
+    if repeated and headings and len(headings) > len(repeated) and repeated[0] and not headings[0]:
         told.append("The header is a cell short, so the first column was taken for the rows' names, as R writes them.")
     table = _fill_rectangle(grid, headings, units, body, told)
     in_headings = (find_unit(heading, "%") for heading in table.header or ())
     return table.show_percentages(chain(enumerate(in_headings), enumerate(table.units or ())))
-
-
-def _states_units(row: Row, below: Row, width: int) -> bool:
-    if is_comment(row.cells):
-        return _holds_only_units(uncomment(row.cells), width)
-    return is_units_row(row.cells, below.cells)
-
-
-def _holds_only_units(cells: list[str], width: int) -> bool:
-    """Above the header or in a comment, where any words may stand, only well-known units can be told."""
-    words = [cell.strip("()[]") for cell in cells if not is_missing(cell.strip("()[]"))]
-    return 1 < len(cells) <= width and 2 * sum(bool(find_quantity(word)) for word in words) > len(words)
 
 
 def _choose_sheet(grids: list[Grid], knows: Knows) -> tuple[Grid, list[Row]]:

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from optserver.core.errors import InputError
 from optserver.formats.cells import fold, is_missing, is_number, parse_number, split_unit, unescape
 from optserver.formats.rows import SAMPLE_CELLS, SAMPLE_ROWS, SPACES, Row
-from optserver.formats.table_notes import is_comment, is_rule
+from optserver.formats.table_notes import is_comment, is_rule, uncomment
+from optserver.formats.units import find_quantity
 
 Knows = Callable[[str], bool]
 """Says whether a cell is a heading that the caller expects."""
@@ -49,7 +50,10 @@ def find_header(rows: list[Row], separator: str, knows: Knows) -> Header:
     known = [count_known(cells, knows) if separator != SPACES or fits(k) else 0 for k, cells in enumerate(readings)]
     if max(known) > 1:
         best = [index for index, count in enumerate(known) if count == max(known)]
-        return read_header(max((index for index in best if index < first), default=best[0]))
+        index = max((index for index in best if index < first), default=best[0])
+        if index and separator != SPACES and not is_comment(top[index - 1]):
+            readings[index] = _add_upper_headings(readings[index], readings[index - 1], knows)
+        return read_header(index)
     if first == len(top):  # no numbers at all
         return read_header(max(range(len(top)), key=lambda index: sum(map(bool, top[index]))))
     worded = [index for index in range(first) if _is_worded(readings[index], width) and fits(index)]
@@ -61,7 +65,15 @@ def find_header(rows: list[Row], separator: str, knows: Knows) -> Header:
     return Header(None, next(index for index in range(first + 1) if not _is_title(top[index], top[first])))
 
 
-def drop_repeated_headers(rows: list[Row], header: list[str], separator: str) -> list[Row]:
+def _add_upper_headings(headings: list[str], above: list[str], knows: Knows) -> list[str]:
+    """In a header of two rows, a column that belongs to no group has its heading in the upper one."""
+    if sum(map(bool, above)) < 2 or count_numbers(above):
+        return headings
+    above = [above[0] if knows(above[0]) else "", *above[1:]]  # a title may start over the rows' names
+    return [own or upper for own, upper in zip_longest(headings, above, fillvalue="")]
+
+
+def drop_repeated_headers(rows: list[Row], header: list[str], units: list[str], separator: str) -> list[Row]:
     """Of tables that were joined end to end. One with other columns or units is refused.
 
     A comment may also label a part of the table, so it counts only if it moves a column.
@@ -74,14 +86,22 @@ def drop_repeated_headers(rows: list[Row], header: list[str], separator: str) ->
     def place_names(headings: list[str]) -> dict[str, int]:
         return {split_unit(heading)[0]: column for column, heading in enumerate(headings) if heading}
 
+    def has_units(index: int) -> bool:
+        """Whether the row is one of units, next to a header."""
+        if index and read(rows[index - 1].cells) == first:
+            return states_units(rows[index : index + SAMPLE_ROWS], len(first))
+        is_above = index + 1 < len(rows) and read(rows[index + 1].cells) == first
+        return is_above and holds_only_units(uncomment(rows[index].cells), len(first))
+
     first, kept = read(header), []
     columns = place_names(first)
-    for row in rows:
-        if not any(map(is_number, row.cells)):
-            if (headings := read(row.cells)) == first:
+    for index, row in enumerate(rows):
+        if not any(is_number(cell) and cell != "1" for cell in row.cells):
+            if (headings := read(row.cells)) == first or (units and uncomment(row.cells) == units):
                 continue
             moved = [columns[name] != column for name, column in place_names(headings).items() if name in columns]
-            if 2 * len(moved) > max(len(headings), 2) and (any(moved) or not is_comment(row.cells)):
+            has_other_columns = 2 * len(moved) > max(len(headings), 2) and (any(moved) or not is_comment(row.cells))
+            if has_other_columns or has_units(index):
                 raise InputError(
                     f"line {row.line} starts a table with other columns or units; keep one table in a file"
                 )
@@ -102,12 +122,31 @@ def is_counter(heading: str, cells: list[str]) -> bool:
     return _COUNTER.fullmatch(heading.lower()) is not None and all(map(str.isdecimal, cells))
 
 
-def is_units_row(cells: list[str], below: list[str]) -> bool:
-    """Whether a row under the header has words only where the next row has numbers."""
+def states_units(rows: list[Row], width: int) -> bool:
+    """Whether the first of these has words only where the others have numbers, or well-known units there."""
+    cells = rows[0].cells
+    if is_comment(cells):
+        return holds_only_units(uncomment(cells), width)
+    # The very next row may be a failure, or wait for its result.
+    below = max((row.cells for row in rows[1:] if not is_comment(row.cells)), key=count_numbers, default=[])
     over_text = [cell for cell, under in zip(cells, below, strict=False) if not (is_number(under) or is_missing(under))]
     over_numbers = [cell for cell, under in zip(cells, below, strict=False) if is_number(under)]
     is_blank = all(is_missing(cell) or _BRACKETED.fullmatch(cell) or "unit" in fold(cell) for cell in over_text)
-    return is_blank and any(over_numbers) and not count_numbers(cells)
+    if is_blank and not count_numbers(cells):
+        return any(over_numbers)
+    words, units = ([cell for cell in part if cell != "1"] for part in (cells, over_numbers))  # 1 is a ratio's unit
+    labels = Counter(cell for cell in words if not is_missing(cell)) - Counter(units)
+    return labels.total() < 2 and not count_numbers(words) and _are_known_units(units)
+
+
+def holds_only_units(cells: list[str], width: int) -> bool:
+    """Above the header or in a comment, where any words may stand, only well-known units can be told."""
+    return 1 < len(cells) <= width and _are_known_units(cells)
+
+
+def _are_known_units(cells: list[str]) -> bool:
+    words = [cell.strip("()[]") for cell in cells if not is_missing(cell.strip("()[]"))]
+    return 2 * sum(bool(find_quantity(word)) for word in words) > len(words)
 
 
 def _find_first_data_row(top: list[list[str]]) -> int:

@@ -186,3 +186,18 @@ def test_what_a_workbook_shows_as_a_percentage_is_one_where_the_heading_says_so(
     sheet["B2"].number_format = sheet["B3"].number_format = "0%"
     workbook.save(file := io.BytesIO())
     assert read_curve(file.getvalue(), "R").y == values
+
+
+def test_values_that_stand_first_may_be_measured_twice_at_a_station():
+    curve = read_curve(b"rate,T\n1.2,300\n1.1,300\n2.3,310\n2.1,310\n", "rate")
+    assert curve.to_dict() == {"x": [300, 300, 310, 310], "y": [1.2, 1.1, 2.3, 2.1]}
+
+
+@pytest.mark.parametrize("text", [b"force,travel\n0,0\n8,2\n3,1\n", b"force,std\n1.2,0.1\n2.2,0.3\n3.4,0.2\n"])
+def test_a_curve_s_values_are_not_taken_for_its_stations(text):
+    with pytest.raises(InputError, match="head that column x"):
+        read_curve(text, "force")
+
+
+def test_an_index_that_pandas_has_read_and_written_again_holds_no_stations():
+    assert read_curve(b"Unnamed: 0,v\n0,0.1\n1,0.4\n2,0.5\n", "v").x is None

@@ -99,3 +99,15 @@ def test_what_a_workbook_shows_as_a_percentage_is_one_where_the_unit_says_so(hea
     problem = PROBLEM.replace(objectives=[{"name": "yield"} | ({"unit": unit} if unit else {})])
     found, _ = experiment_sheet.read_sheet(file.getvalue(), problem, STAMP)
     assert [list(each.outputs.values()) for each in found] == [[read_as, 90], [60, 80]]
+
+
+def test_numbers_of_an_experiment_that_has_not_finished_are_no_result():
+    text = f"{HEADER}1,20,Pd,31,running,,,\n2,20,Pd,12,cancelled,,,\n3,20,Pd,70,done,,,\n4,20,Pd,,running,,,\n"
+    found, notes = experiment_sheet.read_sheet(text.encode(), PROBLEM, STAMP)
+    assert [each.number for each in found] == [3]
+    assert len(notes) == 2
+    assert "line 2, with 'running' under status" in notes[0]
+
+
+def test_an_added_column_may_have_the_name_of_one_of_an_export():
+    assert read("id,yield,seconds\n1,70,44\n") == [(1, {}, {"yield": 70, "seconds": 44}, "", "")]

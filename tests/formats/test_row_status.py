@@ -2,7 +2,7 @@ import pytest
 
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
-from tests.formats.test_earlier_results import read
+from tests.formats.test_earlier_results import read, workbook
 
 
 def problem(*outputs):
@@ -42,6 +42,11 @@ def failures(text, outputs="f", **chosen):
         ("Non-converged", "no", "yes"),
         ("isUnsuccessful", "no", "yes"),
         ("run_converged", "yes", "no"),
+        ("Converged Y/N", "Y", "N"),
+        ("valid", "ok", "x"),
+        ("valid", "✓", "X"),
+        ("error", "0.0", "2.0"),
+        ("cause of failure", "", "no mesh"),
     ],
 )
 def test_a_row_that_its_table_calls_failed_is_no_result(heading, good, bad):
@@ -94,3 +99,14 @@ def test_stand_ins_are_told_from_results_that_are_only_far_out(rows, failed):
     text = f"%eval_id a {' '.join(outputs)}\n" + "".join(f"{k + 1} {k} {row}\n" for k, row in enumerate(rows))
     assert [k for k, is_failed in enumerate(failures(text, outputs)) if is_failed] == failed
     assert not any(failures(text, outputs, status=""))
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("mode of failure", "buckling"), ("cycles_to_failure", "runout")])
+def test_how_a_specimen_broke_is_no_status(heading, cell):
+    assert failures(f"a,f,{heading}\n1,2.5,{cell}\n2,0.5,\n") == [False, False]
+
+
+def test_a_status_may_be_headed_in_the_upper_of_two_rows():
+    assert failures(workbook(runs=[["In", "Out", "Converged"], ["a", "f"], [1, 2.5, 1], [2, 0.5, 0]])) == [False, True]
+    optunas = "number,state,values,params\n,,f,a\n0,COMPLETE,2.5,1.5\n1,PRUNED,0.1,2.5\n"
+    assert failures(optunas) == [False]

@@ -140,3 +140,37 @@ def test_a_second_table_with_other_columns_is_not_read_under_the_first_header(fi
 @pytest.mark.parametrize("second", ["\ufeffa,b,f", "A,B,F", "# a,b,lower"])
 def test_tables_of_the_same_columns_may_be_joined(second):
     assert read_table(f"a,b,f\n1,2,3.5\n{second}\n4,5,6.5\n".encode()).rows == [["1", "2", "3.5"], ["4", "5", "6.5"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,f\n-,g\n1,diverged\n2,4.5\n",
+        "a,f\n,g\n1,\n2,4.5\n",
+        "a,f\n1,g\n1,3.5\n2,4.5\n",
+        "a,f\n,g\n# first batch\n1,3.5\n2,4.5\n",
+        "case,f\nname,g\nshort,3.5\nlong,4.5\n",
+        "a,f\n-,g\n1,3.5\na,f\n-,g\n2,4.5\n",
+    ],
+)
+def test_a_row_of_units_is_known_whatever_follows_it(text):
+    table = read_table(text.encode(), knows={"case", "a", "f"}.__contains__)
+    assert (table.units[1], len(table.rows)) == ("g", 2)
+
+
+def test_a_choice_that_is_spelt_as_a_unit_makes_no_row_of_units():
+    text = b"name\tlower\tchoices\tbaseline\nsize\t\tS, M\tM\nspan\t2\t\t2.5\n"
+    assert len(read_table(text, knows={"name", "lower"}.__contains__).rows) == 2
+
+
+@pytest.mark.parametrize("top", ["a,f\n-,{}\n", "-,{}\na,f\n"])
+def test_a_joined_table_with_another_row_of_units_is_refused(top):
+    with pytest.raises(InputError, match="starts a table with other columns or units"):
+        read_table(f"{top}1,3.5\n{top}2,4500\n".format("kg", "g").encode(), knows={"a", "f"}.__contains__)
+
+
+def test_a_label_with_a_point_among_decimal_commas_does_not_settle_a_number():
+    table = read_table(b"test;a;b;load\n1.1;1,5;2,5;12.500\n1.2;2,5;3,5;980\n")
+    with pytest.raises(InputError, match=r"could be 12\.5 or 12500"):
+        table.numbers(3)
+    assert read_table(b"plies\ta\tload\n0,45\t1.5\t12.500\n0\t2.5\t9.1\n").numbers(2).tolist() == [12.5, 9.1]
