@@ -5,6 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 from uuid import UUID
 
@@ -59,7 +60,7 @@ class Setting:
 @dataclass(frozen=True)
 class Comparison:
     objectives: list[dict[str, str]]
-    """Name, goal and unit."""
+    """Name, goal and unit. The unit is empty unless every run declares it."""
     runs: list[ComparedRun]
     settings: list[Setting]
 
@@ -69,29 +70,28 @@ def compare(runs: Sequence[Run]) -> Comparison:
         raise InputError(f"choose 1 to {limits.COMPARED_RUNS} runs to compare, not {len(runs)}")
     if not runs[0].problem.objectives:
         raise InputError(f"{runs[0].title} has no objective to compare by")
-    goals = list(map(describe_goals, runs))
-    for run, goal in zip(runs, goals, strict=True):
-        if goal != goals[0]:
-            raise InputError(f"their objectives differ: {runs[0].title} has '{goals[0]}', and {run.title} '{goal}'")
+    for one, other in combinations(runs, 2):
+        if mismatch := _describe_mismatch(one, other):
+            raise InputError(mismatch)
     loaded = [results.load(run) for run in runs]
     compared = list(map(_compared, runs, name_runs(runs), loaded, analysis.progress_of(loaded)))
     tables = [settings_in_words(run.problem) | _describe_code(run.problem) for run in runs]
     with_defaults = [_describe_defaults(run.problem) | table for run, table in zip(runs, tables, strict=True)]
     rows = {name: [table.get(name, "") for table in with_defaults] for table in tables for name in table}
     return Comparison(
-        [objective.model_dump(include={"name", "goal", "unit"}) for objective in runs[0].problem.objectives],
+        [{"name": o.name, "goal": o.goal, "unit": _find_shared_unit(runs, o.name)} for o in runs[0].problem.objectives],
         compared,
         [Setting(name, values, len(set(values)) > 1) for name, values in rows.items()] + _compare_files(runs),
     )
 
 
-def select_comparable(first: Run, others: Iterable[Run]) -> Iterator[Run]:
-    """Those that `compare` takes beside the first. The runs of a study share their objectives, so one is read."""
-    goals = {first.scope: describe_goals(first)}
+def select_comparable(chosen: Sequence[Run], others: Iterable[Run]) -> Iterator[Run]:
+    """Those that `compare` takes beside the chosen. The runs of a study share their objectives, so one is read."""
+    fits = {run.scope: True for run in chosen}
     for run in others:
-        if run.scope not in goals:
-            goals[run.scope] = describe_goals(run)
-        if goals[run.scope] == goals[first.scope]:
+        if run.scope not in fits:
+            fits[run.scope] = not any(_describe_mismatch(one, run) for one in chosen)
+        if fits[run.scope]:
             yield run
 
 
@@ -104,8 +104,24 @@ def name_runs(runs: Sequence[Run]) -> list[str]:
 
 
 def describe_goals(run: Run) -> str:
-    """Runs can be compared if this is the same for all, and not empty."""
+    """Runs can be compared only if this is the same for all, and not empty."""
     return ", ".join(f"{objective.goal} {objective.name}" for objective in run.problem.objectives)
+
+
+def _describe_mismatch(one: Run, other: Run) -> str:
+    """Why two runs cannot share axes, if so. An objective with no unit goes with any."""
+    if (goals := describe_goals(one)) != (other_goals := describe_goals(other)):
+        return f"their objectives differ: {one.title} has '{goals}', and {other.title} '{other_goals}'"
+    for name in (objective.name for objective in one.problem.objectives):
+        unit, other_unit = (run.problem.units.get(name) for run in (one, other))
+        if unit and other_unit and unit != other_unit:
+            return f"their units differ: {one.title} has {name} in {unit}, and {other.title} in {other_unit}"
+    return ""
+
+
+def _find_shared_unit(runs: Sequence[Run], name: str) -> str:
+    units = {run.problem.units.get(name, "") for run in runs}
+    return units.pop() if len(units) == 1 else ""
 
 
 def _describe_defaults(problem: Problem) -> dict[str, str]:

@@ -66,6 +66,17 @@ def test_runs_of_other_objectives_are_not_compared(make_project):
         comparison.compare([lifecycle.start(make_project(), None), lifecycle.start(make_project(**TWO), None)])
 
 
+def test_runs_in_different_units_share_no_axis(make_project):
+    kg, g, plain = (
+        lifecycle.start(make_project(objectives=[{"name": "f", "unit": unit}]), None) for unit in ("kg", "g", "")
+    )
+    with pytest.raises(InputError, match=r"their units differ.*f in kg.*in g"):
+        comparison.compare([plain, kg, g])
+    assert list(comparison.select_comparable([plain, kg], [g, kg, plain])) == [kg, plain]
+    assert comparison.compare([kg, kg]).objectives[0]["unit"] == "kg"
+    assert comparison.compare([kg, plain]).objectives[0]["unit"] == ""
+
+
 def test_a_curve_objective_is_judged_by_how_far_its_curve_moves(make_project):
     variables = [{"name": f"x{k}", "lower": 0, "upper": 1} for k in range(1, 4)]
     objectives = [{"name": "misfit", "curve": "cp", "target": [1, 0.5]}]

@@ -50,7 +50,7 @@ def test_a_design_is_predicted_improved_solved_and_scattered(page, server, tmp_p
 
 def test_the_contours_tell_the_prediction_of_the_very_design_that_they_name(page, server, tmp_path):
     stepped = PROBLEM.replace("upper = 3 },", 'upper = 12, type = "integer" },').replace("3 }]", "3, step = 1 }]")
-    (tmp_path / "wing.toml").write_text(stepped)
+    (tmp_path / "wing.toml").write_text(stepped.replace("span + chord", "span + chord + 0 * sqrt(11 - span)"))
     (tmp_path / "solve.py").write_text(SOLVER)
     visit(page, start_run(server, tmp_path / "wing.toml", budget=4, algorithm="lhs", seed=1))
     expect(state(page)).to_have_text("Finished")
@@ -60,3 +60,4 @@ def test_the_contours_tell_the_prediction_of_the_very_design_that_they_name(page
     numbers = [re.findall(r"[\d.]+", text) for text in told if text.startswith("mass ≈")]
     assert len(numbers) > 2
     assert all(float(mass) == float(span) + float(chord) for mass, _, span, chord in numbers)
+    assert wait_for_chart(page, "#plane", "chart.targetAt(chart.width - 11, 100).lines[0]").startswith("mass ≈ –")

@@ -32,7 +32,7 @@ def page(request: HttpRequest) -> HttpResponse:
     context = {
         "project": project,
         "comparison": compared,
-        "choices": [] if is_full else run_choices.group(comparison.select_comparable(runs[0], others), project),
+        "choices": [] if is_full else run_choices.group(comparison.select_comparable(runs, others), project),
         "has_earlier": any(run.earlier for run in compared.runs),
         "page": to_jsonable_python(compared, exclude={"settings"}),
     }

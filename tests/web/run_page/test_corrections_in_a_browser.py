@@ -1,5 +1,7 @@
 """A page that stays open shows what a fresh one would, also when results change that it already has."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -38,6 +40,11 @@ class Laboratory:
         self.do(f"experiments.enter_results(run, [{experiment}], None, correct={bool(number)})")
 
 
+def wait_for_map(page, condition):
+    found = "document.querySelector('[data-map]').mapView"
+    page.wait_for_function(f"() => {{ const view = {found}; return view?.plot.look && ({condition}); }}")
+
+
 @pytest.fixture
 def laboratory(page, server):
     laboratory = Laboratory(server)
@@ -56,6 +63,35 @@ def test_the_baseline_is_the_first_evaluation_that_has_its_design(page, laborato
     expect(page.locator("#figures [data-part=best]")).to_contain_text("−60% from the baseline")
     laboratory.enter(0.6, number=1, f=10)
     expect(page.locator("#figures [data-part=best]")).to_contain_text("−80% from the baseline")
+
+
+def test_an_excluded_baseline_is_compared_with_nothing(page, laboratory):
+    laboratory.enter(0.1, f=4)
+    page.goto(f"{laboratory.path}?select=2,3")
+    page.locator("#side-by-side").scroll_into_view_if_needed()
+    expect(page.locator("#side-by-side")).to_contain_text("−80%")
+    laboratory.do("from optserver.runs import steering; steering.set_excluded(run, 1, True, None)")
+    expect(page.locator("#side-by-side")).not_to_contain_text(re.compile("%|baseline", re.IGNORECASE))
+
+
+def test_the_enlarged_map_keeps_the_filters(page, laboratory):
+    laboratory.enter(0.1, f=4, cost=7)
+    laboratory.enter(0.9, f=6, cost=9)
+    laboratory.do("from optserver.runs import notes; notes.set_shortlisted(run, 2, True, None)")
+    for query, hidden in [("range=cost::8", "1,2,4"), ("only=shortlist", "1,3,4")]:
+        page.goto(f"{laboratory.path}map/?all=yes&{query}")
+        wait_for_map(page, f"String(view.frame.ids.filter((_, k) => view.plot.look.hidden[k])) === '{hidden}'")
+
+
+def test_the_map_follows_a_corrected_design(page, laboratory):
+    laboratory.do("from optserver.runs import lifecycle; lifecycle.resume(run)")
+    page.goto(f"{laboratory.path}map/")
+    wait_for_map(page, "view.frame.ids.includes('3')")
+    laboratory.do("from optserver.runs import lifecycle; lifecycle.pause(run)")
+    page.wait_for_timeout(1500)  # until the map has no more reason to ask
+    before = page.evaluate("document.querySelector('[data-map]').mapView.frame.digest")
+    laboratory.enter(0.123, number=3, f=1)
+    wait_for_map(page, f"view.frame.digest !== '{before}'")
 
 
 def test_a_corrected_curve_is_drawn_again(page, laboratory):

@@ -163,7 +163,8 @@ export class ContourChart extends Surface {
     if (solved || !this.plane || !(Math.min(u, v) >= 0 && Math.max(u, v) <= 1)) return solved ?? null;
     const values = this.#valuesAt(x, y);
     const shares = values.map((value, k) => this.#findShare(value, k));
-    const [mean, std] = this.plane.outputs[this.plane.name].map((field) => interpolate(field, shares[0], shares[1]));
+    const fields = this.plane.outputs[this.plane.name].map((field) => field.map((value) => value ?? NaN));
+    const [mean, std] = fields.map((field) => interpolate(field, shares[0], shares[1]));
     const where = this.#variables.map((variable, k) => `${variable.name}: ${valueText(variable, values[k])}`);
     return { x, y, lines: [`${this.plane.name} ≈ ${predictionTexts(mean, std).join(" ")}`, ...where] };
   }

@@ -20,7 +20,7 @@ export function mountMap(element, store, prefix = "") {
     }, RESTYLE_MS);
   };
   store.on("selection filters", () => view.restyle());
-  store.on("generations snapshot", () => view.feed.refresh());
+  store.on("run generations snapshot", () => view.feed.refresh()); // "run" follows an added or a corrected design
   store.on("evaluations", () => {
     restyleSoon();
     const { distance, whole } = view.feed.query;

@@ -17,7 +17,7 @@ function readFrame(buffer) {
   );
 }
 
-/** @param {import("./store.js").Store} store */
+/** @param {import("./store.js").Store} store @returns {Promise} Resolves once the store has its first snapshot. */
 export function connect(store) {
   let delay = FIRST_RETRY_MS;
   let needsSnapshot = true;
@@ -84,4 +84,5 @@ export function connect(store) {
   }
 
   open();
+  return new Promise((loaded) => store.on("snapshot", loaded));
 }

@@ -35,7 +35,7 @@ function leastBy(rows, cost) {
 
 /** Whether the baseline has a result that changes can be measured from. */
 export function hasBaselineResult({ rows, baseline }) {
-  return rows.status[baseline - 1] === OK && !rows.excluded[baseline - 1];
+  return rows.status[baseline - 1] === OK;
 }
 
 /** @returns {{text: string, tone: string} | null} A column's change from the baseline; in its own unit where that is 0. */

@@ -15,11 +15,7 @@ const TROUBLE = {
 
 const store = new Store(pageData());
 
-let started = false;
-
 async function start() {
-  if (started) return;
-  started = true;
   keepChoicesInAddress(store); // only now are all the columns known that a filter may name
   const chart =
     store.objectives.length === 1 ? mountConvergence(byId("convergence"), store) : mountFront(byId("front"), store);
@@ -28,9 +24,8 @@ async function start() {
   (await import("./panels.js")).mountPanels(store);
 }
 
-store.on("snapshot", start);
 store.on("connection", () => {
   document.body.dataset.connection = store.connection;
   notify("connection", ...(TROUBLE[store.connection] ?? [""]));
 });
-connect(store);
+connect(store).then(start);

@@ -93,7 +93,7 @@ export class Store {
     this.shortlist = new Set();
     /** @type {{evaluations: number[], values: number[]} | null} With several objectives, once the socket is open. */
     this.hypervolume = null;
-    /** The baseline design's number, or 0. */
+    /** The baseline design's number; 0 if there is none, or it is excluded. */
     this.baseline = 0;
     /** @type {number[]} Numbers, in the order chosen. */
     this.selection = [];
@@ -162,7 +162,8 @@ export class Store {
       this.#baselines.delete(number[i]);
     }
     for (const each of baseline ?? []) this.#baselines.add(each);
-    this.baseline = this.#baselines.size && Math.min(...this.#baselines);
+    const first = this.#baselines.size && Math.min(...this.#baselines);
+    this.baseline = this.rows.excluded[first - 1] ? 0 : first;
     return this.columns.length > known;
   }
 
