@@ -57,20 +57,33 @@ def sample_outputs(
 
     Both mappings go by the name of a case, which is empty without cases. Past a table's end, its last row holds.
     """
-    found: dict[str, Any] = {}
+    columns = sample_columns(problem, tables, ranges)
+    return compute_outputs(problem, point, columns, SAMPLED.size).reshape(*SAMPLED.shape, -1)
+
+
+def sample_columns(
+    problem: Problem, tables: Mapping[str, ProgressTable], ranges: Mapping[str, StepRange]
+) -> dict[str, Floats]:
+    """(checkpoints × window,) for each column of the progress, by the name that formulas know."""
+    found: dict[str, Floats] = {}
     for case, table in tables.items():
         rows = np.searchsorted(table.steps, ranges[case].find_steps(SAMPLED.ravel())).clip(max=len(table.steps) - 1)
         columns = {name: column[rows] for name, column in table.columns.items()}
         found |= problem.find_case(case).qualify(columns) if case else columns
+    return found
+
+
+def compute_outputs(problem: Problem, point: Floats, columns: Mapping[str, Floats], count: int) -> Floats:
+    """(count, outputs), from (count,) values of each column."""
+    found: dict[str, Any] = dict(columns)
     for name in problem.solver_outputs if problem.cases else ():
         if all(f"{case}.{name}" in found for case in problem.case_names):
             found[name] = np.column_stack([found[f"{case}.{name}"] for case in problem.case_names])
     found |= problem.constants | problem.design(point)
     for name, formula in problem.formulas.by_name.items():
         with contextlib.suppress(FormulaError):  # it uses an output that shows no progress
-            found[name] = formula.evaluate_many(found, SAMPLED.size)
-    sampled = np.column_stack([_choose_column(problem, name, found.get(name)) for name in problem.output_names])
-    return sampled.reshape(*SAMPLED.shape, -1)
+            found[name] = formula.evaluate_many(found, count)
+    return np.column_stack([_choose_column(problem, name, found.get(name), count) for name in problem.output_names])
 
 
 def describe_progress(problem: Problem, point: Floats, tables: Mapping[str, ProgressTable]) -> str:
@@ -90,11 +103,11 @@ def describe_progress(problem: Problem, point: Floats, tables: Mapping[str, Prog
     return shown
 
 
-def _choose_column(problem: Problem, name: str, values: Floats | None) -> Floats:
+def _choose_column(problem: Problem, name: str, values: Floats | None, count: int) -> Floats:
     """A constraint on a list is stood for by its worst element, as in a result."""
     if values is not None and values.ndim == 1:
         return values
     constraint = next((constraint for constraint in problem.constraints if constraint.name == name), None)
     if values is None or constraint is None:
-        return np.full(SAMPLED.size, np.nan)
+        return np.full(count, np.nan)
     return values[np.arange(len(values)), constraint.measure_excesses(values).max(axis=-1).argmax(axis=1)]

@@ -43,6 +43,8 @@ def find_mistyped_formulas(problem: "Problem") -> Iterator[Mistake]:
         if number := _find_number_with_comma(text):
             cause = f"{number} is read as two numbers; write a decimal point, no separators, and a list as [a, b]"
             yield Mistake(cause, place)
+        if number := _find_percentage(text):
+            yield Mistake(f"{number}% is no percentage, since % gives a remainder; write {number} / 100", place)
         compared_constants = parse_formula(text).find_compared_constants()
         for name in sorted(parse_formula(text).numeric_names & options.keys()):
             is_told_below = any(name == other and not isinstance(value, str) for other, value in compared_constants)
@@ -71,6 +73,13 @@ def _find_number_with_comma(text: str) -> str:
             if len(number.split()) == 1:
                 return number
     return ""
+
+
+def _find_percentage(text: str) -> str:
+    """The first number with a % and a sign after it, as in `90% - stress`; empty if there is none."""
+    tokens = list(TOKEN.finditer(text))
+    triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+    return next((a[0] for a, b, c in triples if a["number"] and b[0] == "%" and c[0] in ("+", "-")), "")
 
 
 def _list_conditions(problem: "Problem") -> list[tuple[Place, str, str]]:

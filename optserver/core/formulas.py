@@ -83,6 +83,14 @@ class Formulas:
         reduced = self.by_name[name].reduced_names
         return {*self.list_needed(reduced), *self.list_solver_outputs(reduced)}
 
+    def list_indexed(self, name: str) -> list[str]:
+        """The outputs of whose elements this formula picks one, also through other formulas."""
+        names = set(self.by_name[name].indexed_names)
+        for other, formula in reversed(self.by_name.items()) if names else ():
+            if other in names:
+                names |= formula.paired_names[-1]
+        return sorted(names - self.by_name.keys() - self.given)
+
     def spell_out(self, name: str) -> dict[str, str]:
         """The text of every formula that a name takes; none for what is not computed."""
         return {needed: self.by_name[needed].text for needed in self.list_needed([name])}

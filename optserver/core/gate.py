@@ -59,12 +59,12 @@ def judge(
     """Passes outputs only if every objective and constraint has a finite number. Formulas may use the design's `point`.
 
     An earlier result may hold a formula's value without the outputs that it was computed from.
-    The order of its airfoil's sides is checked only while it is arriving in a run, so that a stored verdict stands.
+    Its airfoil's sides and its tables are checked only while it is arriving in a run, so that a stored verdict stands.
     """
     try:
         plain = _gather_cases(problem, _read_outputs(problem, outputs))
-        is_trusted = (is_earlier and not is_arriving) or bool(problem.solver and problem.solver.builtin)
-        return _measure(problem, plain, {} if point is None else problem.design(point), is_earlier, is_trusted)
+        design = {} if point is None else problem.design(point)
+        return _measure(problem, plain, design, is_earlier, is_stored=is_earlier and not is_arriving)
     except _Rejected as rejection:
         return Verdict(reason=str(rejection)[:REASON_LENGTH])
 
@@ -103,7 +103,7 @@ def _is_declared_number(problem: Problem, error: Any) -> bool:
 
 
 def _gather_cases(problem: Problem, outputs: dict[str, Any]) -> dict[str, Any]:
-    """Adds a bare `CD`, as the list of each case's. An output that is itself a list gives all its elements."""
+    """Adds a bare `CD`, as a table with a row for each case. An output that is itself a list gives all its elements."""
     if not problem.cases:
         return outputs
     by_case = [_read_outputs(problem, case.select(outputs)) for case in problem.cases]
@@ -111,7 +111,7 @@ def _gather_cases(problem: Problem, outputs: dict[str, Any]) -> dict[str, Any]:
     items = {name: [_list_items(own[name]) for own in by_case] for name in shared}
     if cause := find_unaligned_lists(problem, {name: tuple(map(len, lists)) for name, lists in items.items()}):
         raise _Rejected(cause)
-    return outputs | {name: [item for listed in lists for item in listed] for name, lists in items.items()}
+    return outputs | items
 
 
 def _list_items(value: Any) -> list[Any]:
@@ -126,8 +126,9 @@ def _lacks_a_number(value: Any) -> bool:
 
 
 def _measure(
-    problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any], is_earlier: bool, is_trusted: bool
+    problem: Problem, outputs: dict[str, Any], design: Mapping[str, Any], is_earlier: bool, is_stored: bool
 ) -> Verdict:
+    is_trusted = is_stored or bool(problem.solver and problem.solver.builtin)
     # An earlier result may hold a curve objective's number without the curve.
     curves = {
         index: objective
@@ -146,6 +147,8 @@ def _measure(
             )
             found[objective.name] = _number(objective.name, float(np.mean(residuals[index] ** 2)))
     for name in formulas:
+        if not is_stored:
+            _require_plain_lists(problem, name, found)
         found[name] = _compute(problem, name, found)
     values = {objective.name: _number(objective.name, found[objective.name]) for objective in problem.objectives}
     limited = [c for c in problem.constraints if c.name not in values and c.name not in design]
@@ -226,6 +229,17 @@ def _require_names(wanted: list[str], outputs: Mapping[str, Any]) -> None:
     if missing := [name for name in wanted if name not in outputs]:
         others = [str(name) for name in outputs if name not in wanted] or [f"only {', '.join(map(str, outputs))}"]
         raise _Rejected(f"expected {', '.join(missing)}, found {', '.join(others) if outputs else 'nothing'}")
+
+
+def _require_plain_lists(problem: Problem, name: str, found: Mapping[str, Any]) -> None:
+    """Of a table, [] would take one cell, where a row or an element of each row was meant."""
+    for used in problem.formulas.list_indexed(name):
+        rows = found.get(used)
+        if isinstance(rows, list) and 1 < len(rows) < len(unwrap(rows)):
+            cause = f"{used} is a table, of which [] takes one cell and no row; return the row as an output"
+            if problem.cases and not split_name(used, problem.case_names)[0]:
+                cause = f"{used} is a list in each case, so [] needs one case's, as {problem.case_names[0]}.{used}"
+            raise _Rejected(f"{name} cannot be computed: {cause}")
 
 
 def _compute(problem: Problem, name: str, found: Mapping[str, Any]) -> Any:

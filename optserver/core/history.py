@@ -57,6 +57,8 @@ class History:
         """For each curve objective: row to the gate's residuals. An earlier result may have none."""
         self.excesses_of_zero: Floats = gate.excesses(problem, np.zeros((1, len(problem.output_names))))[0]
         """(q,): the excess over each bound if its output were 0."""
+        self.finished_before: dict[int, int] = {}
+        """For each row that has succeeded: how many were `finished` when its result came."""
         self.spent = 0.0
         """The sum of all costs, those of pending rows included. The budget bounds it."""
 
@@ -132,6 +134,11 @@ class History:
     @property
     def pruned(self) -> Bools:
         return (self._column("outcome") == Outcome.PRUNED) & (self.fidelities == FULL_FIDELITY)
+
+    @property
+    def finished(self) -> Bools:
+        """Was solved at the last fidelity by this run, whatever came of it."""
+        return (self.ok | self.failed | self.pruned) & (self.costs > 0)
 
     @property
     def pending(self) -> Bools:
@@ -259,6 +266,7 @@ class History:
         """Gives pending rows their values, (n, outputs), as the gate passed them."""
         waiting = self._columns["outcome"][rows] == Outcome.PENDING
         rows, values = rows[waiting], values[waiting]
+        self.finished_before |= dict.fromkeys(rows.tolist(), int(self.finished.sum()))
         self._columns["objectives"][rows] = gate.minimized(self.problem, values)
         self._columns["excesses"][rows] = gate.excesses(self.problem, values)
         self._columns["outcome"][rows] = Outcome.OK

@@ -6,14 +6,22 @@ there. A solve is pruned if even the kind end of that prediction is beaten, or b
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from optserver.core import gate
 from optserver.core.arrays import Floats
-from optserver.core.checkpoints import CHECKPOINTS, ProgressTable, StepRange, sample_outputs
+from optserver.core.checkpoints import (
+    CHECKPOINTS,
+    SAMPLED,
+    ProgressTable,
+    StepRange,
+    compute_outputs,
+    sample_columns,
+    sample_outputs,
+)
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.core.surrogate.distances import squared_distances
@@ -24,7 +32,9 @@ NEIGHBOURS = 10  # finished solves in one regression; more make it steadier, and
 CONFIDENCE = 0.99  # of each end of a prediction
 BEATEN_BY = 2  # results, so that one wrong result cannot prune every later solve
 PLAIN_SCATTER = 0.5  # of that of logarithms, below which plain values are fitted; among few, less could be chance
+TRIED_VALUES = 17  # across an output's interval, at which the formulas that use it are computed
 COST_UNIT = 1 / 64  # sums of its multiples are exact, in whatever order they come
+UNSEEN = np.full(SAMPLED.size, np.nan)  # the samples of a column that a solve lacks
 
 Tables = Mapping[str, ProgressTable]  # by the name of a case, which is empty without cases
 
@@ -35,6 +45,7 @@ class FinishedSolve:
     tables: Tables
     values: Floats
     """(outputs,): its result."""
+    other_outputs: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ class Pruner:
             return None
         share = sum(1 if case in ended else min(shares[case], 1) for case in tables) / len(self._ranges)
         sampled = sample_outputs(self.problem, point, tables, self._ranges)
-        return self._judge(point, sampled, checkpoint, share, tables[slowest].steps[-1])
+        return self._judge(point, tables, sampled, checkpoint, share, tables[slowest].steps[-1])
 
     def judge_repeatably(self, point: Floats, tables: Tables, ended: Collection[str] = ()) -> Pruning | None:
         """At the first checkpoint that prunes it. So the verdict is the same however late it is asked for."""
@@ -80,7 +91,7 @@ class Pruner:
             table = tables[passed[0]]
             step = table.steps[np.searchsorted(table.steps, steps[passed[0]])]
             share = self._ranges[passed[0]].measure_share(step)
-            if share < 1 and (pruning := self._judge(point, sampled, checkpoint, share, step)):
+            if share < 1 and (pruning := self._judge(point, tables, sampled, checkpoint, share, step)):
                 return pruning
         return None
 
@@ -105,11 +116,34 @@ class Pruner:
     def _results(self) -> Floats:
         return np.array([solve.values for solve in self.finished])
 
-    def _judge(self, point: Floats, sampled: Floats, checkpoint: int, share: float, step: float) -> Pruning | None:
+    @cached_property
+    def _sources(self) -> dict[str, tuple[Floats, Floats]]:
+        """For each output that a formula uses: its progress, (finished, checkpoints, window), and its final values."""
+        problem, formulas = self.problem, self.problem.formulas
+        used = formulas.list_solver_outputs(name for name in problem.output_names if name in formulas.by_name)
+        used += [f"{case}.{name}" for name in used for case in problem.case_names]
+        columns = [sample_columns(problem, solve.tables, self._ranges) for solve in self.finished]
+        finals = [{**s.other_outputs, **dict(zip(problem.output_names, s.values, strict=True))} for s in self.finished]
+        return {
+            name: (
+                np.array([own.get(name, UNSEEN) for own in columns]).reshape(-1, *SAMPLED.shape),
+                np.array([own.get(name, np.nan) for own in finals]),
+            )
+            for name in used
+            if any(name in own for own in columns)
+        }
+
+    def _judge(
+        self, point: Floats, tables: Tables, sampled: Floats, checkpoint: int, share: float, step: float
+    ) -> Pruning | None:
         now, others = sampled[checkpoint].T, self._sampled[:, checkpoint].transpose(2, 0, 1)
         with np.errstate(all="ignore"):
             found = np.array([_predict_final(*output) for output in zip(now, others, self._results.T, strict=True)])
         expected, low, high = np.where(np.isfinite(found).all(axis=1), found.T, np.nan)
+        if not self._find_cause(low, high):
+            return None
+        reached = self._follow_formulas(point, tables, checkpoint)
+        low, high = np.minimum(low, np.fmin.reduce([low, *reached])), np.maximum(high, np.fmax.reduce([high, *reached]))
         if not (cause := self._find_cause(low, high)):
             return None
         if np.isnan(expected).any():
@@ -117,6 +151,23 @@ class Pruner:
         return Pruning(
             float(step), math.ceil(share / COST_UNIT) * COST_UNIT, expected, f"at step {step:.10g}, since {cause}"
         )
+
+    def _follow_formulas(self, point: Floats, tables: Tables, checkpoint: int) -> Floats:
+        """(k, outputs): what the formulas give as each output that they use in turn crosses its own interval.
+
+        A formula such as (lift - 2)² is the same on both sides of its best, so its progress hides where it is heading.
+        """
+        shown, shares = sample_columns(self.problem, tables, self._ranges), np.linspace(0, 1, TRIED_VALUES)
+        if not (count := TRIED_VALUES * len(self._sources)):
+            return np.empty((0, len(self.problem.output_names)))
+        columns = {}
+        for place, (name, (others, finals)) in enumerate(self._sources.items()):
+            now = shown.get(name, UNSEEN).reshape(SAMPLED.shape)[checkpoint]
+            with np.errstate(all="ignore"):
+                expected, low, high = _predict_final(now, others[:, checkpoint], finals)
+                columns[name] = np.full(count, expected)
+                columns[name].reshape(-1, TRIED_VALUES)[place] = low + shares * (high - low)
+        return compute_outputs(self.problem, point, columns, count)
 
     def _find_cause(self, low: Floats, high: Floats) -> str:
         """A comparison with NaN is false, so an output that shows no progress prunes nothing."""
@@ -150,7 +201,7 @@ def _predict_final(now: Floats, others: Floats, finals: Floats) -> Floats:
     `now` is (window,), and `others` (finished, window). A positive quantity is taken by its logarithm where that fits
     better, as for a loss, whose scatter grows with its size.
     """
-    known = np.isfinite(others).all(axis=1)
+    known = np.isfinite(others).all(axis=1) & np.isfinite(finals)
     others, finals = others[known], finals[known]
     if len(others) < FEWEST_FINISHED or not np.isfinite(now).all():
         return np.full(3, np.nan)

@@ -93,8 +93,9 @@ def _build_pruner(run: Run, before_generation: int | None) -> Pruner:
         counted &= found.generations < before_generation
     numbers = found.numbers[counted][-MOST_COMPARED:].tolist()
     solved = Attempt.objects.filter(evaluation__run=run, evaluation__number__in=numbers, state=Attempt.State.OK)
+    others = dict(run.evaluations.filter(number__in=numbers).values_list("number", "other_outputs"))
     finished = [
-        FinishedSolve(found.points[number - 1], tables, found.values[number - 1])
+        FinishedSolve(found.points[number - 1], tables, found.values[number - 1], others[number] or {})
         for number, tables in sorted(progress.load_tables(solved).items())
         if len(tables) == max(len(run.problem.cases), 1)
     ]

@@ -169,3 +169,20 @@ def test_a_quoted_value_does_not_pass_for_one_that_differs(formula, text):
 )
 def test_other_texts_serve_a_formula(formula, text):
     assert judge_limited(text, formula=formula, min=1).values.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("formula", ["hypot(d[-1])", "(2 * d)[-1]", "size[0]"])
+def test_no_cell_of_a_table_passes_for_its_row(formula):
+    problem = problem_of(reals(1), [{"name": "f", "formula": formula}], outputs=[{"name": "size", "formula": "abs(d)"}])
+    assert "d is a table" in gate.judge(problem, {"d": np.array([[0, 0, 0], [3, 4, 0]])}).reason
+    assert not gate.judge(problem, {"d": np.array([[3], [4]])}).reason
+
+
+def test_one_element_of_one_case_does_not_pass_for_that_of_every_case():
+    def judge(formula, a, b):
+        problem = problem_of(reals(1), [{"name": "f", "formula": formula}], cases=[{"name": "a"}, {"name": "b"}])
+        return gate.judge(problem, {"a.d": a, "b.d": b})
+
+    assert "d is a list in each case" in judge("d[-1]", [0, 5], [0, 1]).reason
+    assert judge("max(a.d[-1], b.d[-1]) + min(d)", [2, 5], [3, 1]).values.tolist() == [6]
+    assert judge("d[-1]", 5, 1).values.tolist() == [1]

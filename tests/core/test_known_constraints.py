@@ -156,6 +156,7 @@ def test_designs_that_differ_only_in_an_inactive_variable_are_one_design(algorit
         ),
         ({"constraints": [{"name": "g", "formula": "stress / 250,000", "max": 1}]}, "250,000 is read as two numbers"),
         ({"constraints": [{"name": "g", "formula": "abs(s) * (1,5 + degree)", "max": 1}]}, "1,5 is read as two"),
+        ({"constraints": [{"name": "g", "formula": "limit * 90% - s", "min": 0}]}, "90% is no percentage"),
         ({"constraints": [{"name": "kernel", "max": 1}]}, "choices are text"),
         ({"constraints": [{"name": "degree", "formula": "1", "max": 1}]}, "an output has the same name"),
         ({"solver": {"command": "solve", "values": {"degree": 1}}}, "also called 'degree'"),

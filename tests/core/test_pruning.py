@@ -57,3 +57,13 @@ def test_progress_that_says_nothing_of_the_end_seldom_prunes_a_better_solve():
         curves = sorted(rng.normal(size=(13, 100)), key=lambda curve: curve[-1])
         pruned += build_pruner(curves[1:]).judge_repeatably(POINT, as_tables(curves[0])) is not None
     assert pruned == 0
+
+
+def test_a_solve_that_heads_for_the_value_that_a_formula_wants_is_not_pruned():
+    """On their way, the solves that end below 2 look like the best."""
+    problem = Problem.from_dict({"variables": VARIABLES, "objectives": [{"name": "miss", "formula": "(f - 2) ** 2"}]})
+    finals = [0, 0.2, 0.4, 0.6, 0.8, 1]
+    finished = [FinishedSolve(POINT, as_tables(settle(f)), np.array([(f - 2) ** 2]), {"f": f}) for f in finals]
+    pruner = Pruner(problem, finished, np.array([solve.values for solve in finished]))
+    assert pruner.judge_repeatably(POINT, as_tables(settle(2))) is None
+    assert pruner.judge_repeatably(POINT, as_tables(settle(5))).share <= 0.3

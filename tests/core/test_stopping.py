@@ -90,3 +90,15 @@ def test_a_run_that_goes_by_generations_judges_results_only_once_theirs_is_whole
     history = history_with(problem, [1], pending=1)
     steady, by_generations = (choose_action(RunState(problem, history, 0, 4, is_steady)) for is_steady in (True, False))
     assert (steady, by_generations) == (End(Ending.STOPPING_RULE, "f reached 5"), Wait())
+
+
+def test_a_stall_begins_when_a_slow_gain_arrives():
+    optimizer = Optimizer(problem_of(reals(1)), "lhs", stop_when_stalled=3)
+    slow = optimizer.ask(1)[0]
+    for value in (9, 8, 7, 6):
+        optimizer.tell(optimizer.ask(1)[0], value)
+    optimizer.tell(slow, 0)
+    for _ in range(3):
+        assert not optimizer.stop_reason
+        optimizer.tell(optimizer.ask(1)[0], 5)
+    assert optimizer.stop_reason == "nothing improved in 3 evaluations after evaluation 1"

@@ -29,6 +29,9 @@ class StallRule(StoppingRule):
         stall = measure_stall(state.history, self.stall_tolerance)
         if stall.length < self.stop_when_stalled:
             return ""
+        counts_arrivals = state.is_steady and (state.problem.run.seed is None or state.problem.run.steady)
+        if counts_arrivals and _count_since_arrival(state.history, stall) < self.stop_when_stalled:
+            return ""
         since = f" after evaluation {stall.since}" if stall.since else ""
         return f"nothing improved in {self.stop_when_stalled:,} evaluations{since}"
 
@@ -59,8 +62,14 @@ def measure_stall(history: "History", tolerance: float) -> Stall:
     elif len(rows := np.flatnonzero(history.ok & history.inside)):
         violations = np.maximum(history.excesses[rows], 0).sum(axis=1, keepdims=True)
         last = rows[_find_last_gain(violations, violations.argmin(axis=0), tolerance)]
-    finished = (history.ok | history.failed | history.pruned) & (history.costs > 0)
-    return Stall(int(last) + 1, int(finished[last + 1 :].sum()))
+    return Stall(int(last) + 1, int(history.finished[last + 1 :].sum()))
+
+
+def _count_since_arrival(history: "History", stall: Stall) -> int:
+    """How many evaluations have finished since a gain came in. A slow solve's comes after many with later numbers."""
+    gains = [row for row in (*history.front().tolist(), stall.since - 1) if 0 <= row < stall.since]
+    heard = (history.finished_before.get(row, 0) + int(history.costs[row] > 0) for row in gains)
+    return int(history.finished.sum()) - max(heard, default=0)
 
 
 def _find_last_gain(values: Floats, front: Ints, tolerance: float, uncertainty: Floats | float = 0.0) -> int:

@@ -25,4 +25,4 @@ class TargetRule(StoppingRule):
         # A lucky or a wrong result is no reason to stop.
         if not (state.assessment.rank_values(history)[state.assessment.front, 0] <= target).any():
             return ""
-        return f"{state.problem.objectives[0].name} reached {self.stop_at_value:g}"
+        return f"{state.problem.objectives[0].name} reached {self.stop_at_value:.15g}"

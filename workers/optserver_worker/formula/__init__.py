@@ -111,17 +111,27 @@ class Formula:
     @cached_property
     def paired_names(self) -> list[frozenset[str]]:
         """The groups of names whose elements it takes side by side. The last group gives the result its elements."""
-        groups: list[frozenset[str]] = []
+        return [names for _, names in self._groups]
+
+    @cached_property
+    def indexed_names(self) -> frozenset[str]:
+        """Those of whose elements it picks one, as in `stress[0]` or `abs(stress)[-1]`."""
+        return frozenset().union(*(names for operation, names in self._groups if operation == "index"))
+
+    @cached_property
+    def _groups(self) -> list[tuple[str, frozenset[str]]]:
+        """Each with the operation that makes one number of it."""
+        groups: list[tuple[str, frozenset[str]]] = []
         stack: list[frozenset[str]] = []
         for step in self._instructions:
             if not isinstance(step, Apply):
                 stack.append(frozenset([step.name] if isinstance(step, Name) else []))
             elif _reduces(step):
-                groups += stack[-step.count :]
+                groups += [(step.operation, names) for names in stack[-step.count :]]
                 stack[-step.count :] = [frozenset()]
             else:
                 stack[-step.count :] = [frozenset().union(*stack[-step.count :])]
-        return groups + stack
+        return [*groups, ("", stack[0])]
 
     def _run(self, values: Mapping[str, Any], is_batch: bool) -> Operand:
         if missing := [name for name in self.names if name not in values]:
