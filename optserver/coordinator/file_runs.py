@@ -46,7 +46,8 @@ class ProblemFile:
         self._path, self._source = path, source_of(path)
         self._left_out = {file.resolve() for file in leave_out}
         self._written, self._all_files = projects.read_folder(path, leave_out, settings)
-        self.problem, self.files = projects.ready(self._written.with_settings(settings), self._all_files)
+        self.asked = self._written.with_settings(settings)
+        self.problem, self.files = projects.ready(self.asked, self._all_files)
 
     def set_licences(self, counts: Collection[str]) -> None:
         """Each is NAME=SEATS, and holds for all runs of the project's team until it is set again."""

@@ -38,9 +38,15 @@ class StudySettings(Table):
     grid: dict[str, list[Any]] = Field({}, description="For some keys of [run], the values to combine")
     settings: dict[str, Any] = Field({}, description="Keys of [run] to replace in every run, such as budget")
 
+    def restore_budget(self, problem: Problem, asked: int) -> Problem:
+        """A run's budget shrinks to the size of its plan. That size does not hold for other algorithms or levels."""
+        return problem.with_settings({"budget": asked}) if self.grid.keys() & {"algorithm", "levels"} else problem
+
 
 def start(project: Project, user: User | None, plan: StudySettings) -> Study:
-    problem, entries = projects.ready(project.problem.with_settings(plan.settings), files.manifest(project.files))
+    asked = project.problem.with_settings(plan.settings)
+    problem, entries = projects.ready(asked, files.manifest(project.files))
+    problem = plan.restore_budget(problem, asked.run.budget)
     with transaction.atomic():
         study = create(project, user, plan, study_grid.variants(problem, plan.grid, plan.seeds))
         fill(study, problem, entries, plan.seeds)

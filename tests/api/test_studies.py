@@ -29,3 +29,10 @@ def test_a_study_takes_its_runs_and_their_share_links_to_the_bin_and_back(api, m
     assert client.get(f"/runs/{run['id']}/").status_code != 200
     api(f"POST teams/{team.pk}/bin/{study['id']}/restore")
     assert client.get(f"/runs/{run['id']}/").status_code == 200
+
+
+def test_the_size_of_a_projects_grid_is_not_the_budget_of_its_variants(api, make_project):
+    project = make_project(run={"algorithm": "grid", "budget": 30})
+    for grid, budget in (({"algorithm": ["grid", "ga"]}, 60), ({"levels": [2, 4]}, 60), ({}, 9)):
+        study = api(f"POST projects/{project.pk}/studies", {"seeds": 1, "grid": grid})
+        assert api(f"GET studies/{study['id']}/findings")["budget"] == budget
