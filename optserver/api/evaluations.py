@@ -13,6 +13,7 @@ from optserver.access import lookups
 from optserver.api import runs
 from optserver.api.auth import UserRequest, member_run
 from optserver.api.messages import Answer, Page, Paging, gives_file, page_of
+from optserver.core.errors import InputError
 from optserver.core.noise import Estimate
 from optserver.core.schema import Table
 from optserver.core.variables import Choice, Value
@@ -173,11 +174,13 @@ def cancel_evaluation(request: UserRequest, run_id: UUID, number: int) -> dict[s
 
 @router.get("runs/{uuid:run_id}/evaluations/{int:number}/kept/{path:path}", openapi_extra=gives_file())
 def get_kept_file(request: UserRequest, run_id: UUID, number: int, path: str, case: str = "") -> downloads.Download:
-    """A file that the solver's `keep` names, from the last attempt that left one, of any case or of `case`."""
+    """A file that the solver's `keep` names, from the last attempt that left one. Give `case` if the cases differ in it."""
     attempts = get_object_or_404(member_run(request, run_id).evaluations, number=number).attempts.all()
     attempts = attempts.filter(case=case) if case else attempts
-    kept = {name: entry for listed in attempts.values_list("kept", flat=True) for name, entry in listed.items()}
-    return downloads.stored_file(kept, path)
+    latest = {name: kept for name, kept in attempts.values_list("case", "kept") if path in kept}
+    if len({kept[path]["digest"] for kept in latest.values()}) > 1:
+        raise InputError(f"case: give one of {', '.join(sorted(latest))}, since each has its own {path}", ("case",))
+    return downloads.stored_file(next(iter(latest.values()), {}), path)
 
 
 @router.get("runs/{uuid:run_id}/generations", response=Page[GenerationAnswer])

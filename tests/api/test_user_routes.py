@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from optserver.runs import lifecycle
 from optserver.runs.models import Run
+from optserver.storage import files
 from optserver.teams.models import Role, Team
 from tests.api.conftest import Caller
 from tests.making import drive, problem_dict, sphere
@@ -193,3 +194,15 @@ def test_the_reference_needs_no_login_and_no_other_host(client):
     page = client.get("/api/v1/docs").text
     assert "/api/v1/openapi.json" in page and client.get("/api/v1/openapi.json").json()["paths"]
     assert "//" not in page
+
+
+def test_a_kept_file_that_differs_between_cases_needs_its_case(api, make_project):
+    keys = {"cases": [{"name": "hot"}, {"name": "cold"}], "objectives": [{"name": "hot.f"}]}
+    run = drive(lifecycle.start(make_project(**keys), None, {"algorithm": "lhs", "budget": 1}), lambda _: {"f": 1})
+    for attempt in run.evaluations.get().attempts.all():
+        attempt.kept = files.as_stored({"field": files.store([attempt.case.encode()]), "mesh": files.store([b"nodes"])})
+        attempt.save()
+    kept = f"GET runs/{run.pk}/evaluations/1/kept"
+    assert "cold, hot" in api(f"{kept}/field", status=422)["detail"]
+    assert [api(f"{kept}/{path}") for path in ("field?case=hot", "mesh")] == [b"hot", b"nodes"]
+    api(f"{kept}/other", status=404)
