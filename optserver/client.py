@@ -23,8 +23,10 @@ from optserver_worker.plain_values import make_plain
 PAGE_SIZE = 5000
 OUTAGE_SECONDS = 300  # for which `follow` waits for a server that is restarting
 PAUSES = (0.1, 2.0)  # between two looks at a run: the first, and the longest while nothing happens
+RESULT_KEYS = ("status", "reason", "design", "values", "other_outputs")
 
 Json = dict[str, Any]
+logger = logging.getLogger(__name__)
 
 
 class ServerError(Exception):
@@ -53,8 +55,9 @@ class Client:
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Any route, as in `request("POST", f"runs/{run.id}/pause")`. Options are httpx's: json, params, content."""
+        url = httpx.URL(path).copy_merge_params(options.pop("params", None) or {})  # httpx would drop the path's own
         try:
-            response = self._http.request(method, path, **options)
+            response = self._http.request(method, url, **options)
         except httpx.TransportError as error:
             raise ServerError(f"{self._http.base_url} cannot be reached: {error}") from error
         if not response.is_success:
@@ -92,11 +95,12 @@ class Client:
         to bring up to date. `earlier` are tables of results to start from.
         """
         tables = [Path(earlier)] if isinstance(earlier, str | Path) else list(map(Path, earlier))
+        settings = make_plain(settings)
         with naming(file):  # all that can be checked here is, so that a slip leaves nothing on the server
-            problem, paths = read_with_folder(Path(file), leave_out=tables)
+            problem, paths = read_with_folder(Path(file), tables, settings)
             problem.with_settings(settings)
         for line in describe_links_left_out(Path(file).parent, problem):
-            logging.getLogger(__name__).warning(line)
+            logger.warning(line)
         for table in tables:
             with naming(table):
                 read_results(find_columns(read_file(table), problem), problem)
@@ -109,7 +113,8 @@ class Client:
         run = self.run(self.request("POST", f"projects/{stored['id']}/runs", json=start).json()["id"])
         if tables:
             for table in tables:
-                run.add_earlier(table)
+                for note in run.add_earlier(table)["notes"]:
+                    logger.warning("%s: %s", table, note)
             self.request("POST", f"runs/{run.id}/resume")
         return run
 
@@ -146,20 +151,17 @@ class RemoteRun:
         return self.client.request("GET", f"runs/{self.id}").json()
 
     def follow(self, timeout: float | None = None) -> Iterator[Json]:
-        """Each result, from the first, as it comes. Ends once the run has ended or paused and nothing is under way."""
+        """Each result, from the first, and again if it is replaced. Ends once the run is no longer `busy`."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         cursor, pause = 0, PAUSES[0]
-        told: dict[int, str] = {}
+        told: dict[int, int] = {}
         while True:
             changes = self._changes(cursor, deadline)
             for evaluation in changes["evaluations"]:
-                if told.get(evaluation["id"]) != evaluation["status"] and evaluation["status"] in (
-                    "ok",
-                    "failed",
-                    "pruned",
-                ):
+                result = hash(repr([evaluation[key] for key in RESULT_KEYS]))
+                if told.get(evaluation["id"]) != result and evaluation["status"] in ("ok", "failed", "pruned"):
                     yield evaluation
-                told[evaluation["id"]] = evaluation["status"]
+                told[evaluation["id"]] = result
             pause = PAUSES[0] if changes["cursor"] > cursor else min(2 * pause, PAUSES[1])
             cursor, run = changes["cursor"], changes["run"]
             if not changes["more"]:
@@ -242,7 +244,7 @@ class RemoteRun:
         correct: bool = False,
     ) -> Json:
         """For a manual run. `evaluation` is a suggestion's id, and `design` holds what you set otherwise."""
-        result = {"id": evaluation, "design": make_plain(design or {}), "outputs": make_plain(outputs or {})}
+        result = make_plain({"id": evaluation, "design": design or {}, "outputs": outputs or {}})
         body = {"results": [result | {"failure": failure, "note": note}], "correct": correct}
         return self.client.request("POST", f"runs/{self.id}/results", json=body).json()
 

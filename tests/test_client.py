@@ -3,10 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from optserver.client import Client, ServerError
 from optserver.core.errors import InputError
+from tests.laboratory import REACTION
 from tests.making import write_problem
 from tests.services import free_port
 
@@ -33,15 +35,17 @@ def problem(tmp_path):
     return path
 
 
-def test_a_folder_is_submitted_followed_and_fetched(server, token, problem, tmp_path):
-    (tmp_path / "old.csv").write_text("x1,x2,f\n0.5,0.5,99\n")
+def test_a_folder_is_submitted_followed_and_fetched(server, token, problem, tmp_path, caplog):
+    (tmp_path / "old.csv").write_text("x1,x2,f\n0.5,0.5,99\n,0.5,1\n")
     with Client(server.url, token) as client:
-        run = client.submit(problem, budget=8, earlier=tmp_path / "old.csv")
+        run = client.submit(problem, budget=np.int64(8), earlier=tmp_path / "old.csv")
+        assert "old.csv: Left out 1 row" in caplog.text
         followed = sorted(run.follow(timeout=120), key=lambda entry: entry["id"])
         assert [entry["id"] for entry in followed] == list(range(1, 10))
         assert [entry["values"] for entry in run.evaluations()] == [entry["values"] for entry in followed]
         best = min(entry["design"]["x1"] for entry in followed[1:] if entry["design"]["x2"] < 0.7) + 10
         assert [entry["values"] for entry in run.front()] == [{"f": best}]
+        assert list(client.items(f"runs/{run.id}/evaluations?status=pruned")) == []
         run.export(tmp_path / "out.csv")
         assert f",{best!r}\n" in (tmp_path / "out.csv").read_text()
 
@@ -68,3 +72,19 @@ def test_a_refusal_names_its_cause(server, token, problem):
         client.submit(problem)
     with Client(f"http://127.0.0.1:{free_port()}", token) as client, pytest.raises(ServerError, match="be reached"):
         client.submit(problem)
+
+
+def test_a_keyword_makes_a_plan_of_a_problem_with_no_objective(server, token, tmp_path):
+    file = write_problem(tmp_path, objectives=[], outputs=[{"name": "f"}], solver={"manual": True}, run={})
+    with Client(server.url, token) as client:
+        assert client.submit(file, algorithm="grid").status()["budget"] == 9
+
+
+def test_a_corrected_result_is_followed_too(server, token, tmp_path):
+    with Client(server.url, token) as client:
+        run = client.submit(write_problem(tmp_path, **REACTION), algorithm="lhs", budget=2)
+        run.enter_result(number := run.suggestions()[0]["id"], {"yield": 710})
+        followed = run.follow(timeout=5)
+        assert next(followed)["values"] == {"yield": 710}
+        run.enter_result(number, {"yield": 71}, correct=True)
+        assert next(followed)["values"] == {"yield": 71}

@@ -56,11 +56,15 @@ class Problem(core.Problem):
         return with_targets(super().from_dict(data), lambda name: read_inside(Path(folder), name))
 
 
-def read_with_folder(path: Path, leave_out: Collection[Path] = ()) -> tuple[core.Problem, dict[str, Path]]:
+def read_with_folder(
+    path: Path, leave_out: Collection[Path], run_settings: Mapping[str, Any]
+) -> tuple[core.Problem, dict[str, Path]]:
     """A problem file and the files that go with it. Its targets stay paths, and are known to be readable."""
     from optserver.formats.snapshot import select_files  # it loads the worker's protocols
 
     problem = core.Problem.from_dict(parse_toml(read_file(path)))
+    if not problem.objectives and "algorithm" in run_settings:  # only as a plan can it be saved
+        problem = problem.with_settings({"algorithm": run_settings["algorithm"]})
     with_targets(problem, lambda name: read_inside(path.parent, name))
     return problem, select_files(path.parent, problem, [path, *leave_out])
 

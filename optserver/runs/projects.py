@@ -82,12 +82,10 @@ def read_folder(
 ) -> tuple[Problem, files.Manifest]:
     """A problem file, with its folder's files stored. Its targets stay paths, and it can run with `run_settings`."""
     with naming(path):
-        problem, paths = read_with_folder(path, [*leave_out, settings.DATA_FOLDER])
+        problem, paths = read_with_folder(path, [*leave_out, settings.DATA_FOLDER], run_settings)
         if path.parent.resolve() == settings.DATA_FOLDER.resolve():
             raise InputError("lies in the data folder, all of which its solver would be given; choose another --data")
         entries = files.store_folder(paths)
-        if not problem.objectives and "algorithm" in run_settings:  # only as a plan can it be saved
-            problem = problem.with_settings({"algorithm": run_settings["algorithm"]})
         ready(problem.with_settings(run_settings), entries)
     return problem, entries
 
