@@ -174,7 +174,7 @@ def cancel_evaluation(request: UserRequest, run_id: UUID, number: int) -> dict[s
 
 @router.get("runs/{uuid:run_id}/evaluations/{int:number}/kept/{path:path}", openapi_extra=gives_file())
 def get_kept_file(request: UserRequest, run_id: UUID, number: int, path: str, case: str = "") -> downloads.Download:
-    """A file that the solver's `keep` names, from the last attempt that left one. Give `case` if the cases differ in it."""
+    """A file that the solver's `keep` names, from the last attempt that left one. Give `case` if cases differ."""
     attempts = get_object_or_404(member_run(request, run_id).evaluations, number=number).attempts.all()
     attempts = attempts.filter(case=case) if case else attempts
     latest = {name: kept for name, kept in attempts.values_list("case", "kept") if path in kept}

@@ -56,13 +56,14 @@ def import_results(
     run = member_run(request, run_id, Role.EDITOR)
     columns = find_columns(gather(body_chunks(request)), run.problem, parse_choices(column))
     found = read_results(columns, run.problem, fidelity)
+    added = 0 if preview else imports.add_to(run, found, request.user)
     return {
         "source": columns.source,
         "columns": {name: columns.headings[index] for name, index in columns.found.items()},
         "results": len(found),
         "failed": found.failed,
-        "notes": found.notes,
-        "added": 0 if preview else imports.add_to(run, found, request.user),
+        "notes": found.notes + ([] if preview else imports.describe_conflicts(run, found, added)),
+        "added": added,
     }
 
 

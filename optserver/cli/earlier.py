@@ -31,10 +31,10 @@ class EarlierFile:
             typer.echo(
                 f"From {self.path}: {len(self.results):,} earlier results{failed * bool(self.results.failed)}{had}."
             )
-            for note in self.results.notes:
-                typer.echo(f"  {note}")
         else:
-            typer.echo(f"From {self.path}: the run already has all {known:,} results.")
+            typer.echo(f"From {self.path}: the run already has all {known:,} designs.")
+        for note in self.results.notes + imports.describe_conflicts(run, self.results, added):
+            typer.echo(f"  {note}")
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class StudyDisplay(_Display):
 class RunDisplay(_Display):
     def __init__(self, run: Run) -> None:
         self._run, self._cursor = run, events.cursor(run.pk)
-        run.refresh_from_db(fields=["definition"])
+        run.refresh_from_db(fields=["definition", "revision"])
         self._failed: dict[int, bool] = {}  # for each finished evaluation that cost budget
         self._costs: dict[int, float] = {}
         self._best: list[int] = []
@@ -99,9 +99,13 @@ class RunDisplay(_Display):
         """Reads only what has changed."""
         changes = events.since(self._run.pk, self._cursor)
         self._cursor = changes.cursor
+        revision = self._run.revision
         if events.RUN in changes.subjects:
-            self._run.refresh_from_db(fields=["definition"])
-        if changed := changes.subjects.get(events.EVALUATIONS):
+            self._run.refresh_from_db(fields=["definition", "revision"])
+        if self._run.revision != revision:  # the best may have been excluded, or a failure may be tried again
+            self._failed, self._costs = {}, {}
+            self._take(results.load(self._run))
+        elif changed := changes.subjects.get(events.EVALUATIONS):
             self._take(results.load(self._run, changed.union(self._best)))
         if not self._is_ranked and self._allowance.is_left:
             with self._allowance.spend():

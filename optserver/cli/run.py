@@ -1,6 +1,7 @@
 """`optserver run`."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -59,6 +60,9 @@ def run(
     """Run a problem to the end, or resume its run, and print the best design or the front."""
     check_export(export, ".csv", ".json")
     check_export(sheet, ".xlsx", ".csv", option="--sheet")
+    _protect_tables(
+        export, {"--from": tables or [], "--designs": [designs], "--results": [results], "--sheet": [sheet]}
+    )
     open_data(data)
     from optserver.cli import hosting, manual, summary
     from optserver.cli.earlier import read_design_table, read_tables
@@ -127,6 +131,17 @@ def check_export(export: Path | None, *suffixes: str, option: str = "--export") 
         raise InputError(f"{option}: {export} should end in {' or '.join(suffixes)}")
     if export.is_dir() or not os.access(export if is_stream(export) else export.parent, os.W_OK):
         raise InputError(f"{option}: {export} cannot be written")
+
+
+def _protect_tables(export: Path | None, tables: Mapping[str, Sequence[Path | None]]) -> None:
+    """An export lacks a table's text, and its rows that were left out. Only an earlier export may give way to it."""
+    from optserver.formats.snapshot import is_export
+
+    if export is None or is_stream(export) or (export.exists() and is_export(export)):
+        return
+    for option, paths in tables.items():
+        if any(path and path.resolve() == export.resolve() for path in paths):
+            raise InputError(f"--export: {export} is also the table of {option}; choose another name")
 
 
 def own_output_files() -> list[Path]:

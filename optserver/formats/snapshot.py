@@ -59,7 +59,7 @@ def select_files(folder: Path, problem: Problem, leave_out: Collection[Path] = (
         name = path.relative_to(folder).as_posix()
         if not is_for_solver(name, problem):
             continue
-        if path.name != EMPTY_FOLDER and name not in old_results and _is_inside(path, roots) and not _is_export(path):
+        if path.name != EMPTY_FOLDER and name not in old_results and _is_inside(path, roots) and not is_export(path):
             chosen[name] = path
             tally.add(name, path.stat().st_size)
         elif path.parent != folder:  # its folder stays, though all that is in it may be left out
@@ -159,7 +159,7 @@ def _is_inside(path: Path, roots: list[Path]) -> bool:
     return any(map(path.resolve().is_relative_to, roots))
 
 
-def _is_export(path: Path) -> bool:
+def is_export(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             start = file.read(100)

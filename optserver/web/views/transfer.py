@@ -114,6 +114,8 @@ def _save(request: HttpRequest, project: Project, run: Run | None, results: Earl
         added = imports.add_to(run, results, lookups.user(request))
     known = f" The run already had the other {len(results) - added:,}." if added < len(results) else ""
     messages.success(request, f"Earlier results added: {added:,}.{known}")
+    for note in imports.describe_conflicts(run, results, added):
+        messages.warning(request, note)
     return redirect(run)
 
 
