@@ -1,7 +1,6 @@
 """A design as the job that a worker is given."""
 
 from functools import lru_cache
-from typing import Literal
 from uuid import UUID
 
 from optserver.core.arrays import Floats
@@ -14,8 +13,6 @@ from optserver.runs import solver_order
 from optserver.runs.models import Run
 from optserver.storage.files import Manifest, manifest
 from optserver_worker.job import Job, SolverSpec
-
-VALUE_KINDS: dict[type, Literal["real", "integer", "choice"]] = {float: "real", int: "integer"}
 
 
 @lru_cache(maxsize=256)
@@ -42,13 +39,13 @@ def job_for(
     """
     objectives, constraints = solver_order.list_responses(problem)
     solver = SolverSpec.model_validate(problem.solver, from_attributes=True)
-    values = {} if solver.builtin else problem.values
+    values = solver_order.list_values(problem)
     settings: list[Case | Fidelity] = [*problem.levels[fidelity:][:1], *([problem.find_case(case)] if case else [])]
     for setting in settings:
         if solver.builtin:
             solver = solver.model_copy(update={"options": solver.options | setting.values})
         else:
-            values = values | setting.inputs
+            values |= setting.inputs
     named_files = {
         "templates": snapshot.list_templates(entries, problem),
         "read_only": snapshot.list_read_only(entries, problem),
@@ -59,8 +56,7 @@ def job_for(
         study=study,
         number=number,
         design=problem.design(point) | values,
-        kinds=solver_order.list_kinds(problem)
-        | {name: VALUE_KINDS.get(type(value), "choice") for name, value in values.items()},
+        kinds=solver_order.list_kinds(problem),
         choice_types=solver_order.list_choice_types(problem),
         objectives=objectives,
         constraints=constraints,

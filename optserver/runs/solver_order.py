@@ -1,4 +1,4 @@
-"""The order in which a solver gets its variables and returns its outputs."""
+"""The order in which a solver gets its variables and values, and returns its outputs."""
 
 from itertools import chain
 from typing import Literal
@@ -6,9 +6,10 @@ from typing import Literal
 from optserver.core.cases import split_name
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
-from optserver.core.variables import Variable
+from optserver.core.variables import Value, Variable
 from optserver_worker.protocols import dakota
 
+Kind = Literal["real", "integer", "stepped", "choice"]
 Positions = list[list[str]]  # the names in each of a protocol's files
 
 
@@ -16,13 +17,20 @@ def require_same_order(before: Problem, after: Problem) -> None:
     """A script that goes by position would mix them up, and nothing would show it."""
     if after.solver is None or (protocol := after.solver.protocol) == "json":
         return
-    for old, new in zip(_list_positions(before, protocol), _list_positions(after, protocol), strict=True):
-        if _is_mixed_up(old, new):
+    pairs = zip(_list_positions(before, protocol), _list_positions(after, protocol), strict=True)
+    for (old, new), is_wrong in zip(pairs, (_has_moved, _is_mixed_up), strict=True):
+        if is_wrong(old, new):
             was, becomes = (", ".join(chain(*each)) for each in (old, new))
             raise InputError(
                 f"the {protocol} protocol goes by position, and {was} would become {becomes}. "
                 "Keep their order, or suit the solver to the new one and import this run's JSON export into a new run"
             )
+
+
+def _has_moved(old: Positions, new: Positions) -> bool:
+    """Whether a name has another place. A script need not count its inputs, so their number is no safeguard."""
+    places = {name: place for place, name in enumerate(chain(*old))}
+    return any(places.get(name, place) != place for place, name in enumerate(chain(*new)))
 
 
 def _is_mixed_up(old: Positions, new: Positions) -> bool:
@@ -34,7 +42,7 @@ def _is_mixed_up(old: Positions, new: Positions) -> bool:
 
 
 def _list_positions(problem: Problem, protocol: str) -> tuple[Positions, Positions]:
-    """Of the variables, and of the outputs."""
+    """Of the inputs, and of the outputs."""
     objectives, constraints = list_responses(problem)
     kinds, outputs = list_kinds(problem), objectives + constraints
     if protocol == "dakota":
@@ -42,8 +50,22 @@ def _list_positions(problem: Problem, protocol: str) -> tuple[Positions, Positio
     return [list(kinds)], [objectives, constraints]
 
 
-def list_kinds(problem: Problem) -> dict[str, Literal["real", "integer", "stepped", "choice"]]:
-    return {v.name: "stepped" if v.type == "real" and v.step else v.type for v in problem.variables}
+def list_values(problem: Problem) -> dict[str, Value]:
+    """What a program gets after the variables. The first fidelity and the first case set the order for all."""
+    if problem.solver and problem.solver.builtin:
+        return {}
+    firsts = [each.inputs for settings in (problem.fidelities, problem.cases) for each in settings[:1]]
+    return {name: value for values in (problem.values, *firsts) for name, value in values.items()}
+
+
+def list_kinds(problem: Problem) -> dict[str, Kind]:
+    """Of the variables and the values. A value has one kind in all fidelities and cases, since Dakota sorts by it."""
+    kinds: dict[str, Kind] = {v.name: "stepped" if v.type == "real" and v.step else v.type for v in problem.variables}
+    settings = [each.inputs for group in (problem.fidelities, problem.cases) for each in group]
+    for name, value in list_values(problem).items():
+        types = {type(inputs[name]) for inputs in settings if name in inputs} or {type(value)}
+        kinds[name] = "integer" if types == {int} else "real" if types <= {int, float} else "choice"
+    return kinds
 
 
 def list_choice_types(problem: Problem) -> dict[str, Literal["integer", "string", "real"]]:

@@ -3,6 +3,7 @@ from contextlib import nullcontext
 import pytest
 
 from optserver import InputError
+from optserver.coordinator.loop import Coordinator
 from optserver.formats.earlier_results import read_results
 from optserver.formats.result_columns import find_columns
 from optserver.runs import continuing, lifecycle, projects, results, steering
@@ -10,6 +11,7 @@ from optserver.runs.models import Run
 from optserver.runs.steering import EarlierResult
 from optserver.storage import files
 from optserver.transfer import exports, imports
+from optserver_worker.protocols import dakota
 from tests.making import FakeSlots, drive, sphere
 
 
@@ -184,3 +186,24 @@ def test_a_new_condition_gives_no_result_to_a_design_that_was_not_solved(make_pr
     assert results.load(continued).points.tolist() == [[0.2, 0.5], [0.8, 0.9]]
     wider = run.problem.replace(variables=[X2 | {"active_if": "x1 > 0.5", "upper": 2}, X1])
     assert results.load(continuing.continue_as_new(continued, wider, None)).points.tolist() == [[1, 0.2], [0.9, 0.8]]
+
+
+@pytest.mark.parametrize(
+    ("values", "order"), [({"cells": 9, "mach": 0.8}, "mach, cells"), ({"mach": 0.8, "cells": 9}, "")]
+)
+def test_a_value_keeps_its_position_when_it_moves_to_the_fidelities(make_project, values, order):
+    solver = {"command": "solve", "protocol": "easy"}
+    first = solve_once(make_project, {"f": 1}, solver=solver | {"values": values})
+    levels = [{"name": "coarse", "values": {"cells": 3}, "cost": 0.1}, {"name": "fine", "values": {"cells": 9}}]
+    moved = first.problem.replace(solver=solver | {"values": {"mach": 0.8}}, fidelities=levels)
+    with pytest.raises(InputError, match=f"would become x1, x2, {order}") if order else nullcontext():
+        continuing.continue_as_new(first, moved, None)
+
+
+def test_a_value_has_one_position_in_all_cases(make_project):
+    cases = [{"name": "a", "values": {"alpha": 2, "mach": 0.8}}, {"name": "b", "values": {"mach": 0.3, "alpha": 7.5}}]
+    project = make_project(objectives=[{"name": "a.f"}], cases=cases, solver={"command": "solve", "protocol": "dakota"})
+    Coordinator(only={lifecycle.start(project, None).pk}).tick()
+    for job in FakeSlots().claim(2):
+        assert list(job.design) == ["x1", "x2", "alpha", "mach", "case"]
+        assert dakota.parameters(job).split()[3:12:2] == ["x1", "x2", "alpha", "mach", "case"]
