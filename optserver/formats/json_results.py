@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from optserver.core import limits
+from optserver.core.cases import split_name
 from optserver.core.errors import InputError
 from optserver.core.fidelities import FIDELITY
 from optserver.core.other_outputs import name_column
@@ -36,9 +37,9 @@ def read_json_export(content: bytes) -> tuple[DataTable, list[dict[str, Any]]]:
             raise InputError(f"is past the limit of {limits.EVALUATIONS:,} rows")
         entries = [_flatten(entry) for entry in export["evaluations"]]
         returned = [_read_outputs(entry) for entry in export["evaluations"]]
-        declared = [
-            entry for key in ("constraints", "objectives", "variables") for entry in export["problem"].get(key, ())
-        ]
+        keys = ("outputs", "constraints", "objectives", "variables")
+        declared = [entry for key in keys for entry in export["problem"].get(key, ())]
+        cases = {case["name"] for case in export["problem"].get("cases", ())}
         units = {entry["name"]: str(entry["unit"]) for entry in declared if entry.get("unit")}
     except InputError:
         raise
@@ -49,7 +50,8 @@ def read_json_export(content: bytes) -> tuple[DataTable, list[dict[str, Any]]]:
         raise InputError(f"is past the limit of {limits.TABLE_CELLS:,} cells")
     rows = [[_format_value(entry.get(name)) for name in header] for entry in entries]
     lines = list(range(1, len(rows) + 1))
-    return DataTable(header, rows, lines, units=[units.get(name, "") for name in header]), returned
+    stated = [units.get(name) or units.get(split_name(name, cases)[1], "") for name in header]
+    return DataTable(header, rows, lines, units=stated), returned
 
 
 def _read_outputs(entry: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from optserver.core.arrays import Floats
-from optserver.core.cases import split_name
+from optserver.core.cases import list_entered_names, split_name
 from optserver.core.errors import InputError
 from optserver.core.fidelities import match_levels
 from optserver.core.other_outputs import name_ends
@@ -17,6 +17,7 @@ from optserver.core.problem import Problem
 from optserver.core.solver import Solver
 from optserver.core.space import Space
 from optserver.formats.problem_file import with_targets
+from optserver.formats.units import units_differ
 from optserver.runs import lifecycle, projects, solver_order
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
@@ -67,6 +68,7 @@ def continue_as_new(
     if _what_solves(problem, varied) != _what_solves(before, varied):
         raise InputError("solver: a continued run keeps it, or the old results would be wrong; start a new run instead")
     solver_order.require_same_order(before, problem)
+    _require_same_units(before, problem)
     current = files.manifest(run.files) | files.manifest(run.project.files)  # a target is no part of the solver
     problem = with_targets(problem, lambda name: files.read(current, name))
     problem, entries = projects.ready(problem, files.manifest(run.files))
@@ -85,6 +87,17 @@ def _what_solves(problem: Problem, varied: set[str]) -> object:
     """Without the values that fidelities set, which may move there from the solver's table, or back."""
     left_out: dict[str, Any] = dict.fromkeys(Solver.FREE_KEYS, True) | {"values": varied, "options": varied}
     return problem.solver and problem.solver.model_dump(exclude=left_out)
+
+
+def _require_same_units(before: Problem, after: Problem) -> None:
+    """People set and measure in the unit that they are shown. A program never sees one, so its numbers stay alike."""
+    old, new = before.units, after.units
+    for name in [*(variable.name for variable in after.variables), *list_entered_names(after)] * after.is_manual:
+        if units_differ(old.get(name, ""), new.get(name, "")):
+            raise InputError(
+                f"{name} was entered in {old[name]}, and is not converted to {new[name]}. "
+                "Keep its unit, or convert this run's CSV export and import it into a new run"
+            )
 
 
 def _sort_results(run: Run, problem: Problem) -> Inheritance:

@@ -11,18 +11,19 @@ from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from optserver.core import gate, limits
 from optserver.core.errors import InputError, Mistake
 from optserver.core.experiment import Experiment
+from optserver.core.other_outputs import name_ends
 from optserver.core.rounded_copies import is_unchanged
 from optserver.core.schema import SHOWN_ERRORS
 from optserver.core.space import Space
 from optserver.runs import events, lifecycle, steering
 from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
-from optserver.runs.outcomes import SETTLED_FIELDS, judge, settle, storable
+from optserver.runs.outcomes import SETTLED_FIELDS, comparable, judge, settle, storable
 from optserver.runs.solves import CaseState
 from optserver.teams import audit_log
 
@@ -164,28 +165,38 @@ class _Entry:
                 raise InputError(f"the run has no evaluation {experiment.number}; for a design of your own, give no id")
             return found[0]
         point = pack(self._space.point(experiment.design))
-        if twin := self._choose_twin(list(stored.filter(point=point)), experiment):
+        related = list(stored.filter(Q(point=point) | Q(suggested=point, origin=Evaluation.Origin.USER)))
+        twins = [each for each in related if bytes(each.point) == point]
+        same = [twin for twin in twins if _has_result(twin, experiment)]
+        unseen = [each for each in related if each.number not in self._seen]
+        if found_again := same or [each for each in unseen if _was_entered(each, experiment)]:
+            return found_again[0]
+        if twin := self._choose_twin(twins):
             return twin
         steering.append_request(self._run, added := Evaluation(origin=Evaluation.Origin.USER, point=point))
         return stored.get(number=added.number)
 
-    def _choose_twin(self, twins: list[Evaluation], experiment: Experiment) -> Evaluation | None:
-        """Of the evaluations with its design: one that has this very result, else one that waits for a result.
+    def _choose_twin(self, twins: list[Evaluation]) -> Evaluation | None:
+        """For a new result, of the evaluations with its design: one that waits for a result.
 
-        Any other result is a repeat if the run is declared to be noisy, and otherwise a correction.
+        Otherwise it is a repeat if the run is declared to be noisy, and else a correction.
         """
-        same = [twin for twin in twins if _has_result(twin, experiment)]
-        waiting = [twin for twin in twins if twin.status not in SETTLED]
-        is_repeat = self._problem.run.noisy and not self._may_correct
-        if len(twins) > 1 and self._may_correct and not (same or waiting):
-            numbers = ", ".join(str(twin.number) for twin in twins)
-            raise InputError(f"evaluations {numbers} all have this design; give the id of the one to correct")
-        return next(iter(same or waiting or ([] if is_repeat else twins)), None)
+        waiting, is_noisy = [twin for twin in twins if twin.status not in SETTLED], self._problem.run.noisy
+        if self._may_correct and not waiting:
+            if len(twins) > 1:
+                numbers = ", ".join(str(twin.number) for twin in twins)
+                raise InputError(f"evaluations {numbers} all have this design; give the id of the one to correct")
+            if twins and is_noisy:
+                cause = f"evaluation {twins[0].number} has this design"
+                raise InputError(f"{cause}; give its id to correct it, or send a repeat without corrections")
+        return next(iter(waiting or ([] if is_noisy else twins)), None)
 
     def _place(self, evaluation: Evaluation, changes: Mapping[str, Any]) -> None:
-        """Gives it the design as it was made."""
+        """Gives it the design as it was made. A variable that a change makes active needs a value."""
         old = unpack(evaluation.point)
-        new = self._space.point(self._problem.design(old) | dict(changes))
+        values = zip(self._problem.design(old).items(), self._space.find_inactive(old[None])[0], strict=True)
+        active = {name: value for (name, value), is_inactive in values if not is_inactive}
+        new = self._space.point(active | dict(changes))
         new = np.where(is_unchanged(self._problem, old, new), old, new)
         if not np.array_equal(new, old):
             suggested = bytes(evaluation.suggested or evaluation.point)
@@ -201,6 +212,8 @@ class _Entry:
         kept = (evaluation.outputs or {}) if evaluation.status == Status.OK else {}
         if self._may_correct:
             left_out |= {name for name in experiment.empty_cells if type(kept.get(name)) in (int, float)}
+        replaced = [name for name, value in experiment.outputs.items() if kept.get(name) != value]
+        left_out |= {end for name in (*left_out, *replaced) for end in name_ends(name)}
         outputs = {name: value for name, value in {**kept, **experiment.outputs}.items() if name not in left_out}
         for case in self._problem.cases:
             if reason := gate.judge_case(self._problem, case, case.select(outputs))[1]:
@@ -216,7 +229,7 @@ class _Entry:
         lines = [heading]
         for name, value in made.items():
             lines.append(f"{name} = {_show(value)}" + f" (in place of {_show(asked[name])})" * (value != asked[name]))
-        lines += [f"{name} = {_show(value)}" for name, value in (evaluation.outputs or experiment.outputs).items()]
+        lines += _list_lines(evaluation.outputs or experiment.outputs)
         if experiment.note:
             lines.append(f"Note: {experiment.note}")
         _add_attempt(evaluation, self._user, Attempt.State(evaluation.status), "\n".join(lines))
@@ -225,11 +238,27 @@ class _Entry:
 def _has_result(evaluation: Evaluation, experiment: Experiment) -> bool:
     if experiment.failure:
         return evaluation.status == Status.FAILED and evaluation.reason == experiment.failure
-    return evaluation.status == Status.OK and experiment.outputs.items() <= (evaluation.outputs or {}).items()
+    given, stored = comparable([experiment.outputs, evaluation.outputs or {}])
+    return evaluation.status == Status.OK and given.items() <= stored.items()
+
+
+def _was_entered(evaluation: Evaluation, experiment: Experiment) -> bool:
+    """Whether a row without an id has come before. Since then it may have been completed, or its result corrected."""
+    if experiment.failure or not experiment.outputs:
+        return False
+    given, stored = comparable([experiment.outputs, evaluation.outputs or {}])
+    if (shared := given.keys() & stored.keys()) and all(given[name] == stored[name] for name in shared):
+        return True
+    logs = evaluation.attempts.filter(state=Attempt.State.OK).values_list("log", flat=True)
+    return any({*_list_lines(experiment.outputs)} <= {*log.splitlines()} for log in logs)
+
+
+def _list_lines(outputs: Mapping[str, Any]) -> list[str]:
+    return [f"{name} = {_show(value)}" for name, value in outputs.items()]
 
 
 def _summarize(evaluation: Evaluation) -> tuple[object, ...]:
-    return evaluation.status, evaluation.reason, bytes(evaluation.point), evaluation.outputs
+    return evaluation.status, evaluation.reason, bytes(evaluation.point), comparable(evaluation.outputs)
 
 
 def _add_attempt(evaluation: Evaluation, user: User | None, state: Attempt.State, log: str) -> None:

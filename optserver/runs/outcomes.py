@@ -1,5 +1,6 @@
 """Writes the gate's verdict, and what a solver said, into rows that any database can store."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -41,6 +42,11 @@ def settle(evaluation: Evaluation, verdict: Verdict, outputs: Mapping[str, Any] 
     evaluation.other_outputs = storable(verdict.other_outputs) or None
     evaluation.seconds, evaluation.finished_at = seconds, timezone.now()
     evaluation.pruning = None
+
+
+def comparable(stored: Any) -> Any:
+    """A JSON value with floats for numbers. PostgreSQL gives 2.5e25 back as an integer, which differs from it."""
+    return json.loads(json.dumps(stored), parse_int=float)
 
 
 def storable(value: Any) -> Any:

@@ -22,7 +22,7 @@ from optserver.formats.snapshot import is_for_solver
 from optserver.runs import events, lifecycle, pruning, solves
 from optserver.runs.models import Evaluation, Project, Run
 from optserver.runs.models.evaluation import pack, unpack
-from optserver.runs.outcomes import judge, settle
+from optserver.runs.outcomes import comparable, judge, settle
 from optserver.storage import files
 from optserver.teams import audit_log
 
@@ -150,7 +150,7 @@ def _select_new(run: Run, offered: list[Evaluation]) -> list[Evaluation]:
 def _agrees(evaluation: Evaluation, values: bytes, other_outputs: Mapping[str, float]) -> bool:
     """In every output that both results have. A plan may measure nothing but further outputs."""
     own = evaluation.other_outputs or {}
-    return evaluation.values == values and all(own.get(name, value) == value for name, value in other_outputs.items())
+    return evaluation.values == values and all(own.get(name, x) == x for name, x in comparable(other_outputs).items())
 
 
 def _require_room(earlier: int) -> None:

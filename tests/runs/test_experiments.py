@@ -7,9 +7,11 @@ from optserver.coordinator import studies
 from optserver.core.errors import InputError
 from optserver.core.experiment import Experiment
 from optserver.core.problem import Problem
-from optserver.runs import continuing, experiments, lifecycle, results
+from optserver.formats.earlier_results import read_results
+from optserver.formats.result_columns import find_columns
+from optserver.runs import continuing, experiments, lifecycle, results, steering
 from optserver.runs.experiments import enter_results
-from optserver.transfer import archive_export, archive_import, sheets
+from optserver.transfer import archive_export, archive_import, exports, sheets
 from optserver.web.live.reader import LiveFront
 from tests.laboratory import REACTION, measure_yield, reaction_dict, suggest
 from tests.making import FakeSlots
@@ -192,3 +194,78 @@ def test_a_corrected_sheet_says_that_an_emptied_row_keeps_its_result(start, owne
     sheets.enter_sheet(run, b"id,yield\n1,70\n2,\n3,\n", owner)
     (warning,) = sheets.enter_sheet(run, b"id,yield\n1,\n2,70\n3,\n", owner, correct=True).warnings
     assert warning.startswith("Evaluation 1 keeps its result")
+
+
+def test_a_variable_that_a_change_makes_active_needs_a_value(start, owner):
+    catalyst = {"name": "catalyst", "type": "choice", "choices": ["air", "Pd"], "baseline": "air"}
+    amount = {"name": "amount", "lower": 1, "upper": 9, "active_if": "catalyst == 'Pd'"}
+    run = start(variables=[catalyst, amount], run={"batch": 1})
+    assert suggest(run) == {1: {"catalyst": "air"}}
+    with pytest.raises(InputError, match="no value for amount, which is active"):
+        sheets.enter_sheet(run, b"id,catalyst,amount,yield\n1,Pd,,70\n", owner)
+    sheets.enter_sheet(run, b"id,catalyst,amount,yield\n1,Pd,2,70\n", owner)
+    assert find_best(run) == ({"catalyst": "Pd", "amount": 2}, 70)
+
+
+def enter_row(run, row, correct=False):
+    return sheets.enter_sheet(run, f"id,temperature,catalyst,yield,purity\n{row}\n".encode(), None, correct)
+
+
+def test_a_row_without_an_id_is_no_repeat_once_it_is_completed(start):
+    enter_row(run := start(run={"noisy": True}), ",60,Ni,70,")
+    with pytest.raises(InputError, match="evaluation 1 already has another result"):
+        enter_row(run, ",60,Ni,70,98")
+    assert enter_row(run, ",60,Ni,70,98", correct=True).corrected == [1]
+    assert enter_row(run, ",60,Ni,70,97").entered == [2]
+
+
+@pytest.mark.parametrize("correction", [report(1, 63.0), report(1, 630.0, design={"temperature": 50})])
+def test_a_row_without_an_id_does_not_bring_back_a_slip_that_was_corrected(start, correction):
+    enter_row(run := start(run={"noisy": True}), ",60,Ni,630,")
+    enter_results(run, [correction], None, correct=True)
+    with pytest.raises(InputError, match="evaluation 1 already has another result"):
+        enter_row(run, ",60,Ni,630,")
+
+
+def test_a_repeat_in_a_sheet_with_corrections_replaces_no_result(start):
+    enter_row(run := start(run={"noisy": True}), ",60,Ni,61,")
+    with pytest.raises(InputError, match="evaluation 1 has this design; give its id"):
+        enter_row(run, ",60,Ni,63,", correct=True)
+    assert enter_row(run, "1,60,Ni,63,", correct=True).corrected == [1]
+
+
+def test_the_ends_of_a_list_go_when_a_number_replaces_it(start):
+    suggest(run := start(constraints=[{"name": "gap", "max": 9}]))
+    enter_results(run, [Experiment(1, outputs={"yield": 1, "gap": [7, 5]})], None)
+    enter_results(run, [Experiment(1, outputs={"gap": 7.5})], None, correct=True)
+    assert run.evaluations.get(number=1).outputs == {"yield": 1, "gap": 7.5}
+
+
+def test_a_large_number_is_known_again_in_the_form_that_postgresql_gives_it(start):
+    enter_row(run := start(run={"noisy": True}), ",60,Ni,70,2.5e25")
+    large = {"purity": 25 * 10**24}
+    run.evaluations.update(outputs={"yield": 70.0} | large, other_outputs=large)
+    assert [enter_row(run, f"{number},60,Ni,70,2.5e25").unchanged for number in ("", 1)] == [[1], [1]]
+    again = steering.EarlierResult({"temperature": 60, "catalyst": "Ni"}, {"yield": 70, "purity": 2.5e25})
+    assert steering.add_earlier(run, [again]) == 0
+
+
+def test_a_continued_run_keeps_the_units_that_people_entered(start):
+    enter_row(run := start(), ",60,Ni,70,")
+    temperature, catalyst = REACTION["variables"]
+    with pytest.raises(InputError, match="temperature was entered in °C, and is not converted to K"):
+        continuing.continue_as_new(run, run.problem.replace(variables=[temperature | {"unit": "K"}, catalyst]), None)
+    with pytest.raises(InputError, match="yield was entered in %"):
+        continuing.continue_as_new(run, run.problem.replace(objectives=[{"name": "yield", "unit": "g"}]), None)
+    respelt = run.problem.replace(objectives=[{"name": "yield", "unit": "percent"}])
+    assert find_best(continuing.continue_as_new(run, respelt, None))[1] == 70
+
+
+@pytest.mark.parametrize(("cases", "name"), [([], "mass"), ([{"name": "hot"}], "hot.mass")])
+def test_a_json_export_states_the_unit_of_a_further_output(start, cases, name):
+    plan = {"objectives": [], "cases": cases, "run": {"algorithm": "lhs", "budget": 1}}
+    suggest(run := start(outputs=[{"name": "mass", "unit": "g"}], **plan))
+    enter_results(run, [Experiment(1, outputs={name: 500})], None)
+    other = run.problem.replace(outputs=[], objectives=[{"name": name, "unit": "kg"}])
+    with pytest.raises(InputError, match="is not in kg"):
+        read_results(find_columns("".join(exports.as_json(run)).encode(), other), other)
