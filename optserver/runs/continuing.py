@@ -23,7 +23,7 @@ from optserver.runs.models import Attempt, Evaluation, Run
 from optserver.runs.models.evaluation import pack, unpack
 from optserver.runs.outcomes import judge
 from optserver.runs.solves import read_case_state
-from optserver.runs.steering import EarlierResult, add_earlier
+from optserver.runs.steering import EarlierResult, judge_earlier, store_earlier
 from optserver.storage import files
 from optserver_worker.plain_values import find_complaint
 
@@ -76,9 +76,10 @@ def continue_as_new(
     losses = inherited.describe_losses()
     if losses and (may_lose == "none" or (may_lose == "some" and inherited.loses_every_success)):
         raise InputError(f"{losses} Correct the problem, or choose to leave them behind.", ("leave_behind",))
+    offered = judge_earlier(problem, inherited.results)
     with transaction.atomic():
         continued = lifecycle.start_on(run.project, problem, entries, user, parent=run, message=losses)
-        add_earlier(continued, inherited.results)
+        store_earlier(continued, offered)
         _copy_failed_attempts(continued, inherited.failures)
     return continued
 

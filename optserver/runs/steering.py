@@ -17,6 +17,7 @@ from optserver.core import limits
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
 from optserver.core.history import FULL_FIDELITY
+from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.formats.snapshot import is_for_solver
 from optserver.runs import events, lifecycle, pruning, solves
@@ -106,7 +107,12 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
     A design may have several, as with a noisy solver. A result that tells the run nothing new is passed over, so adding
     the same results twice does no harm.
     """
-    problem, space = run.problem, Space(run.problem)
+    return store_earlier(run, judge_earlier(run.problem, results), user)
+
+
+def judge_earlier(problem: Problem, results: Iterable[EarlierResult]) -> list[Evaluation]:
+    """The slow half of `add_earlier`, which needs no run. A transaction around it would hold up other writers."""
+    space = Space(problem)
     offered: list[Evaluation] = []
     results = list(islice(results, limits.EVALUATIONS + 1))
     _require_room(len(results))
@@ -117,6 +123,11 @@ def add_earlier(run: Run, results: Iterable[EarlierResult], user: User | None = 
         verdict = judge(problem, result.outputs, result.reason, point, is_earlier=True)
         settle(evaluation, verdict, result.outputs, result.seconds)
         offered.append(evaluation)
+    return offered
+
+
+def store_earlier(run: Run, offered: list[Evaluation], user: User | None = None) -> int:
+    """Of what `judge_earlier` gave for the run's problem, those that are new. Says how many."""
     with events.locked(run.pk) as run:
         if new := _select_new(run, offered):
             _require_room(run.evaluations.count() - run.evaluations.own().count() + len(new))
@@ -188,6 +199,7 @@ def retry_failures(run: Run, numbers: Collection[int] | None = None, user: User 
             chosen = chosen.exclude(number__in=unwritable)
         afresh = {"requested": True, "held": False, "failures": 0, "expiries": 0}
         chosen = chosen.filter(excluded=False)
+        chosen.filter(status=Status.CANCELLED).update(reason="")  # it is no longer stopped by hand
         for evaluation in chosen.filter(cases__isnull=False):
             solves.reopen_failed_cases(run, evaluation)
         if queued := lifecycle.set_status(run, chosen, Status.QUEUED, **afresh):

@@ -11,10 +11,11 @@ from django.db import transaction
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.formats.earlier_results import EarlierResults
-from optserver.runs import lifecycle, steering
+from optserver.runs import lifecycle, projects, steering
 from optserver.runs.models import Project, Run
 from optserver.runs.outcomes import judge
 from optserver.runs.results import load
+from optserver.storage import files
 
 SAME_VALUE = 1e-9  # of its size; a spreadsheet keeps fewer digits than we do
 
@@ -58,11 +59,11 @@ def start_from(
     settings: Mapping[str, Any] | None = None,
 ) -> Run:
     """A new run whose first step already knows the results."""
+    problem, entries = projects.ready(project.problem.with_settings(settings or {}), files.manifest(project.files))
+    offered = steering.judge_earlier(problem, _each(results, problem))
     with transaction.atomic():
-        run = lifecycle.start(project, user, settings)
-        lifecycle.pause(run)
-    add_to(run, results, user)  # outside the transaction, which would hold up SQLite's other writers for twice as long
-    lifecycle.resume(run)
+        run = lifecycle.start_on(project, problem, entries, user)
+        steering.store_earlier(run, offered, user)
     return run
 
 

@@ -156,6 +156,16 @@ def test_an_evaluation_that_is_stopped_frees_its_slot_and_stays_stopped(make_pro
     assert (found.ok.sum(), found.calls.sum()) == (19, 20)
 
 
+def test_a_stopped_evaluation_that_was_retried_is_resumed_with_its_run(make_project):
+    run = lifecycle.start(make_project(), None)
+    Coordinator().tick()
+    steering.cancel_evaluation(run, 1)
+    steering.retry_failures(run, [1])
+    lifecycle.cancel(run)
+    lifecycle.resume(run)
+    assert run.evaluations.get(number=1).status == "queued"
+
+
 def test_a_trial_can_be_stopped_and_tried_again(make_project):
     run = steering.try_design(make_project(), {"x1": 0.5, "x2": 1}, None).run
     FakeSlots().claim()

@@ -111,3 +111,12 @@ def test_the_ends_of_a_list_do_not_replace_a_column_that_was_chosen_for_it(start
 def test_the_ends_of_a_list_do_not_replace_a_column_that_was_converted(start):
     converted = "".join(exports.as_csv(start(RETURNED, constraints=[STRESS]))).replace(",5.5,", ",5500,", 1)
     assert take(start(constraints=[STRESS]), converted)[0][1] == 5500
+
+
+def test_a_refused_import_starts_no_run(make_project, monkeypatch):
+    project = make_project()
+    table = read_results(find_columns(b"x1,x2,f\n0,0,1\n1,1,2\n", project.problem), project.problem)
+    monkeypatch.setattr("optserver.core.limits.EVALUATIONS", 1)
+    with pytest.raises(InputError, match="at most 1 earlier results"):
+        imports.start_from(project, table, None)
+    assert not project.runs.exists()
