@@ -37,7 +37,7 @@ def test_every_bit_of_a_value_reaches_the_solver_and_comes_back(value):
         ("1.5 f\n2.5 f", 1.5, 2.5),
         ("1.5D-03 drag\n2.5d+01 lift", 0.0015, 25),
         ("1.5-103 2.5+100", 1.5e-103, 2.5e100),
-        ("1.5 fail\n2.5 lift", 1.5, 2.5),
+        ("1.5 failure_index\n2.5 lift", 1.5, 2.5),
     ],
 )
 def test_dakota_results_are_read(text, drag, lift):
@@ -52,6 +52,8 @@ def test_dakota_results_are_read(text, drag, lift):
         ("Failed", "the solver reported FAIL"),
         ("failure:\nno mesh", "no mesh"),
         ("1.5\nFAIL", "the solver reported FAIL"),
+        ("1.5 fail\n2.5 lift", "2.5 lift"),
+        ("1.5 2.5 FAIL", "the solver reported FAIL"),
     ],
 )
 def test_dakota_failures_keep_their_text(text, reason):

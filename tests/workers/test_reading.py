@@ -10,6 +10,7 @@ import pytest
 from optserver_worker.reading.numbers import Unreadable
 from optserver_worker.reading.outputs import OutputReader
 from optserver_worker.reading.rule import ReadingRule
+from tests.workers.solver_output import judge, make_case, write_as_fortran
 
 LOG = """\
  Max thickness =     0.120032  at x =   0.297
@@ -233,9 +234,18 @@ def read(text, **keys):
         ("Node   Voltage\nin   1\n2   0.5\nout 3\n", {"column": "Voltage", "take": "all"}, [1, 0.5, 3]),
         (f"{ROWS}3 failed\n4 0.3 1.3\n", {"column": "CD"}, 0.3),
         ("case  CD\ncruise  0.5\nTotal error 0.1\n", {"column": "CD"}, 0.5),
-        ("case,error\ncruise,0.5\ncase,error\nclimb,0.7\n", {"column": "error", "take": "max"}, 0.7),
+        ("case,error\ncruise,0.5\ncase,error\ncruise,0.7\n", {"column": "error", "take": "all"}, [0.7]),
         (f"{ROWS}0 failed\n", {"column": "CD"}, 0.4),
         (f"{ROWS}3 0 1 converged in time\n", {"column": "CD"}, 0),
+        ("Node  V\n1  0.5\nout  0.7\n", {"column": "V", "where": {"Node": 1}}, 0.5),
+        ("mass  inertia\n0.5 0.7\n\n stresses\n\n1 1 2.5 3.5\n", {"column": "inertia"}, 0.7),
+        (f"Modes\n{ROWS}\nFactors\n1 0 0 0\n2 0 0 0\n\nNodes\n3 0.7\n", {"after": "Modes", "column": 2}, 0.4),
+        (
+            "Node   Voltage\n----\t---\nV(2)   0.25\nout   0.5\n",
+            {"after": "Node", "column": 2, "take": "all"},
+            [0.25, 0.5],
+        ),
+        (f"{ROWS}Total 0.9 2.3\n", {"column": "CD"}, 0.4),
         ("1 *****\n2 0.5", {"column": 2}, 0.5),
         ("t,u\r1,0.5\r2,0.25\r", {"column": "u"}, 0.25),
         ("1 0.5000\n2 0.4000\n3 0.3", {"column": 2, "take": "first"}, 0.5),
@@ -313,7 +323,7 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         ("a,b,c\n1,,3\n", {"column": "b"}, "found nothing"),
         ("x;y\n1,5;2,5\n", {"column": "y"}, "decimal mark"),
         ("1,5 2,5\n", {"column": 1}, "decimal mark"),
-        ("it  CD  CL\n1 0.5 1\nWARNING: stall\n2 0.3 n/a\n", {"column": "CL"}, "only the first 2 columns"),
+        ("it  CD  CL\n1 0.5 1\nWARNING: stall\n2 0.3 n/a\n", {"column": "CL"}, "found 'n/a'"),
         (BOXES, {"after": "Begin Solver", "column": "CD"}, "unclear whether the table goes on past '. File Writing"),
         ("t CD\n0.1 0.5\n0.3 0.4\nWriting restart\n0.7 0.3\n", {"column": "CD"}, "goes on past 'Writing restart'"),
         ("t  CD\n0.1 0.5\n0.3 0.4\n\nWriting restart\n0.7 0.3\n", {"column": "CD"}, "unclear"),
@@ -331,6 +341,12 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         (f"{ROWS}100 2000 4000 nodes\n", {"column": 2}, "a row or a message"),
         (f"{ROWS}12.5 3.2 seconds\n", {"column": "CD"}, "a row or a message"),
         ("it CD\n1 0.5\n2 0.4\n# restart\n2 0.35\n", {"column": "CD"}, "goes on past '# restart'"),
+        ("f,S1,1,S21,Z\n1,2,3,4\n", {"column": "S21"}, "has 5 names"),
+        ("#  CD  Max stress\n1  0.5  250\n", {"column": "CD"}, "two columns"),
+        ("Node  V\n1  0.5\nout  0.7\n", {"column": "V", "take": "max"}, "a row or a message"),
+        ("Node  V\n1  0.5\nout  0.7\n2  0.9\n", {"column": "V", "take": 3}, "a row or a message"),
+        ("case,CD\ncruise,0.9\ncase,CD\nclimb,0.7\n", {"column": "CD", "take": "max"}, "goes on past 'case,CD'"),
+        ("CD = 0.5\nCD converged in 12 steps\n", {"after": "CD"}, "follows the words 'converged in'"),
         ("x  x\n1  2\n", {"column": "x"}, "two columns"),
     ],
     ids=lambda value: str(value)[-24:],
@@ -340,14 +356,15 @@ def test_a_value_that_is_not_there_is_never_a_neighbours(text, keys, cause):
         read(text, **keys)
 
 
-def write_as_fortran(value, width, form):
-    text = format(value, f"{width}{form[:-1]}{'f' if form[-1] == 'f' else 'E'}").replace("E", form[-1])
-    return "*" * width if len(text) > width else text
-
-
 def test_a_cell_of_any_length_gives_a_value_or_a_clear_error():
     with pytest.raises(Unreadable):
         read("t,u\n" + "9" * 200_000 + ",x\n", column="u")
+
+
+def test_random_output_gives_the_true_value_or_a_cause():
+    verdicts = [judge(make_case(seed)) for seed in range(2000)]
+    assert [make_case(seed) for seed, verdict in enumerate(verdicts) if verdict == "wrong"] == []
+    assert verdicts.count("right") > 1400
 
 
 def test_random_fortran_tables_give_the_number_in_that_cell_or_none():
@@ -401,8 +418,9 @@ def test_rulers_and_empty_rows_do_not_count_among_a_long_tables_last_rows():
     assert read("it,CD\n" + "".join(f"{k},{k}.0\n" for k in range(1, 3001)) + ",\n" * 10, column="CD") == 3000
 
 
-def test_a_table_goes_on_past_any_number_of_warnings():
-    assert read(f"Run\n{ROWS}" + "WARNING: clipped\n" * 120 + "3 0.3 1.3\n", after="Run", column="CD") == 0.3
+@pytest.mark.parametrize("message", ["WARNING: clipped\n", "refining a block of cells\n"])
+def test_a_table_goes_on_past_any_number_of_messages(message):
+    assert read(f"Run\n{ROWS}" + message * 120 + "3 0.3 1.3\n", after="Run", column="CD") == 0.3
 
 
 def test_each_occurrence_is_found_once_across_the_edges_of_blocks():

@@ -1,6 +1,7 @@
 """The `dakota` protocol: `driver params.in results.out`, as Dakota's fork interface calls it."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from optserver_worker.reading.numbers import parse_number
 
 PARAMETERS, RESULTS = "params.in", "results.out"
 FILES: tuple[str, ...] = (PARAMETERS, RESULTS)
+# After a number, a longer word such as failure_index is its label.
+FAILURE = re.compile(r"^[ \t]*+fail\S*+|(?<!\S)fail(?:ed|ure)?[.:!]?(?!\S)", re.IGNORECASE | re.MULTILINE)
 
 # Scripts that read by position rely on Dakota's grouping: ranges first, then sets of integers, strings and reals.
 GROUPS = ("real", "integer", "set of integer", "set of string", "set of real")
@@ -94,12 +97,10 @@ def read(job: Job, folder: Path) -> dict[str, Any]:
 
 def parse(text: str, names: list[str]) -> dict[str, Any]:
     """Numbers, each with an optional label. A label that is a declared name decides; the rest go by position."""
-    lines = [line.split() for line in text.splitlines() if line.strip()]
-    for index, (first, *rest) in enumerate(lines):
-        if first.lower().startswith("fail") and (index == 0 or first not in names):
-            remaining = " ".join(token for line in (rest, *lines[index + 1 :]) for token in line)
-            return {"error": remaining or "the solver reported FAIL"}
-    values, labels = _values([token for line in lines for token in line], names)
+    for failure in FAILURE.finditer(text):
+        if failure[0].strip() not in names or not text[: failure.start()].strip():
+            return {"error": " ".join(text[failure.end() :].split()) or "the solver reported FAIL"}
+    values, labels = _values(text.split(), names)
     known = {name.casefold(): name for name in names} | {name: name for name in names}
     owners = [known.get(label) or known.get(label.casefold()) for label in labels]
     if repeated := next((name for name in owners if name and owners.count(name) > 1), None):

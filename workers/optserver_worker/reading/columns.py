@@ -58,13 +58,12 @@ def _read_pages(source: Source, text: str, offset: int, last_rows: int | None) -
     if last_rows != 1 + COMPARED_ROWS:
         earlier = _find_lines(source, text, Span(0, source.size), backwards=False)
         offset = next((place.start for place, other in earlier if other == line), offset)
-    lines = source.read_lines(Span(source.find_line_start(offset), source.size), last_rows)
-    return ((table, row) for table, row in read_tables(lines) if line in table.head)
+    return read_tables(source.read_lines(Span(source.read_line(offset)[1], source.size), last_rows), line)
 
 
 def _read_titled(source: Source, section: Span, last_rows: int | None, label: str | None = None) -> Rows:
     title, start = source.read_line(section.start - 1)
-    rows = read_tables(source.read_lines(Span(start, section.end), last_rows), title, label)
+    rows = read_tables(source.read_lines(Span(start, section.end), last_rows), title, label or title)
     if (first := next(rows, None)) is None:
         raise Unreadable("no rows follow it")
     check_title(first[0])
@@ -76,8 +75,8 @@ def _read_only_table(source: Source, last_rows: int | None) -> Rows:
     chosen: TextTable | None = None
     for table, row in read_tables(source.read_lines(Span(0, source.size), last_rows)):
         if table is not chosen:
-            if chosen and chosen.model.is_numeric:
-                if not table.model.is_numeric:
+            if chosen:
+                if chosen.model.is_numeric and not table.model.is_numeric:
                     continue
                 if (table.heading, table.model.shape) != (chosen.heading, chosen.model.shape):
                     raise Unreadable("there are several tables; name the column's heading, or give `after`")
@@ -123,11 +122,12 @@ def find_column(table: TextTable, column: Column) -> int:
     """Its place among a row's cells."""
     if isinstance(column, int):
         return column - 1
-    for names in (names for line in reversed(table.head) for names in name_cells(line, table.model)):
-        if names.count(column) > 1:
-            raise Unreadable(f"two columns are headed {column!r}; give the column's number")
-        if column in names:
-            return names.index(column)
+    for line in reversed(table.head):
+        places = {k for names in name_cells(line, table.model) for k, name in enumerate(names) if name == column}
+        if len(places) > 1:
+            raise Unreadable(f"either of two columns may be headed {column!r}; give the column's number")
+        if places:
+            return places.pop()
     readings = [
         headings
         for line in reversed(table.head)
@@ -151,9 +151,19 @@ def _find_column_below(row: TableRow, column: str, readings: list[list[Heading]]
     raise Unreadable(row.fault or f"the heading {count}")
 
 
+def require_clear(row: TableRow) -> TableRow:
+    if row.is_unclear:
+        raise _explain_fault(row)
+    return row
+
+
+def _explain_fault(row: TableRow) -> Unreadable:
+    return Unreadable(f"in the row {row.line.strip()[:60]!r}, {row.fault}")
+
+
 def get_cell(row: TableRow, index: int) -> str:
     if row.sure is not None and index >= row.sure:
-        raise Unreadable(f"in the row {row.line.strip()[:60]!r}, {row.fault}")
+        raise _explain_fault(row)
     if index >= len(row.cells) and not row.is_delimited:
         raise Unreadable(f"the row {row.line.strip()[:60]!r} has only {len(row.cells)} columns")
     return row.cells[index] if index < len(row.cells) else ""

@@ -11,6 +11,7 @@ Heading = tuple[str, int, int]  # a name, with where it starts and ends
 
 # A heading may follow a comment mark, or Tecplot's keyword.
 HEADING_START = re.compile(r"\s*+(?:[#%!]++|//|variables\s*+=)?", re.IGNORECASE)
+NUMBER_SIGN = re.compile(r"\s*+(#)\s")  # a comment mark, or the heading of a column that counts
 QUOTED_LIST = re.compile(r'^\((".*")\)')  # Fluent's ("Iteration" "cd")
 UNIT = re.compile(r"\([^()]*+\)|\[[^\[\]]*+\]")
 WORD = re.compile(r"\S++")
@@ -26,22 +27,31 @@ def split_heading(line: str) -> Iterator[list[Heading]]:
         if separators or '"' in bare:
             yield _split_at(SEPARATORS, text, spelling)
         yield from (_find_cells(cell, text, spelling) for cell in (WORD, PHRASE))
+        if mark := NUMBER_SIGN.match(text):
+            yield [("#", *mark.span(1)), *_find_cells(PHRASE, text, spelling)]
         if len(separators) > 1:
             yield from (_split_at(separator, text, spelling) for separator in separators)
 
 
 def name_cells(line: str, row: TableRow) -> Iterator[list[str]]:
-    """Each way to give a row's cells their names from a line, the surest first. Empty cells may follow the row's."""
+    """Each way to give a row's cells their names from a line. Empty cells may follow the row's."""
     if names := _name_by_tabs(line, row) or _name_beside_index(line, row):
         yield names
         yield [UNIT.sub("", name).strip() for name in names]
-        if "\t" not in line:
-            return
+        return
+    if NUMBER_SIGN.match(line) and line.startswith(" ") and len(line.rstrip()) == len(row.line.rstrip()):
+        edges = [0, *(end for _, end in row.find_spans())]
+        yield [line[start:end].strip() for start, end in pairwise(edges)]
     if row.separator and row.separator in line:
         for text, spelling in _list_spellings(line):
-            if len(headings := _split_at(row.separator, text, spelling)) >= len(row.cells):
+            is_as_wide = _count_separators(text, row.separator) == _count_separators(row.line, row.separator)
+            if len(headings := _split_at(row.separator, text, spelling)) >= len(row.cells) and is_as_wide:
                 yield [name for name, _, _ in headings]
     yield from ([name for name, _, _ in each] for each in split_heading(line) if len(each) == len(row.cells))
+
+
+def _count_separators(line: str, separator: str) -> int:
+    return re.sub(r'"[^"]*+"', "", line).count(separator)
 
 
 def _name_by_tabs(line: str, row: TableRow) -> list[str]:

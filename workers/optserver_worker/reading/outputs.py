@@ -118,10 +118,17 @@ def _read_table(pairs: Iterator[tuple[TextTable, TableRow]], rule: ReadingRule) 
     places = [columns.find_column(table, column) for column in rule.wanted_columns]
     conditions = [(columns.find_column(table, column), value) for column, value in rule.conditions]
     rows = (row for _, row in chain([(table, first)], pairs) if columns.is_selected(row, conditions))
+
+    def read_cell(row: TableRow, place: int = places[0]) -> float:
+        return require_number(columns.get_cell(columns.require_clear(row), place))
+
+    if isinstance(rule.take, int) and rule.column is not None:  # an unclear row would shift the count
+        last_count = rule.tail or max(0, -rule.take)
+        rows = (columns.require_clear(row) for row in (deque(rows, maxlen=last_count) if last_count else rows))
     if rule.column is not None:
-        return _take(rows, rule, lambda row: require_number(columns.get_cell(row, places[0])))
+        return _take(rows, rule, read_cell)
     curve_rule = rule.model_copy(update={"take": "all"})
-    points = _take(rows, curve_rule, lambda row: [require_number(columns.get_cell(row, place)) for place in places])
+    points = _take(rows, curve_rule, lambda row: [read_cell(row, place) for place in places])
     return dict(zip(("x", "y")[-len(places) :], map(list, zip(*points, strict=True)), strict=True))
 
 

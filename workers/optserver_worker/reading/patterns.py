@@ -11,6 +11,7 @@ Pattern = Any  # RE2 keeps the name of its class to itself
 BROKEN_NUMBER = r"(?i:[+-]?\b(?:nan|inf|infinity)\b)|\*{4,}"  # as a solver prints one that is not finite, or too wide
 SIGN = "(?:\\B[+-]|\N{MINUS SIGN}|\N{EN DASH}|\\x96)??"
 ANY_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eEdDqQ][+-]?\d+)?|\d*\.\d+[+-]\d{3}|1\.#\w+"
+NO_NUMBER = r"(?i:\b(?:failed|diverged|not converged|n/a)\b)"
 WORDS = r"[^\s\d][^\d\n]*?"
 LABEL = re.compile(r"(?P<text>.*[=:])(?P<gap> *|(?: |\\s|\[ \\t\])[*+?]?)", re.DOTALL)  # before a group
 SYNTAX = re.compile(r"\\.|\[[^\]]*+\]|\(\?\w*+[:)]")  # in which a letter or a colon is not meant as it stands
@@ -46,6 +47,7 @@ def compile_number_pattern(pattern: str) -> Pattern:
     before, group, after = split_at_group(pattern)
     thousands = r"(?:\d+,)*" if before and not COMMA.search(pattern) else ""
     places = [rf"({BROKEN_NUMBER}|(?:{group})(?:[eEdD][+-]?\d+)??)", f"{thousands}(?:{ANY_NUMBER})"]
+    places += [NO_NUMBER] if before.strip("^") else []
     line_ends = []
     if (label := LABEL.fullmatch(before)) and re.search(r"[^\W\d].*[=:]$", SYNTAX.sub("", label["text"])):
         before = rf"{label['text']}(?:{label['gap']}|[ \t]*)"  # padding changes with a number's sign and size

@@ -14,10 +14,12 @@ VALUES = re.compile(rf"(?>{VALUE})++", re.VERBOSE)
 PLAIN = r"[+-]?+[0-9]++\.?+[0-9]*+(?:[eE][+-]?+[0-9]++)?+"
 PLAIN_ROW = re.compile(rf"\s*+{PLAIN}(?:(?P<commas>(?: *+, *+{PLAIN})++)|(?:\s++{PLAIN})*+)\s*+")
 DECIMAL_COMMA = re.compile(r"[+-]?\d++,\d++(?:[eE][+-]?\d++)?")
-WORD = re.compile(r"[^\s()\[\]]++")
-BETWEEN_COMMAS = re.compile(r"[^\s,()\[\]]++")
+INDEXED_NAME = r"[^\W\d]\w*+\([\w,]++\)"  # as ngspice's V(2) is, whose 2 is no cell
+WORD = re.compile(rf"{INDEXED_NAME}|[^\s()\[\]]++")
+BETWEEN_COMMAS = re.compile(rf"{INDEXED_NAME}|[^\s,()\[\]]++")
 RULER = re.compile(r"[-=+_~|:#.\s]*+|\s*+\*{20,}+\s*+")
 COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")
+SPREAD = re.compile(r"\t|\s\s")
 QUOTES = "\"'"
 COMMENT_MARKS = ("#", "%", "!", "//")
 SEPARATORS = ";|,"
@@ -38,6 +40,7 @@ class TableRow:
     sure: int | None = None  # if cells may have run together, how many come before that place
     fault: str = ""  # why the cells from `sure` on cannot be told
     separator: str = ""
+    is_unclear: bool = False  # whether it is one of the table's rows at all
 
     @property
     def is_numeric(self) -> bool:
@@ -112,7 +115,7 @@ def _is_value(cell: str) -> bool:
 
 def parse_row_start(line: str, model: TableRow) -> TableRow:
     """The values with which a line begins, up to the model's count. They may be coloured, or marked with a star."""
-    words = re.split(r"\s*+[,;|]\s*+" if model.is_delimited else r"\s++", COLOUR.sub("", line).strip().lstrip("| "))
+    words = split_cells(line, model)
     cells = list(takewhile(_is_value, (word.removesuffix("*") for word in words[: len(model.cells)])))
     fault = f"only the first {len(cells)} columns have numbers"
     return TableRow(line, cells, (True,) * len(cells), is_delimited=True, sure=len(cells), fault=fault)
@@ -129,6 +132,34 @@ def parse_failed_row(line: str, model: TableRow) -> TableRow | None:
     if not model.shape[0] and re.search(r"\d", rest[0]):  # as in "Total error 0.5"
         return None
     return TableRow(line, [first.strip(QUOTES)], model.shape[:1], is_delimited=True, sure=1, fault="there is no result")
+
+
+def split_cells(line: str, model: TableRow) -> list[str]:
+    """At the model's separator, whatever they hold."""
+    return [cell.strip() for cell in COLOUR.sub("", line).strip().strip("|").split(model.separator or None)]
+
+
+def parse_similar_row(line: str, model: TableRow) -> TableRow | None:
+    """An unclear row, if the line has the model's layout and numbers, or words for none, where that has numbers."""
+    key, *cells = split_cells(line, model) or [""]
+    if not key or is_ruler(line) or len(cells) + 1 < len(model.cells):
+        return None
+    if key.startswith(COMMENT_MARKS) or key.endswith((":", "=")):
+        return None
+    numbers = [cell for cell, is_value in zip(cells, model.shape[1:], strict=False) if is_value]
+    if not numbers or not all(_is_value(cell) or NO_RESULT.fullmatch(cell) for cell in numbers):
+        return None
+    is_running_text = SPREAD.search(model.line) and not SPREAD.search(line) and not model.separator
+    if is_running_text and not _is_value(key) and len(line) != len(model.line):
+        return None
+    return mark_unclear(TableRow(line, [key.strip(QUOTES)], (_is_value(key),)))
+
+
+def mark_unclear(
+    row: TableRow, fault: str = "it is unclear whether that is a row or a message", sure: int = 1
+) -> TableRow:
+    """Its first cell still tells `where` that it means another row."""
+    return replace(row, sure=sure, fault=fault, is_unclear=True)
 
 
 def cut_at_edges(row: TableRow, edges: Sequence[int]) -> TableRow | None:

@@ -5,28 +5,38 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise
+from functools import cached_property
+from itertools import islice, pairwise, takewhile
+from typing import Literal
 
 from optserver_worker.reading.headings import PHRASE, WORD, name_cells
 from optserver_worker.reading.numbers import Unreadable, is_cut_off, parse_number
 from optserver_worker.reading.rows import (
     COMMENT_MARKS,
+    NO_RESULT,
+    SPREAD,
     TableRow,
     cut_at_edges,
     is_ruler,
+    mark_unclear,
     parse_failed_row,
     parse_row,
     parse_row_start,
+    parse_similar_row,
+    split_cells,
     split_delimited,
 )
 
 HEAD_LINES = 12  # above a table's first row, that may hold its title, headings and units
-GAP_LINES = 100  # of other text, after which the rows of a table with a title do not go on
+GAP_LINES = 100  # of other text before a row, that are kept
 FIRST_ROWS = 5  # from which a table's width is told
 MOST_STEPS = 10  # by which a first column goes on past a message, where a larger leap begins another table
 REMARK = re.compile(r"\W*+(warning|note|info)\b", re.IGNORECASE)
+TOTAL = re.compile(r"(totals?|sum|mean|average|avg|min(imum)?|max(imum)?)\b", re.IGNORECASE)
 PROSE = re.compile(r"[^\W\d]{4}")
 LONE_NUMBER = re.compile(r"(?<!\S)[+-]?\.?\d[\d.eEdD+-]*+(?!\S)")
+
+Place = Literal["same", "other", "unclear"]  # the table that a row belongs to
 
 
 @dataclass(eq=False)
@@ -35,98 +45,135 @@ class TextTable:
 
     head: list[str]  # the lines above its first row
     model: TableRow  # one of its first rows, as complete as any
+    first_key: str  # the first cell of its first row
     trailer: Sequence[str] = ()  # the last lines of the file, if no table follows this one
     latest: deque[TableRow] = field(default_factory=lambda: deque(maxlen=3))
 
-    @property
+    @cached_property
     def heading(self) -> str:
         """The text directly above the rows."""
         return next((line.strip() for line in reversed(self.head) if not is_ruler(line)), "")
 
-    @property
+    @cached_property
+    def has_headings(self) -> bool:
+        """And not just a title."""
+        return len(_list_texts(self.head)) > 1 or any(name_cells(self.heading, self.model)) or self.has_spread_headings
+
+    @cached_property
     def has_spread_headings(self) -> bool:
         return _could_head(self.heading, self.model) and self._is_in_columns(self.heading)
 
     def fit(self, row: TableRow) -> TableRow:
         """The row with its cells in the table's columns, or with a fault that says why they cannot be told."""
+        if row.is_unclear and self.latest:
+            return row
         if not row.line.endswith("\n") and self._is_half_written(row):
             row = replace(row, sure=0, fault="the last line is half written")
         elif self._may_be_message(row):
-            row = replace(row, sure=0, fault="it is unclear whether that is a row or a message")
+            row = mark_unclear(row, sure=0)
         elif not row.is_delimited and (row.sure is not None or len(row.cells) != len(self.model.cells)):
             row = self.mend(row)
         self.latest.append(row)
         return row
 
     def _may_be_message(self, row: TableRow) -> bool:
-        """As "100 2000 nodes" is, with words and whole numbers where the rows have fractions, or the reverse."""
+        """As "100 2000 nodes" is, with a word in a number's place, or whole numbers where the rows have fractions."""
         if not self.latest or (row.shape == self.latest[-1].shape and row.sure is None):
             return False
-        if not PROSE.search(row.line) or PROSE.search(self.latest[-1].line) or self._is_next_count(row):
+        if self._is_next_count(row):
+            return False
+        words = [
+            cell for cell, new, old in zip(row.cells, row.shape, self.model.shape, strict=False) if old and not new
+        ]
+        if not row.is_delimited and not all(map(NO_RESULT.fullmatch, words)):
+            return True
+        if not PROSE.search(row.line) or PROSE.search(self.latest[-1].line):
             return False
         pairs = zip(row.cells, self.latest[-1].cells, strict=False)
         return any(("." in new) != ("." in old) for new, old in pairs if parse_number(new) and parse_number(old))
 
-    def is_continued_by(self, row: TableRow, gap: Sequence[str], label: str | None) -> bool | None:
-        """Whether a row is one of this table's, though the lines of `gap` came between. None if that cannot be told.
+    def read_row(self, line: str, row: TableRow | None, is_next: bool) -> TableRow | None:
+        """The line as one of this table's rows, if it could be one. `row` is the line as it reads by itself."""
+        model = self.model
+        if row and row.shape == model.shape and row.separator == model.separator and (is_next or row.shape[0]):
+            return row
+        if line in self.head or is_ruler(line) or REMARK.match(line):
+            return None
+        if (
+            row
+            and not is_next
+            and row.sure is None
+            and row.shape[: len(model.cells) + 1].count(True) > len(model.cells)
+        ):
+            return None
+        if row and row.shape[0] == model.shape[0] and row.separator == model.separator:
+            is_as_wide = len(row.cells) == len(model.cells)
+            if is_next + is_as_wide + row.is_numeric > 1:
+                return row
+            is_short = row.shape[0] and len(row.cells) < len(model.cells)
+            if is_short and all(row.shape[1:]) and (self._is_next_count(row) or len(line) == len(model.line)):
+                return row
+            if row.sure is not None and row.is_numeric:
+                return row
+        if (cut := split_delimited(line, model.separator)) and self._has_numbers_of_row(cut):
+            return cut
+        if failed := parse_failed_row(line, model):
+            is_count = failed.cells[0].isdigit() and failed.cells[0] != self.first_key and not self._counts_up(failed)
+            return None if is_count and is_next else failed  # and not "0 failed"
+        count = len((start := parse_row_start(line, model)).cells)
+        if count > 1 and self._counts_up(start) and (count == len(model.cells) or self._is_next_count(start)):
+            return start
+        if not (alike := parse_similar_row(line, self.latest[-1])):
+            return None
+        if row and row.shape[1:] == model.shape[1:] and not model.shape[0]:
+            return row if not row.shape[0] or self.has_spread_headings else alike  # a circuit's node may be a number
+        return None if model.shape[0] and TOTAL.match(alike.cells[0]) else alike
+
+    def place(self, row: TableRow, gap: Sequence[str], label: str | None) -> Place:
+        """Whose a row is that follows the lines of `gap`. Each answer but "unclear" takes evidence.
 
         `label` is the line by which a rule chose the table.
         """
-        if not gap:
-            is_as_wide = len(row.cells) == len(self.model.cells)
-            if row.shape[0] and not self.model.shape[0]:  # a name may be a number, as a circuit's node is
-                return self.has_spread_headings and row.shape[1:] == self.model.shape[1:]
-            return row.shape[0] == self.model.shape[0] and (is_as_wide or row.is_numeric)
-        if row.shape != self.model.shape:
-            return False
         if not (texts := _list_texts(gap)):
-            return True
+            return "same"
         others = [text for text in texts if text not in map(str.strip, self.head)]
-        if not others:
-            return self._counts_up(row)
         if label is not None and any(_is_like_title(text, label) for text in others):
-            return False
-        is_heading = _could_head(texts[-1], self.model)
-        if is_heading and texts[-1] == self.heading:
-            if label is None or not self._counts_up(row):
-                return self._counts_up(row)
-            return None if len(others) > 1 else False  # a single line is the next table's title
-        if is_heading and self._is_in_columns(texts[-1]):
-            return False if any(map(is_ruler, gap)) or _has_heading_for_each(texts[-1], row) else None
-        return self._goes_on_past_message(row, gap, label)
-
-    def _goes_on_past_message(self, row: TableRow, gap: Sequence[str], label: str | None) -> bool | None:
-        """Running text may also be the title of another table, or its headings if it has a word for each column."""
-        is_apart = not all(map(str.strip, gap))
-        if not self._counts_up(row):
-            is_message = label is None and not _could_head(_list_texts(gap)[-1], self.model)
-            return None if (self.has_spread_headings or is_message) and not is_apart else False
-        if label is not None and is_apart:
-            return None if self.has_spread_headings else False
+            return "other"
+        starts_again = row.cells[0] == self.first_key != self.latest[-1].cells[0]
+        counts_up, is_apart = self._counts_up(row) and not starts_again, not all(map(str.strip, gap))
+        if self.repeats_heading(gap):
+            if label is not None and others:
+                is_title = not all(
+                    takewhile(lambda text: text != others[-1], map(str.strip, gap))
+                )  # below a blank line
+                is_title &= not counts_up or len(others[-1].split()) == len(label.split())
+                return "other" if is_title or (row.cells[0] == self.first_key and not counts_up) else "unclear"
+            return "same" if counts_up else "other" if row.cells[0] == self.first_key else "unclear"
+        is_past_table = sum(other.is_numeric for other in filter(None, map(parse_row, texts))) > 1
+        if is_past_table and not (row.shape == self.model.shape and self._is_next_count(row)):
+            return "other"
+        could_head = _could_head(texts[-1], row)
+        if could_head and self._is_in_columns(texts[-1]):
+            is_message = ": " in texts[-1] or row.separator not in texts[-1]
+            return "other" if any(map(is_ruler, gap)) and not is_message else "unclear"
+        if is_apart and (self._leaps(row) or not (label is None or self.has_headings or counts_up)):
+            return "other"
         is_counted = len(self.latest) > 1 and all(earlier.cells[0].isdigit() for earlier in self.latest)
-        if is_counted and not row.cells[0].isdigit():
-            return False if is_apart and self._count_steps(row) > MOST_STEPS else None  # a count has no fraction
-        if not _could_head(_list_texts(gap)[-1], self.model) or self._is_next_count(row):
-            return True
-        if is_apart:
-            return False if len(self.latest) > 1 and self._count_steps(row) > MOST_STEPS else None
-        return True if self.has_spread_headings else None
+        if not counts_up or (is_counted and not row.cells[0].isdigit()) or (is_apart and label is not None):
+            return "unclear"
+        is_sure = self._is_next_count(row) or not (is_apart or (could_head and not self.has_spread_headings))
+        return "same" if is_sure else "unclear"
+
+    def repeats_heading(self, gap: Sequence[str]) -> bool:
+        return _list_texts(gap)[-1:] == [self.heading]
+
+    def _leaps(self, row: TableRow) -> bool:
+        """Far beyond a first column that has counted one by one."""
+        keys = [parse_number(each.cells[0]) or 0 for each in self.latest]
+        return {after - before for before, after in pairwise(keys)} == {1} and self._count_steps(row) > MOST_STEPS
 
     def _is_in_columns(self, text: str) -> bool:
-        return bool(re.search(r"\t|\s\s", text) or (self.model.is_delimited and re.search("[,;|]", text)))
-
-    def read_marked_row(self, line: str, gap: Sequence[str]) -> TableRow | None:
-        """The next row, if a remark, a mark, a colour or a failure makes it look unlike the others."""
-        if not all(map(REMARK.match, gap)):
-            return None
-        if (row := split_delimited(line, self.model.separator)) and self._has_numbers_of_row(row):
-            return row
-        if line not in self.head and (row := parse_failed_row(line, self.model)):
-            return row if not row.cells[0].isdigit() or self._counts_up(row) else None  # and not "0 failed"
-        if len((row := parse_row_start(line, self.model)).cells) < 2:
-            return None
-        is_complete = len(row.cells) == len(self.model.cells)
-        return row if self._counts_up(row) and (is_complete or self._is_next_count(row)) else None
+        return bool(SPREAD.search(text) or (self.model.is_delimited and re.search("[,;|]", text)))
 
     def _has_numbers_of_row(self, row: TableRow) -> bool:
         """Whatever its cells of text hold, such as = or another separator."""
@@ -178,42 +225,85 @@ class TextTable:
 def read_tables(
     lines: Iterator[str], title: str | None = None, label: str | None = None
 ) -> Iterator[tuple[TextTable, TableRow]]:
-    """Each row with its table. With the line that is its `title`, only the table that follows directly is read.
+    """Each row with its table. A line that could be a row is never left out in silence: it comes as an unclear row.
 
-    `label` is the line by which a rule chose that table, if it is not the title.
+    With a `title`, only the table below that line is read, and those that repeat its headings.
+    With a `label`, the line by which a rule chose the table, only the first of these is read.
     """
     table: TextTable | None = None
     gap: deque[str] = deque(maxlen=GAP_LINES)
     ahead: deque[str] = deque()
+    place: Place = "same"  # of the last line that could be a row
+    doubt = ""
     while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
         row = parse_row(line)
-        is_continued = table.is_continued_by(row, gap, label or title) if row and table else False
-        if row and table and is_continued is None:
-            advice = "" if title is None else "; without `after`, a column's heading may tell"
-            fault = f"it is unclear whether the table goes on past {_list_texts(gap)[0][:40]!r}{advice}"
-            yield table, replace(row, sure=0, fault=fault)
-        if table and (following := row if is_continued else table.read_marked_row(line, gap)):
-            gap.clear()
-            yield table, table.fit(following)
-        elif row and _could_start(row, gap, is_expected=title is not None and table is None):
-            if table and title is not None:
+        if table and (following := table.read_row(line, row, is_next=not gap or all(map(REMARK.match, gap)))):
+            if gap and (place == "same" or table.repeats_heading(gap)):
+                place = table.place(following, gap, label)
+                doubt = _describe_doubt(gap, label) if place == "unclear" else ""
+            if place == "other" and label is not None:
                 return
+            if place != "same" and label is None and table.repeats_heading(gap):
+                table = TextTable(table.head, table.model, following.cells[0])
+                if place == "unclear":  # the rows before may be this table's too
+                    yield table, mark_unclear(following, doubt, sure=0)
+                place = "same"
+            if place != "other" or title is not None:
+                gap.clear()
+                if place == "unclear":
+                    yield table, mark_unclear(following, doubt)
+                elif place == "same":
+                    yield table, table.fit(following)
+                continue
+        if table and title is not None:
+            if label is not None and row and all(row.shape) and not table.has_headings and _list_texts(gap):
+                return
+        elif row and _could_start(row, gap, is_expected=title is not None):
             ahead.extend(islice(lines, FIRST_ROWS - len(ahead)))
             first_rows = _take_first_rows(row, ahead)
-            if len(row.cells) == 1 and row.cells[0].isdigit() and len(first_rows[-1].cells) > 1:
+            if line.rstrip("\r\n").lstrip().isdigit() and len(first_rows[-1].cells) > 1:
                 continue  # the count of the rows that follow
-            model = max(first_rows, key=lambda first: (first.sure is None, len(first.cells)))
-            table = TextTable([*([title] if title else []), *gap][-HEAD_LINES:], model)
-            if model.sure is not None:
-                table.model = table.mend(model)
-            gap.clear()
-            yield table, table.fit(row)
-        elif title is not None and len(gap) == (GAP_LINES if table else HEAD_LINES - 1):
+            head = [*([title] if title else []), *gap]
+            if row.is_numeric or not _is_heading(row, head, ahead):
+                table, place = _start_table(head, first_rows), "same"
+                yield from ((table, above) for above in _find_rows_above(gap, table.model))
+                gap.clear()
+                yield table, table.fit(row)
+                continue
+        elif title is not None and len(gap) == HEAD_LINES - 1:
             return
-        elif not (table and len(gap) >= HEAD_LINES and REMARK.match(line)):  # no number of warnings ends a table
+        if not (table and len(gap) >= HEAD_LINES and REMARK.match(line)):
             gap.append(line)
     if table:
         table.trailer = gap
+
+
+def _start_table(head: list[str], first_rows: list[TableRow]) -> TextTable:
+    model = max(first_rows, key=lambda first: (first.sure is None, len(first.cells)))
+    table = TextTable(head[-HEAD_LINES:], model, first_rows[0].cells[0])
+    if model.sure is not None:
+        table.model = table.mend(model)
+    return table
+
+
+def _find_rows_above(gap: Sequence[str], model: TableRow) -> Iterator[TableRow]:
+    """Those up to a blank line that could not begin the table, as one without a result cannot."""
+    for line in takewhile(str.strip, reversed(gap)):
+        row = parse_similar_row(line, model)
+        if row and row.shape[0] == model.shape[0] and len(split_cells(line, model)) == len(model.cells):
+            yield row
+
+
+def _is_heading(row: TableRow, head: Sequence[str], ahead: Sequence[str]) -> bool:
+    """As `Time  Mode 1` is, which holds a number too."""
+    below = next((parse_row(line) for line in ahead if not is_ruler(line)), None)
+    is_headed = any(_has_heading_for_each(text, row) for text in _list_texts(head)[-1:])
+    return bool(below and (below.shape, below.separator) != (row.shape, row.separator) and not is_headed)
+
+
+def _describe_doubt(gap: Sequence[str], label: str | None) -> str:
+    advice = "" if label is None else "; without `after`, a column's heading may tell"
+    return f"it is unclear whether the table goes on past {_list_texts(gap)[0][:40]!r}{advice}"
 
 
 def _list_texts(gap: Sequence[str]) -> list[str]:
@@ -221,9 +311,9 @@ def _list_texts(gap: Sequence[str]) -> list[str]:
 
 
 def _is_like_title(text: str, title: str) -> bool:
-    """As "Set B" is like "Set A", and "Lower surface" like "Upper surface"."""
+    """As "Set B" is like "Set A", and "Lower surface" like "Upper surface". CalculiX's titles end alike."""
     words, others = text.split(), title.split()
-    return words[:1] == others[:1] or (len(words) > 1 and words[1:] == others[1:])
+    return words[:1] == others[:1] or (len(words) > 1 and words[1:] == others[1:]) or len({*words} & {*others}) > 3
 
 
 def _could_start(row: TableRow, gap: deque[str], is_expected: bool) -> bool:
@@ -240,6 +330,8 @@ def _take_first_rows(first: TableRow, ahead: deque[str]) -> list[TableRow]:
     rows = [first]
     for row in map(parse_row, ahead):
         if row is None or row.shape[0] != first.shape[0] or not (row.is_numeric or row.shape == first.shape):
+            break
+        if row.separator != first.separator or row.shape.count(False) > first.shape.count(False):
             break
         rows.append(row)
     return rows

@@ -1,10 +1,12 @@
 """A number in running text, by the text before it or by a pattern."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
+from optserver_worker.reading.headings import UNIT
 from optserver_worker.reading.numbers import COMPOUND, VALUE, Unreadable, is_cut_off, parse_number, require_number
 from optserver_worker.reading.patterns import COMMA, compile_number_pattern, split_at_group
 from optserver_worker.reading.rows import COLOUR, is_ruler, parse_row
@@ -24,18 +26,22 @@ TOKEN = re.compile(
       | (?P<word>[^\W\d]\w*+|[-?]++)""",
     re.VERBOSE,
 )
-EQUATION = re.compile(r"(?:[^\W\d]\w*+|[ ()\[\]/.]){1,16}+=")  # as after the colon of "Final: lift = 0.5"
+EQUATION = re.compile(
+    r"(?!not |failed|diverged)(?:[^\W\d]\w*+|[ ()\[\]/.]){1,16}+="
+)  # as after the colon of "Final: lift = 0.5"
 HYPHEN = re.compile(r"(?<=\w)-\d++(?![.\w])")  # as in run-42
 FAILURE = re.compile(
-    r"""[ \t]++(?=[^\W\d])
+    r"""(?:[ ]?(?:\([^()\n]*+\)|\[[^\[\]\n]*+\]))?[ \t.]++(?=[^\W\d])     # past a unit
         (?: .*?(?=failed!)                              # ngspice's "meas ac fc when vdb(out)=-3 failed!" after fc
           | [^\n\d]*?(?:\d(?:(?![,;|][ ]|[ ]\().)*?)??  # not past the end of a value, as in "250 MPa, none failed"
         )
-        \b(failed)\b(?![ \t]*+[=:\d])                   # nor the label of a count""",
+        \b(failed|diverged|not[ ]converged)\b(?![ \t]*+[=:\d])                   # nor the label of a count""",
     re.IGNORECASE | re.VERBOSE,
 )
 # The rest of a label, if its first number is in brackets, as in SU2's "Total CL (99%): 0.24".
 BRACKETED = re.compile(r"[^\n\d=:]*?[(\[][^\n()\[\]]*+[)\]][ \t]*+[=:]")
+LABEL_WORDS = re.compile(r"[ \t.]++([^\W\d]{2}[^\n\d=:]*+)")
+COMPARED_LABELS = 20  # last occurrences of a text
 NUMBER_BYTES = 40  # on each side of a group, in which the rest of its number is looked for
 
 
@@ -45,6 +51,7 @@ class Token(NamedTuple):
     text: str
     end: int
     doubt: str = ""  # why it may not be the value that is meant
+    words: str = ""  # that lengthen its label
 
     def to_number(self) -> float:
         if self.doubt:
@@ -62,7 +69,9 @@ def find_token(source: Source, rule: ReadingRule) -> Token:
     checked = (_check_group(source, rule, place) for place in matches)
     if (place := pick_occurrence(checked, occurrence)) is None:
         raise _explain_absence(source, rule)
-    token = _read_token(source, rule, place)
+    token = _check_label(
+        _read_token(source, rule, place), lambda: not rule.occurrence and _has_plain_label(source, rule)
+    )
     if token.end >= source.size:
         before = islice(_find_places(source, rule, Span(0, place.start), backwards=True), 3)
         _require_whole(token, [_read_token(source, rule, earlier).text for earlier in before])
@@ -72,6 +81,7 @@ def find_token(source: Source, rule: ReadingRule) -> Token:
 def find_tokens(source: Source, rule: ReadingRule) -> Iterator[Token]:
     """What stands at each occurrence."""
     earlier: list[str] = []
+    has_plain_label = cache(lambda: _has_plain_label(source, rule))
     everything = Span(0, source.size)
     last_count = rule.tail or int(rule.take == "last")  # if only the last ones count, the others may have any form
     for place in islice(_find_places(source, rule, everything, backwards=True), last_count if rule.pattern else 0):
@@ -80,10 +90,24 @@ def find_tokens(source: Source, rule: ReadingRule) -> Iterator[Token]:
         token = _read_token(source, rule, place if last_count else _check_group(source, rule, place))
         if token.end >= source.size:
             _require_whole(token, earlier)
-        yield token
+        yield _check_label(token, has_plain_label)
         earlier = [*earlier[-2:], token.text]
     if not earlier:
         raise _explain_absence(source, rule)
+
+
+def _check_label(token: Token, has_plain_label: Callable[[], bool]) -> Token:
+    """Beside `CD = 0.5`, the lines `CD error = 0.01` and `CD converged in 12 steps` may be about something else."""
+    if token.words and has_plain_label():
+        advice = "make `after` longer, so that it tells the lines apart"
+        return token._replace(doubt=f"follows the words {token.words[:40]!r}, which other lines lack; {advice}")
+    return token
+
+
+def _has_plain_label(source: Source, rule: ReadingRule) -> bool:
+    places = islice(_find_places(source, rule, Span(0, source.size), backwards=True), COMPARED_LABELS)
+    tokens = (_read_token(source, rule, place) for place in places)
+    return any(not token.words and parse_number(token.text) is not None for token in tokens)
 
 
 def _require_whole(token: Token, earlier: list[str]) -> None:
@@ -116,8 +140,10 @@ def _read_token(source: Source, rule: ReadingRule, place: Span) -> Token:
         label = " ".join(f"{rule.after}{rest[0]}".split())[:80]
         advice = "end `after` with the = or : before the value, or give `skip`"
         found = found._replace(doubt=f"is a part of the label {label!r}; {advice}")
+    words = LABEL_WORDS.match(UNIT.sub("", text[: found.end - len(found.text)]))
     return found._replace(
-        end=end if found.end == len(text) else min(end - 1, place.end + len(text[: found.end].encode()))
+        end=end if found.end == len(text) else min(end - 1, place.end + len(text[: found.end].encode())),
+        words=words[1].strip() if words else "",
     )
 
 
