@@ -130,7 +130,9 @@ class _Sheet:
                 measured[heading] = table.number(row, column)
             elif not is_missing(cell):
                 remarks.append(unescape(cell) if fold(heading) in ("", "note") else f"{heading}: {unescape(cell)}")
-        design = {v.name: value for v in self._variables if (value := self._read_value(row, v)) is not None}
+        design = {
+            v.name: value for v in self._variables if (value := self._read_value(row, v)) is not None or v.active_if
+        }
         source = f"{'row' if table.sheet else 'line'} {table.lines[row]}"
         names = [*self._outputs, *(self._columns.headings[column] for column in self._extras)]
         empty = [name for name in names if name not in measured]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from optserver.core.errors import InputError
 from optserver.core.problem import Problem
+from optserver.core.space import Space
 from optserver.formats import experiment_sheet
 from tests.laboratory import reaction_dict
 
@@ -111,3 +112,11 @@ def test_numbers_of_an_experiment_that_has_not_finished_are_no_result():
 
 def test_an_added_column_may_have_the_name_of_one_of_an_export():
     assert read("id,yield,seconds\n1,70,44\n") == [(1, {}, {"yield": 70, "seconds": 44}, "", "")]
+
+
+def test_an_empty_cell_gives_no_value_to_a_variable_that_a_change_makes_active():
+    temperature, catalyst = reaction_dict()["variables"]
+    problem = PROBLEM.replace(variables=[temperature | {"active_if": "catalyst == 'Ni'"}, catalyst])
+    [found], _ = experiment_sheet.read_sheet(f"{HEADER}1,,Ni,70,,,,\n".encode(), problem, STAMP)
+    with pytest.raises(InputError, match="no value for temperature"):
+        Space(problem).point({"temperature": 50, "catalyst": "Pd"} | dict(found.design))
