@@ -211,7 +211,7 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment) -> Ass
         near, means, deviations = smoother.estimate(np.flatnonzero(suspects), noisy)
         estimates[near], stds[near] = means[:, :width], deviations[:, :width]
         values = np.where(np.isnan(estimates), values, estimates)
-        excesses = means[:, width:] if _is_probed(history) else _vote_on_flags(history, near, means[:, width:])
+        excesses = _vote_on_flags(history, near, means[:, width:])
         believed = eligible & np.isin(everyone, near[(excesses <= 0).all(axis=1)])
         if believed.any():
             eligible = believed | _find_beaten(values, eligible & ~np.isin(everyone, near), believed)

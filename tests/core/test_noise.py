@@ -149,10 +149,11 @@ def test_an_objective_that_is_a_formula_of_variables_stays_exact_beside_a_noisy_
     "flag",
     [lambda x, luck: int(x > 0.7 or luck < 0.15), lambda x, luck: max(0, x - 0.7), lambda x, luck: int(x / 0.4)],
 )
-def test_no_design_that_keeps_a_flag_is_estimated_to_break_it(flag):
+@pytest.mark.parametrize("algorithm", ["lhs", "auto"])
+def test_no_design_that_keeps_a_flag_is_estimated_to_break_it(flag, algorithm):
     limit = flag(0.5, 1)
     problem = problem_of(reals(1), constraints=[{"name": "flag", "max": limit}])
-    optimizer, rng = Optimizer(problem, algorithm="lhs", noisy=True, budget=1), np.random.default_rng(0)
+    optimizer, rng = Optimizer(problem, algorithm, noisy=True, budget=1), np.random.default_rng(0)
     for x in np.linspace(0, 1, 41).tolist():
         optimizer.tell({"x0": x}, {"f": -x + 0.001 * rng.normal(), "flag": flag(x, rng.random())})
     kept = [result.design["x0"] for result in optimizer.results() if result.outputs["flag"] <= limit]
