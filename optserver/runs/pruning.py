@@ -4,7 +4,7 @@ from collections.abc import Collection
 from uuid import UUID
 
 import numpy as np
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
 from optserver.core.arrays import Bools, Floats
@@ -51,7 +51,7 @@ def review_report(run: Run, attempt: Attempt, has_result: bool) -> bool:
         if has_result and evaluation.status == Status.PRUNED:
             _charge_late_result(run, evaluation)
         return False
-    if pruning := _judge(run, evaluation.pk, attempt.case if has_result else None):
+    if pruning := _judge(run, evaluation.pk, attempt, has_result):
         _prune(run, evaluation, pruning)
     return evaluation.status == Status.PRUNED
 
@@ -64,14 +64,20 @@ def _charge_late_result(run: Run, evaluation: Evaluation) -> None:
     evaluation.save(update_fields=["cost", "pruning"])
 
 
-def _judge(run: Run, key: int, just_solved: str | None = None) -> Pruning | None:
-    """Of the evaluation with this key. `just_solved` is a case whose result has come, and is yet to be stored."""
-    evaluation = _find_prunable(run).filter(pk=key).first()
-    if evaluation is None or not (tables := progress.load_tables(evaluation.attempts.all()).get(evaluation.number)):
+def _judge(run: Run, key: int, reporting: Attempt | None = None, has_result: bool = False) -> Pruning | None:
+    """Of the evaluation with this key. The report of `reporting` has come, and is yet to be stored."""
+    if (evaluation := _find_prunable(run).filter(pk=key).first()) is None:
         return None
     states = solves.read_case_states(run, evaluation)
+    failed = {name for name, state in states.items() if state.is_done and state.reason}
     ended = {name for name, state in states.items() if state.is_done and not state.reason}
-    ended |= set() if just_solved is None else {just_solved}
+    # An attempt that is made again, as after a failure, says nothing of where the next one is heading.
+    counted = Q(state__in=(Attempt.State.LEASED, Attempt.State.OK)) | Q(case__in=failed)
+    if reporting:
+        counted |= Q(pk=reporting.pk)
+        ended |= {reporting.case} if has_result else set()
+    if not (tables := progress.load_tables(evaluation.attempts.filter(counted)).get(evaluation.number)):
+        return None
     if run.problem.run.seed is None:
         pruning = _build_pruner(run, None).judge_now(unpack(evaluation.point), tables, ended)
     else:

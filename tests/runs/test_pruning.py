@@ -155,6 +155,21 @@ def test_a_result_that_comes_after_its_pruning_counts_in_an_unseeded_run(start):
     assert found.ok.all() and found.costs.sum() == pytest.approx(8)
 
 
+@pytest.mark.parametrize(("load", "is_pruned"), [(1, False), (50, True)])
+def test_a_retry_is_judged_by_its_own_progress(make_project, load, is_pruned):
+    settings = {"algorithm": "lhs", "batch": 8, "budget": 8, "prune": True}
+    run, slots = lifecycle.start(make_project(solver=SOLVER | {"retries": 1}, run=settings), None), FakeSlots()
+    Coordinator(only={run.pk}).tick()
+    best, *worse = sorted(slots.claim(), key=lambda job: solve(job.design)["f"])
+    for job in worse:
+        slots.report(job, solve(job.design), progress=show(job.design, STEPS))
+    slots.report(best, reason="diverged", progress=show(best.design | {"load": 50}, 30))
+    (retry,) = slots.claim_when_due()
+    shown = {retry.lease: show(retry.design | {"load": load}, 25)}
+    stopped = leases.heartbeat(slots.token, Heartbeat(worker=slots.info, leases=[retry.lease], progress=shown))
+    assert bool(stopped) == is_pruned
+
+
 def test_without_prune_progress_is_only_shown(start):
     run = start({"prune": False, "budget": 8})
     assert drive(run, beats=[20]) == 8 * STEPS
