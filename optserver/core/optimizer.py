@@ -73,6 +73,7 @@ class Optimizer:
         self._search = Search(self.problem, self.problem.run)
         self._waiting: deque[int] = deque()
         self._results: dict[int, Result] = {}
+        self._values: dict[int, Floats] = {}  # of the results that passed, with the worst element for a list
         self._cases = CaseCollector(self.problem)
         self._meter = CostMeter(self._search.history)
         self._seconds: dict[bytes, float] = defaultdict(float)  # of the cases told so far
@@ -170,6 +171,7 @@ class Optimizer:
         self._meter.note(np.array([row]), np.array([seconds], dtype=float))
         passed = {}
         if outputs is not None and verdict.values is not None:
+            self._values[row] = verdict.values
             passed = _copied(dict(outputs)) | verdict.computed
             values = zip(self.problem.output_names, verdict.values.tolist(), strict=True)
             passed |= {name: value for name, value in values if name not in verdict.lists}
@@ -239,11 +241,10 @@ class Optimizer:
 
     def to_dataframe(self) -> "DataFrame":
         """`results()` as a pandas table, with the columns of an export."""
-        results, rows = self.results(), sorted(self._results)
-        on_front = np.isin(rows, self._assess().front).tolist()
-        return result_display.make_dataframe(
-            self.problem, results, self._search.history.feasible[rows].tolist(), on_front
-        )
+        rows = sorted(self._results)
+        feasible, front = self._search.history.feasible[rows], np.isin(rows, self._assess().front)
+        values = [self._values.get(row) for row in rows]
+        return result_display.make_dataframe(self.problem, self.results(), values, feasible, front)
 
     def __repr__(self) -> str:
         return f"<Optimizer: {result_display.summarize(self.problem, self.results(), self.front())}>"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from optserver.core.arrays import Bools, Floats
 from optserver.core.fidelities import FIDELITY
 from optserver.core.other_outputs import ESTIMATE_PREFIX, gather_columns, select_other_outputs
 from optserver.core.problem import Problem
@@ -22,7 +23,7 @@ SHOWN_REASONS = 3
 
 
 def make_dataframe(
-    problem: Problem, results: Sequence["Result"], feasible: Sequence[bool], front: Sequence[bool]
+    problem: Problem, results: Sequence["Result"], values: Sequence[Floats | None], feasible: Bools, front: Bools
 ) -> "DataFrame":
     """The columns of an export, in its order, without those that only a server knows."""
     try:
@@ -32,12 +33,12 @@ def make_dataframe(
     columns: dict[str, Any] = {
         "status": ["failed" if result.reason else "ok" for result in results],
         "reason": [result.reason for result in results],
-        "feasible": np.array(feasible, dtype=bool),
-        "front": np.array(front, dtype=bool),
+        "feasible": feasible,
+        "front": front,
     }
     variables = [variable.name for variable in problem.variables]
     columns |= {name: [result.design[name] for result in results] for name in variables}
-    columns |= {name: [result.outputs.get(name, np.nan) for result in results] for name in problem.output_names}
+    columns |= {name: [np.nan if v is None else v[k] for v in values] for k, name in enumerate(problem.output_names)}
     columns |= gather_columns(problem, [select_other_outputs(problem, make_plain(r.outputs)) for r in results])
     if problem.fidelities:
         columns[FIDELITY] = [result.fidelity for result in results]

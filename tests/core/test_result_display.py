@@ -3,6 +3,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 from optserver import Optimizer, Problem, minimize
+from optserver.formats.earlier_results import read_results
+from optserver.formats.result_columns import find_columns
 
 X = {"name": "x", "lower": 0, "upper": 4, "unit": "mm"}
 PLAIN = Problem.from_dict({"variables": [X], "objectives": [{"name": "loss"}]})
@@ -57,3 +59,11 @@ def test_the_progress_bar_stays_out_of_logs_unless_asked_for(capsys):
     assert not capsys.readouterr().err
     minimize(lambda design: 1.5, PLAIN, budget=3, progress=True)
     assert "3/3" in (shown := capsys.readouterr().err) and "best loss 1.5" in shown
+
+
+@pytest.mark.parametrize("cases", [[], [{"name": "a", "values": {"load": 1}}, {"name": "b", "values": {"load": 2}}]])
+def test_a_saved_dataframe_has_the_worst_element_of_a_list_and_can_be_imported(cases):
+    problem = LIMITED.replace(cases=cases, objectives=[{"name": "size", "formula": "x"}])
+    table = minimize(lambda item: {"stress": np.array([-1, 6, 2])}, problem, budget=1).to_dataframe()
+    assert table[["stress", "min(stress)", "max(stress)"]].values.tolist() == [[6, -1, 6]]
+    assert read_results(find_columns(table.to_csv().encode(), problem), problem).values.tolist() == [[6]]
