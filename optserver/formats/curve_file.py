@@ -124,9 +124,9 @@ def _read_by_name(
         stations = 1 if may_be_stations == [False, True] else None
     if stations is None and others:
         # Of two further columns, the first may only count the rows. So may one with no heading.
-        if others != [0] or headings[0] in _UNNAMED:
+        stations = int(_has_index(table))
+        if others != list(range(stations + 1)) or headings[stations] in _UNNAMED:
             raise InputError(f"does not show which column holds the stations of {name}; head that column x")
-        stations = 0
     if stations is None:
         return Curve.from_dict({"x": None, "y": table.finite_numbers(column).tolist()})
     x, y = table.finite_numbers(stations), table.numbers(column)
@@ -142,14 +142,20 @@ def _is_sorted(table: DataTable, column: int) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _choose_by_place(table: DataTable, roles: list[str]) -> tuple[int | None, int]:
-    """Which columns hold the stations, if any, and the values. pandas and R add an unnamed one that counts rows."""
+def _has_index(table: DataTable) -> bool:
+    """Whether it starts with an unnamed column of whole numbers, as pandas and R write one."""
     is_unnamed = table.header is not None and fold(table.header[0]) in _UNNAMED
-    counts_rows = table.width > 1 and is_unnamed and all(map(str.isdecimal, table.cells(0)))
-    columns = list(range(counts_rows, table.width))
+    return table.width > 1 and is_unnamed and all(map(str.isdecimal, table.cells(0)))
+
+
+def _choose_by_place(table: DataTable, roles: list[str]) -> tuple[int | None, int]:
+    """Which columns hold the stations, if any, and the values."""
+    columns = list(range(_has_index(table), table.width))
     roles = roles or [""] * table.width
     if len(columns) == 1 and roles[columns[0]] == "x":
         raise InputError("has a column of x but none of values")
+    if columns == [1] and ((index := table.numbers(0))[0] > 1 or (np.diff(index) != 1).any()):
+        raise InputError("does not show whether its first column holds stations or row numbers; head it x or delete it")
     if len(columns) == 1:
         return None, columns[0]
     if len(columns) == 2:

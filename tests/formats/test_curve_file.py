@@ -201,3 +201,14 @@ def test_a_curve_s_values_are_not_taken_for_its_stations(text):
 
 def test_an_index_that_pandas_has_read_and_written_again_holds_no_stations():
     assert read_curve(b"Unnamed: 0,v\n0,0.1\n1,0.4\n2,0.5\n", "v").x is None
+
+
+@pytest.mark.parametrize("index", [(0, 10, 30), (20, 21, 22)])
+def test_an_index_that_may_hold_the_stations_is_not_dropped(index):
+    with pytest.raises(InputError, match="stations or row numbers"):
+        read_curve(",v\n{},0.1\n{},0.4\n{},0.5\n".format(*index).encode(), "v")
+
+
+@pytest.mark.parametrize("text", [b",time,A\n0,0.5,1.5\n1,2,1.2\n", b",time,B,A\n0,0.5,7,1.5\n3,2,8,1.2\n"])
+def test_the_stations_may_follow_the_index_that_pandas_writes(text):
+    assert read_curve(text, "A", ["A", "B"]).to_dict() == {"x": [0.5, 2], "y": [1.5, 1.2]}
