@@ -64,6 +64,7 @@ def count_summaries(rows: Sequence[list[str]], choice_columns: Collection[int | 
     """How many rows at the end are a Total, a Mean or the like. In `choice_columns` such words are values."""
     for count, cells in enumerate(reversed(rows)):
         first = next((column for column, cell in enumerate(cells) if cell), 0)
-        if first in choice_columns or not _SUMMARY.fullmatch(fold(cells[first])):
+        is_quartile = count and cells[first] in ("25%", "50%", "75%")  # as pandas' describe has above its max
+        if first in choice_columns or not (is_quartile or _SUMMARY.fullmatch(fold(cells[first]))):
             return count
     return 0

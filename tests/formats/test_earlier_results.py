@@ -348,3 +348,19 @@ def test_a_saved_dataframe_is_an_export_whose_cheap_results_do_not_pass_for_the_
     with pytest.raises(InputError, match="has results of several fidelities"):
         read_results(find_columns(table, problem), problem)
     assert read_results(find_columns(table, problem), problem, "fine").values.tolist() == [[2.5]]
+
+
+def test_a_heading_that_is_merged_over_two_columns_is_not_read_from_the_first():
+    rows = [["camber", "ribs", "mat", "drag", None, "lift"], [None] * 3 + ["count", "mean"], [0.1, 3, "alu", 2, 0.5, 1]]
+    with pytest.raises(InputError, match="'drag' heads both 'count' and 'mean'"):
+        read(workbook(means=rows))
+    rows[1][3:] = ["N", "lbf"]
+    assert read(workbook(means=rows)).values.tolist() == [[2, 1]]
+
+
+def test_the_statistics_of_pandas_describe_are_no_results():
+    labels = ["count", "mean", "std", "min", "25%", "50%", "75%", "max"]
+    rows = "".join(f"{label},0.{k}5,3,alu,0.001,2\n" for k, label in enumerate(labels))
+    header = ",camber,ribs,mat,drag,lift\n0,0.1,3,alu,0.012,1.1\n"
+    assert read(header + rows).values.tolist() == [[0.012, 1.1]]
+    assert len(read(header + "50%,0.2,3,alu,0.013,1.2\n")) == 2
