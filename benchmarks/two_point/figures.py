@@ -49,7 +49,7 @@ def read_runs(path: Path) -> dict[str, Run]:
         archive = ArchiveReader(file)
         for number in archive.project.runs:
             algorithm = archive.run(number).definition["run"].get("algorithm", "auto")
-            rows = list(archive.records(EvaluationRecord, member(number, "evaluations.jsonl")))
+            rows = [row for row, _ in archive.records(EvaluationRecord, member(number, "evaluations.jsonl"))]
             runs[algorithm] = Run(algorithm, rows, np.array([row.values or [np.inf, np.inf] for row in rows]))
     return runs
 
