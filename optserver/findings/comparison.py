@@ -98,9 +98,18 @@ def select_comparable(chosen: Sequence[Run], others: Iterable[Run]) -> Iterator[
 def name_runs(runs: Sequence[Run]) -> list[str]:
     """Names that tell these runs apart."""
     one_project = len({run.project_id for run in runs}) == 1
-    names = [str(run) if one_project else run.title for run in runs]
+    names = list(map(str, runs)) if one_project else _list_titles(runs)
     counts = Counter(names)
     return [f"{name} (run {run.number})" if counts[name] > 1 else name for name, run in zip(names, runs, strict=True)]
+
+
+def _list_titles(runs: Sequence[Run]) -> list[str]:
+    """Projects that share a name are told apart by the start of their ids, which their pages' addresses show."""
+    counts = Counter(project.name for project in {run.project for run in runs})
+    return [
+        f"{run.project} ({run.project_id.hex[:8]}) / {run}" if counts[run.project.name] > 1 else run.title
+        for run in runs
+    ]
 
 
 def describe_goals(run: Run) -> str:
@@ -110,12 +119,13 @@ def describe_goals(run: Run) -> str:
 
 def _describe_mismatch(one: Run, other: Run) -> str:
     """Why two runs cannot share axes, if so. An objective with no unit goes with any."""
+    title, other_title = _list_titles([one, other])
     if (goals := describe_goals(one)) != (other_goals := describe_goals(other)):
-        return f"their objectives differ: {one.title} has '{goals}', and {other.title} '{other_goals}'"
+        return f"their objectives differ: {title} has '{goals}', and {other_title} '{other_goals}'"
     for name in (objective.name for objective in one.problem.objectives):
         unit, other_unit = (run.problem.units.get(name) for run in (one, other))
         if unit and other_unit and unit != other_unit:
-            return f"their units differ: {one.title} has {name} in {unit}, and {other.title} in {other_unit}"
+            return f"their units differ: {title} has {name} in {unit}, and {other_title} in {other_unit}"
     return ""
 
 

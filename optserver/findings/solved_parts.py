@@ -125,7 +125,7 @@ def estimate_share(passed: int, count: int) -> tuple[float, float, float]:
     """The share, and the ends of Wilson's interval."""
     middle = (passed + CONFIDENCE**2 / 2) / (count + CONFIDENCE**2)
     reach = CONFIDENCE * np.sqrt(passed * (count - passed) / count + CONFIDENCE**2 / 4) / (count + CONFIDENCE**2)
-    return passed / count, max(middle - reach, 0.0), min(middle + reach, 1.0)
+    return passed / count, middle - reach if passed else 0.0, middle + reach if passed < count else 1.0
 
 
 def continue_to_share(

@@ -66,6 +66,14 @@ def test_runs_of_other_objectives_are_not_compared(make_project):
         comparison.compare([lifecycle.start(make_project(), None), lifecycle.start(make_project(**TWO), None)])
 
 
+def test_runs_of_two_projects_with_one_name_are_told_apart(make_project):
+    one, twin, unlike = (lifecycle.start(make_project(**keys), None) for keys in ({}, {}, TWO))
+    names = [f"{one.project} ({run.project_id.hex[:8]}) / Run 1" for run in (one, twin)]
+    assert [run.name for run in comparison.compare([one, twin]).runs] == names
+    with pytest.raises(InputError, match=unlike.project_id.hex[:8]):
+        comparison.compare([one, unlike])
+
+
 def test_runs_in_different_units_share_no_axis(make_project):
     kg, g, plain = (
         lifecycle.start(make_project(objectives=[{"name": "f", "unit": unit}]), None) for unit in ("kg", "g", "")

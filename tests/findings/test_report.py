@@ -5,7 +5,9 @@ from xml.etree import ElementTree
 import pytest
 
 from optserver.findings import report
+from optserver.findings.solved_parts import estimate_share
 from optserver.runs import lifecycle, notes, steering
+from optserver.web.templatetags.figures import percent
 from tests.making import drive
 
 SCRIPT = {"solver": {"command": "true"}}
@@ -106,3 +108,9 @@ def test_a_report_has_the_best_design_s_cases_and_marks_what_the_baseline_violat
     text = " ".join(re.sub(r"<[^>]+>", " ", html).split())
     assert "Evaluations 4 of 4" in text and "Case cruise climb mach 0.8 0.5 f 0.4 0.25" in text
     assert "case climb mach = 0.5" in text and 'The baseline violates this constraint">0.25<' in html
+
+
+def test_nearly_all_parts_are_not_reported_as_all():
+    assert list(map(percent, estimate_share(255, 256))) == ["99.6%", "97.8%", "over 99.9%"]
+    assert list(map(percent, estimate_share(1, 256))) == ["0.4%", "under 0.1%", "2.2%"]
+    assert {(estimate_share(0, count)[1], estimate_share(count, count)[2]) for count in range(1, 1001)} == {(0, 1)}

@@ -46,6 +46,7 @@ def test_a_design_is_predicted_improved_solved_and_scattered(page, server, tmp_p
     page.locator("[name=parts]").fill("2")
     page.get_by_role("button", name="Confirm by solving").click()
     expect(page.locator(".solved-parts")).to_contain_text("of 2 feasible")
+    expect(page.locator(".solved-parts")).to_contain_text(re.compile(r"of all parts \(.*\d\.\d%"))  # 99.6% is not 100%
 
 
 def test_the_contours_tell_the_prediction_of_the_very_design_that_they_name(page, server, tmp_path):

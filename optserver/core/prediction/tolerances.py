@@ -154,11 +154,12 @@ def keep_share(predictor: Predictor, problem: Problem, point: Floats, share: flo
     if not 0.5 <= round(share, 9) <= MOST_SHARE:
         raise InputError(f"The share to keep should be from 50% to {MOST_SHARE:.1%}, not {100 * share:g}%.", ("share",))
     parts = _Parts(predictor, problem, point, PARTS_FOR_MARGINS)
+    constraints = [c for c in parts.constraints if c.name not in predictor.flags]
     for name in predictor.flags:
-        if (~parts.check(predictor.constraints[name])[0]).mean() > (1 - AIM) * (1 - share):
+        if not constraints or (~parts.check(predictor.constraints[name])[0]).mean() > (1 - AIM) * (1 - share):
             cause = f"{name} is the same in all results that keep it, or is a status code"
             raise InputError(f"{cause}, so it can have no margin. {FLAG_ADVICE}")
-    if not (constraints := [c for c in parts.constraints if c.name not in predictor.flags]):
+    if not constraints:
         raise InputError("The problem has no constraint that a part would break.")
     excesses = [parts.measure_excesses(c).reshape(PARTS_FOR_MARGINS + 1, -1) for c in constraints]
     for constraint, each in zip(constraints, excesses, strict=True):

@@ -27,7 +27,8 @@ def with_unit(name: str, units: dict[str, str]) -> str:
 
 @register.filter
 def percent(share: float) -> str:
-    return f"{share:.1%}"
+    """Nearly all is not all, and a few are not none."""
+    return "over 99.9%" if 0.999 < share < 1 else "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
 @register.filter

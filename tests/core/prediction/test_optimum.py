@@ -105,8 +105,9 @@ def test_a_solvers_flag_has_the_same_border_however_it_is_written(flag):
     assert explorer.predict({"x": 2.6, "y": 2.6}).chance_feasible > 0.9
     assert find_best_design(explorer.predictor, explorer.find_point(None), []).prod() == pytest.approx(4, abs=0.1)
     assert [(active.name, active.gain) for active in explorer.active_constraints()] == [(flag["name"], None)]
-    with pytest.raises(InputError, match="can have no margin"):
-        explorer.keep_share(0.99)
+    for design in (None, {"x": 2.6, "y": 2.6}):
+        with pytest.raises(InputError, match="can have no margin"):
+            explorer.keep_share(0.99, design)
 
 
 def explore_near_area_of_4(solve, constraint):

@@ -71,7 +71,7 @@ function spreadTable(state, spreads, histograms) {
 
 function solvedLine(parts) {
   const { finished, count, feasible, failed, share_feasible, least_share, most_share } = parts;
-  const percent = (share) => `${Math.round(100 * share)}%`;
+  const [share, least, most] = [share_feasible, least_share, most_share].map(formatShare);
   const spreads = Object.entries(parts.outputs)
     .slice(0, 6)
     .map(([name, { std }]) => `${name} ${formatNumber(std, 2)}`);
@@ -83,7 +83,7 @@ function solvedLine(parts) {
     scatters.length === 1 ? `, at a scatter of ${scatters[0]}: ` : ": ",
     finished < count && `${finished} of ${count} are solved. `,
     finished > 0 && h("strong", { class: "solved" }, `● ${feasible} of ${finished} feasible`),
-    finished > 0 && `, so ${percent(share_feasible)} of all parts (${percent(least_share)} to ${percent(most_share)}).`,
+    finished > 0 && `, so ${share} of all parts (${least} to ${most}).`,
     failed > 0 && ` ${failed} failed.`,
     spreads.length > 0 && h("span", { class: "muted" }, ` Std: ${spreads.join(", ")}.`),
   );
