@@ -8,6 +8,7 @@ from django.urls import reverse
 from optserver.core.curves import CurveLabels
 from optserver.core.problem import Problem
 from optserver.findings import details, run_summaries
+from optserver.formats.problem_file import write_toml
 from optserver.runs import continuing, lifecycle, projects, steering
 from optserver.runs.models import Project
 from optserver.storage import files
@@ -76,6 +77,24 @@ def test_uploading_the_folder_again_does_not_put_the_plain_deck_in_place_of_its_
     assert "a.inp is a template" in str(send(coder, path, {}, {"a.inp": b"1 2", "mesh.inp": b"3"}))
     assert Project.objects.get(pk=project.pk).files == project.files
     assert "go_to" in send(coder, path, {}, {"a.inp": b"{x2} {x1}", "mesh.inp": b"3"})
+
+
+def test_a_variable_is_not_renamed_or_removed_while_a_template_has_its_field(coder, make_project):
+    project = make_project(solver={"command": "solve", "templates": ["a.inp"]})
+    projects.change_files(project, {"a.inp": files.store([b"{x1}\n{2*x2:8.3f}"])}, None)
+    path, (first, second) = reverse("file-upload", args=[project.pk]), project.problem.variables
+    for variables in ([first], [first, second.replace(name="wall")]):
+        changed = {"problem.toml": write_toml(project.problem.replace(variables=variables)).encode()}
+        assert "{2*x2:8.3f} in a.inp, line 2 would no longer be filled in" in str(send(coder, path, {}, changed))
+    assert Project.objects.get(pk=project.pk).problem == project.problem
+    assert "go_to" in send(coder, path, {}, changed | {"a.inp": b"{x1} {wall}"})
+
+
+def test_a_projects_page_points_out_a_variable_that_is_in_no_template(coder, make_project):
+    project = make_project(solver={"command": "solve", "templates": ["a.inp"]})
+    for text, is_missing in ((b"{x1} 2", True), (b"{x1} {x2}", False)):
+        projects.change_files(project, {"a.inp": files.store([text])}, None)
+        assert ("No template has a field for x2" in coder.get(project.get_absolute_url()).text) == is_missing
 
 
 @pytest.mark.parametrize("marked", ["a.cir", "parts.inc"])

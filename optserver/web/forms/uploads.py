@@ -63,11 +63,18 @@ class Upload:
         return {path: files.store(self._read_chunks(path), path in runnable) for path in self.places}
 
     def _refuse_lost_fields(self, project: Project, problem: Problem) -> None:
-        """A folder that is uploaded again holds the plain deck, with which every design would give the same result."""
+        """Otherwise the solver gets a plain deck for every design, or the field of a variable that is gone."""
         entries = files.manifest(project.files)
-        for path in snapshot.list_templates(entries.keys() & self.places, problem):
-            had_fields = TemplateReview(project.problem, {path: files.read(entries, path)}).list_fields()
-            if had_fields and not TemplateReview(problem, {path: self.read(path)}).list_fields():
+        for path in snapshot.list_templates(snapshot.list_templates(entries, project.problem), problem):
+            stored = files.read(entries, path)
+            before = TemplateReview(project.problem, {path: stored}).list_fields()
+            after = TemplateReview(problem, {path: self.read(path) if path in self.places else stored}).list_fields()
+            if path not in self.places and (lost := [place for place in before if place not in after]):
+                raise InputError(
+                    f"The field {lost[0]} would no longer be filled in, so nothing is saved. "
+                    "First change it under Manage files, or upload the changed file together with the problem."
+                )
+            if before and not after:
                 raise InputError(
                     f"The project's {path} is a template, and yours has no field for a variable, so nothing is saved. "
                     "Leave it out, or first remove the project's and afterwards mark its variables again."

@@ -1,5 +1,7 @@
 """A project's page, and starting work from it."""
 
+from itertools import islice
+from typing import Any
 from uuid import UUID
 
 from django.core.cache import cache
@@ -24,6 +26,7 @@ from optserver.web.views.project_files import missing_script
 
 RUNS_ON_A_PAGE = 25
 FILES_SHOWN = 12
+REMARKS_SHOWN = 3
 
 
 def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
@@ -42,9 +45,9 @@ def page(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "settings": problem_showing.inputs(
             "run", [f for f in problem_fields.START if not f.when], dict(project.problem.run)
         ),
-        "obstacle": cache.get_or_set(f"obstacle:{deck.compute_version(project)}", lambda: _obstacle(project), None),
         "missing_script": missing_script(project),
     }
+    context |= cache.get_or_set(f"review:{deck.compute_version(project)}", lambda: _review(project), None) or {}
     return render(request, "projects/project.html", context)
 
 
@@ -79,10 +82,10 @@ def rename_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return redirect(run)
 
 
-def _obstacle(project: Project) -> str:
-    """Why a run could not start, if it could not. Trying thousands of a template's fields takes seconds."""
+def _review(project: Project) -> dict[str, Any]:
+    """Why a run could not start, or else remarks on its templates. Trying thousands of their fields takes seconds."""
     try:
-        projects.ready(project.problem, files.manifest(project.files))
+        problem, entries = projects.ready(project.problem, files.manifest(project.files))
     except InputError as error:
-        return str(error)
-    return ""
+        return {"obstacle": str(error)}
+    return {"remarks": list(islice(projects.review_templates(problem, entries).list_remarks(), REMARKS_SHOWN))}
