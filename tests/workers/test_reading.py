@@ -73,6 +73,43 @@ BUCKLING = """\
       1   0.4815456E+02
       2   0.1063175E+03
 """
+MODAL_MASS = """\
+MODE NO.   X-COMPONENT     Y-COMPONENT
+
+      1   0.1406997E-01   0.1445187E+02
+      2   0.1245006E-01   0.1346617E-01
+TOTAL     0.2652003E-01   0.1446534E+02
+
+     T O T A L   E F F E C T I V E   M A S S
+
+MODE NO.   X-COMPONENT     Y-COMPONENT
+
+          0.2094444E+02   0.2123333E+02
+"""
+ANTENNA = """\
+  WIRE                            TAG
+   No:        X1         Y1       No:
+     1     0.00000   -0.25000       1
+
+          ---------- SEGMENTATION DATA ----------
+
+   No:       X         Y      No:
+     1    0.0000   -0.2143      1
+     2    0.0000   -0.1429      1
+
+          --------- ANTENNA INPUT PARAMETERS ---------
+  TAG   SEG       IMPEDANCE (OHMS)        POWER
+  No:   No:     REAL      IMAGINARY     (WATTS)
+    1     4  7.4000E+01  4.5368E+01  4.9109E-03
+
+          -------- CURRENTS AND LOCATION --------
+
+   No:  No:       X         Y
+     1    1    0.0000   -0.2073
+     2    1    0.0000   -0.1382
+"""
+FOAM_FORCES = "# Time\t(total_x total_y total_z)\t(viscous_x viscous_y viscous_z)\n1  \t(1.5 2.5 3.5)\t(0.1 0.2 0.3)\n"
+RESIDUALS = "# Residuals\n# Time  \tp  \tUx\n0  \tN/A\tN/A\n1  \t1.0e+00\t1.0e+00\n2  \t2.0e-01\t1.0e-01\n"
 ROWS = "it  CD  CL\n1 0.5 1.1\n2 0.4 1.2\n"
 HISTORY = "iter  drag\n1  0.5\nWriting the restart file\n2  0.4\nWARNING: 3 cells clipped\n3  0.3\nElapsed 12.5\n"
 
@@ -159,6 +196,15 @@ def read(text, **keys):
         ("mass =\r\n\r\n  12.5\r\n", {"after": "mass ="}, 12.5),
         ("fc       =  \x1b[1m1.09e+03\x1b[0m", {"after": "fc ="}, 1090),
         (b"T \xb0C = 21.5\n", {"after": "C ="}, 21.5),
+        (ANTENNA, {"after": "ANTENNA INPUT PARAMETERS", "column": 3}, 74),
+        (ANTENNA, {"column": "Y1"}, -0.25),
+        (MODAL_MASS, {"column": "X-COMPONENT"}, 20.94444),
+        ("# Time\tCd\tCd(f)\tCd(r)\n1\t0.42\t0.2\t0.22\n", {"column": "Cd"}, 0.42),
+        ("Time,Cd(f),Cd\n1,0.2,0.42\n", {"column": "Cd"}, 0.42),
+        (FOAM_FORCES, {"x": "total_x", "y": "viscous_y"}, {"x": [1.5], "y": [0.2]}),
+        (re.sub("[()]", "", FOAM_FORCES), {"column": "total_y"}, 2.5),
+        (RESIDUALS, {"column": "p"}, 0.2),
+        ("| niter |f evals|  obj func  |  opt |\n|  1  |  2  | +8.1e+01 | 1.5 |\n", {"column": "obj func"}, 81),
         (POLAR + POINTS, {"column": "CD"}, 0.00683),
         (POLAR + POINTS, {"column": 4, "take": "first"}, 0.0005),
         (POLAR + POINTS, {"column": "CM", "where": {"CL": 0.3}}, -0.051),
@@ -301,6 +347,9 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         ("t = 2.5\n", {"pattern": r"t = (\d+)"}, "part of the number '2.5'"),
         ("step 1 0.5 0.7\n", {"pattern": r"(\d+\.\d+)", "occurrence": 2}, "does not take the number"),
         ("a" * 100_000, {"pattern": r"(a+)+b"}, "nothing matches"),
+        (MODAL_MASS, {"column": "X-COMPONENT", "take": "mean"}, "unclear"),
+        (RESIDUALS, {"column": "p", "take": "max"}, "N/A"),
+        ("t\tDrag (N)\tDrag (lbf)\n1\t4.4\t1\n", {"column": "Drag"}, "either of two"),
         (POLAR, {"column": "CD"}, "no rows"),
         (POLAR, {"column": 3}, "no row"),
         (POLAR + POINTS + POLAR, {"column": "CD"}, "no rows"),

@@ -123,11 +123,13 @@ def find_column(table: TextTable, column: Column) -> int:
     if isinstance(column, int):
         return column - 1
     for line in reversed(table.head):
-        places = {k for names in name_cells(line, table.model) for k, name in enumerate(names) if name == column}
-        if len(places) > 1:
+        namings = [names for names in name_cells(line, table.model) if column in names]
+        # All must agree. So `Cd` is not also `Cd(f)`, which has that name only without its brackets.
+        places = [place for place, names in enumerate(zip(*namings, strict=False)) if {*names} == {column}]
+        if len(places) == 1:
+            return places[0]
+        if namings:
             raise Unreadable(f"either of two columns may be headed {column!r}; give the column's number")
-        if places:
-            return places.pop()
     readings = [
         headings
         for line in reversed(table.head)

@@ -12,7 +12,8 @@ Heading = tuple[str, int, int]  # a name, with where it starts and ends
 # A heading may follow a comment mark, or Tecplot's keyword.
 HEADING_START = re.compile(r"\s*+(?:[#%!]++|//|variables\s*+=)?", re.IGNORECASE)
 NUMBER_SIGN = re.compile(r"\s*+(#)\s")  # a comment mark, or the heading of a column that counts
-QUOTED_LIST = re.compile(r'^\((".*")\)')  # Fluent's ("Iteration" "cd")
+# Fluent's ("Iteration" "cd"), and OpenFOAM's (total_x total_y total_z).
+NAME_LIST = re.compile(r'(?:^(?=\(".*"\))|(?<=\t))\((".*"|\w++(?: \w++){2,}+)\)')
 UNIT = re.compile(r"\([^()]*+\)|\[[^\[\]]*+\]")
 WORD = re.compile(r"\S++")
 PHRASE = re.compile(r"\S++(?: \S++)*+")  # a single space joins the words of one heading
@@ -20,7 +21,7 @@ PHRASE = re.compile(r"\S++(?: \S++)*+")  # a single space joins the words of one
 
 def split_heading(line: str) -> Iterator[list[Heading]]:
     """Each way to read a line as headings."""
-    line = QUOTED_LIST.sub(r" \1 ", line)
+    line = NAME_LIST.sub(r" \1 ", line)
     bare = UNIT.sub("", line)
     separators = [mark for mark in SEPARATORS if mark in bare]
     for text, spelling in _list_spellings(line):
@@ -42,12 +43,17 @@ def name_cells(line: str, row: TableRow) -> Iterator[list[str]]:
     if NUMBER_SIGN.match(line) and line.startswith(" ") and len(line.rstrip()) == len(row.line.rstrip()):
         edges = [0, *(end for _, end in row.find_spans())]
         yield [line[start:end].strip() for start, end in pairwise(edges)]
+    readings = list(_split_like_row(line, row)) or [each for each in split_heading(line) if len(each) == len(row.cells)]
+    yield from ([name for name, _, _ in each] for each in readings)
+
+
+def _split_like_row(line: str, row: TableRow) -> Iterator[list[Heading]]:
+    """At the row's separator, if the line has as many of them. Its spaces then part no headings."""
     if row.separator and row.separator in line:
         for text, spelling in _list_spellings(line):
             is_as_wide = _count_separators(text, row.separator) == _count_separators(row.line, row.separator)
             if len(headings := _split_at(row.separator, text, spelling)) >= len(row.cells) and is_as_wide:
-                yield [name for name, _, _ in headings]
-    yield from ([name for name, _, _ in each] for each in split_heading(line) if len(each) == len(row.cells))
+                yield headings
 
 
 def _count_separators(line: str, separator: str) -> int:
@@ -55,13 +61,17 @@ def _count_separators(line: str, separator: str) -> int:
 
 
 def _name_by_tabs(line: str, row: TableRow) -> list[str]:
-    """Between two tabs, a heading may be empty, and a row's name may have spaces."""
+    """Between two tabs, a heading may be empty, a row's name may have spaces, and a vector has a name for each part."""
     names = line.lstrip("#%").rstrip().split("\t")
     counts = [len(field.split()) for field in row.line.rstrip().split("\t")]
     if row.is_delimited or not 1 < len(names) == len(counts) or not all(counts) or sum(counts) != len(row.cells):
         return []
-    pairs = zip(names, counts, strict=True)
-    return [name.strip(f"{QUOTES} ") if count == 1 else "" for name, count in pairs for _ in range(count)]
+    named: list[str] = []
+    for name, count in zip(names, counts, strict=True):
+        parts = [name.strip(f"{QUOTES} ")] if count == 1 else name.strip("() ").split()
+        is_vector = len(parts) == count > 2 and all(row.shape[len(named) : len(named) + count])
+        named += parts if count == 1 or is_vector else [""] * count
+    return named
 
 
 def _name_beside_index(line: str, row: TableRow) -> list[str]:

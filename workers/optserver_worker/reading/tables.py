@@ -71,7 +71,7 @@ class TextTable:
             row = replace(row, sure=0, fault="the last line is half written")
         elif self._may_be_message(row):
             row = mark_unclear(row, sure=0)
-        elif not row.is_delimited and (row.sure is not None or len(row.cells) != len(self.model.cells)):
+        else:
             row = self.mend(row)
         self.latest.append(row)
         return row
@@ -136,6 +136,7 @@ class TextTable:
         """
         if not (texts := _list_texts(gap)):
             return "same"
+        row = self.mend(row)  # its first column may be blank
         others = [text for text in texts if text not in map(str.strip, self.head)]
         if label is not None and any(_is_like_title(text, label) for text in others):
             return "other"
@@ -143,19 +144,15 @@ class TextTable:
         counts_up, is_apart = self._counts_up(row) and not starts_again, not all(map(str.strip, gap))
         if self.repeats_heading(gap):
             if label is not None and others:
-                is_title = not all(
-                    takewhile(lambda text: text != others[-1], map(str.strip, gap))
-                )  # below a blank line
-                is_title &= not counts_up or len(others[-1].split()) == len(label.split())
+                is_below_blank = "" in takewhile(lambda text: text != others[-1], map(str.strip, gap))
+                is_title = is_below_blank and (not counts_up or len(others[-1].split()) == len(label.split()))
                 return "other" if is_title or (row.cells[0] == self.first_key and not counts_up) else "unclear"
             return "same" if counts_up else "other" if row.cells[0] == self.first_key else "unclear"
-        is_past_table = sum(other.is_numeric for other in filter(None, map(parse_row, texts))) > 1
-        if is_past_table and not (row.shape == self.model.shape and self._is_next_count(row)):
+        if _is_past_table(row, texts) and not (row.shape == self.model.shape and self._is_next_count(row)):
             return "other"
         could_head = _could_head(texts[-1], row)
         if could_head and self._is_in_columns(texts[-1]):
-            is_message = ": " in texts[-1] or row.separator not in texts[-1]
-            return "other" if any(map(is_ruler, gap)) and not is_message else "unclear"
+            return "other" if any(map(is_ruler, gap)) and not _is_message(texts[-1], row) else "unclear"
         if is_apart and (self._leaps(row) or not (label is None or self.has_headings or counts_up)):
             return "other"
         is_counted = len(self.latest) > 1 and all(earlier.cells[0].isdigit() for earlier in self.latest)
@@ -208,6 +205,8 @@ class TextTable:
     def mend(self, row: TableRow) -> TableRow:
         """For a row whose cells touch or are missing, if the table has fields of fixed width."""
         width = len(self.model.cells)
+        if row.is_delimited or (row.sure is None and len(row.cells) == width):
+            return row
         if self.model.sure is None:
             if len(row.cells) == width:
                 return replace(row, sure=None, fault="")
@@ -266,7 +265,10 @@ def read_tables(
             head = [*([title] if title else []), *gap]
             if row.is_numeric or not _is_heading(row, head, ahead):
                 table, place = _start_table(head, first_rows), "same"
-                yield from ((table, above) for above in _find_rows_above(gap, table.model))
+                rows_above = list(_find_rows_above(gap, table.model))
+                if table.model.shape[0]:  # OpenFOAM's "0 N/A N/A" is no heading
+                    table.head = [text for text in table.head if all(text != above.line for above in rows_above)]
+                yield from ((table, above) for above in rows_above)
                 gap.clear()
                 yield table, table.fit(row)
                 continue
@@ -281,8 +283,7 @@ def read_tables(
 def _start_table(head: list[str], first_rows: list[TableRow]) -> TextTable:
     model = max(first_rows, key=lambda first: (first.sure is None, len(first.cells)))
     table = TextTable(head[-HEAD_LINES:], model, first_rows[0].cells[0])
-    if model.sure is not None:
-        table.model = table.mend(model)
+    table.model = table.mend(model)
     return table
 
 
@@ -308,6 +309,18 @@ def _describe_doubt(gap: Sequence[str], label: str | None) -> str:
 
 def _list_texts(gap: Sequence[str]) -> list[str]:
     return [line.strip() for line in gap if not is_ruler(line) and not REMARK.match(line)]
+
+
+def _is_past_table(row: TableRow, texts: Sequence[str]) -> bool:
+    """Two rows make another table. This one counts, if it is like the line above."""
+    *earlier, above, own = map(parse_row, [*texts, row.line])
+    rows = [*earlier, above, own if above and own and above.shape == own.shape else None]
+    return sum(other.is_numeric for other in rows if other) > 1
+
+
+def _is_message(text: str, row: TableRow) -> bool:
+    """A colon marks one, unless the text heads each of many columns, as NEC's `No:  X  Y  Z` does."""
+    return row.separator not in text or (": " in text and not len(PHRASE.findall(text)) == len(row.cells) > 3)
 
 
 def _is_like_title(text: str, title: str) -> bool:
