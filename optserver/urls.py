@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
-from optserver.api.base import answer_error, no_such_route
+from optserver.api.base import answer_error, no_such_route, server_error
 from optserver.api.root import api
 from optserver.web.views import errors
 
@@ -20,11 +20,11 @@ def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return no_such_route(request) if _is_for_api(request) else errors.not_found(request, exception)
+    return no_such_route(request, exception) if _is_for_api(request) else errors.not_found(request, exception)
 
 
 def handler500(request: HttpRequest) -> HttpResponse:
-    return answer_error(500, errors.UNFORESEEN) if _is_for_api(request) else errors.server_error(request)
+    return server_error(request) if _is_for_api(request) else errors.server_error(request)
 
 
 def _is_for_api(request: HttpRequest) -> bool:

@@ -7,13 +7,14 @@ from django.core.handlers.asgi import ASGIHandler
 from django.urls import path
 
 from optserver.api import workers
-from optserver.api.base import make_api
+from optserver.api.base import make_api, no_such_route, server_error
 from optserver.api.lease_handler import LeaseHandler
 from optserver.dispatch import expiry
 
 api = make_api()
 api.add_router("worker", workers.router)
 urlpatterns = [path("api/v1/", api.urls)]
+handler404, handler500 = no_such_route, server_error
 
 
 class _WorkersHandler(ASGIHandler):

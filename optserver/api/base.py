@@ -138,8 +138,12 @@ def _not_found(request: HttpRequest, error: Any) -> HttpResponse:
     return answer_error(404, "Not found. It may be in the bin, or belong to a team that you are not in.")
 
 
-def no_such_route(request: HttpRequest) -> HttpResponse:
+def no_such_route(request: HttpRequest, exception: Exception) -> HttpResponse:
     return answer_error(404, "Not found. /api/v1/docs lists the routes.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return answer_error(500, "The server's log has the details of what went wrong.")
 
 
 class WrongMethodAnswer(MiddlewareMixin):

@@ -46,7 +46,7 @@ class RunProgress(RunSummary):
     spent: float = Field(description="The sum of its evaluations' costs, those under way included")
     counts: dict[Evaluation.Status, int] = Field(description="Of its evaluations, earlier results left out")
     earlier: int = Field(description="Earlier results, which cost no budget")
-    busy: bool = Field(description="It is running, or a solver or something that you asked for is not done yet")
+    busy: bool = Field(description="It runs or waits for its turn in a study, or a solver or a request is not done")
     remark: str = Field(description="Such as that it waits for a worker, or is no longer improving")
     stalled_since: int | None = Field(description="The evaluation since which it is no longer improving, if so")
 

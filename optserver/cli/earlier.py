@@ -14,7 +14,8 @@ from optserver.formats.earlier_results import EarlierResults, read_results
 from optserver.formats.problem_file import read_file
 from optserver.formats.result_columns import find_columns, parse_choices
 from optserver.runs import steering
-from optserver.runs.models import Run
+from optserver.runs.models import Evaluation, Run
+from optserver.runs.models.evaluation import pack
 from optserver.transfer import imports
 
 
@@ -41,6 +42,17 @@ class EarlierFile:
 class DesignFile:
     path: Path
     points: Floats
+
+    def require_designs_of(self, run: Run) -> None:
+        """Or the run would solve rows that were deleted, and give another table's best design as this one's."""
+        listed = set(map(pack, self.points))
+        planned = run.evaluations.filter(origin=Evaluation.Origin.USER, requested=False).order_by("number")
+        rows = planned.values_list("number", "suggested", "point")
+        if lacking := [number for number, suggested, point in rows if bytes(suggested or point) not in listed]:
+            raise InputError(
+                f"{self.path} lacks {len(lacking):,} of the designs that its run was given, such as evaluation "
+                f"{lacking[0]}. Keep those rows to go on with the run, or add --new to start another."
+            )
 
     def add_to(self, run: Run) -> None:
         known = len(self.points) - steering.add_table(run, self.points)

@@ -89,6 +89,8 @@ def run(
     earlier_files = read_tables(tables or [], column or [], source.problem, fidelity)
     planned = read_design_table(designs, column or [], source.problem) if designs else None
     earlier = None if new else source.last_run()
+    if earlier and planned:
+        planned.require_designs_of(earlier)
     sheet_options = manual.SheetOptions(sheet, results, correct)
     sheet_options.check(source.problem, has_run=earlier is not None)
     hosting.check_backend(backend, sbatch or [], source.problem, earlier)

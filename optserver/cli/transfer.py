@@ -83,15 +83,13 @@ def restore(
         set_up_django(data)
         from django.conf import settings
 
-        from optserver.storage.database import open_database
         from optserver.transfer import backup, restored_secrets
 
         with naming(file):
             backup.restore(saved, keep_tokens)
     secrets = restored_secrets.describe_all()
     if not keep_tokens:
-        open_database()
-        restored_secrets.revoke_if_due()
+        open_data(data)  # which revokes them
     typer.echo(f"Restored into {settings.DATA_FOLDER}. Start the server to go on with its runs.")
     typer.echo("Accounts, passwords and roles are as they were when the backup was taken.")
     if secrets and keep_tokens:

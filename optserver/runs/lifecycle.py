@@ -161,8 +161,8 @@ def rename(run: Run, name: str, user: User | None) -> None:
 
 
 def is_busy(run: Run) -> bool:
-    """Whether more results are to come without anyone's asking: it is running, or a solver or a request is open."""
-    return run.state == Run.State.RUNNING or run.evaluations.wanted().exists()
+    """Whether more results are to come without anyone's asking: it runs or waits its turn, or some work is open."""
+    return run.state == Run.State.RUNNING or run.waiting or run.evaluations.wanted().exists()
 
 
 def spent(run: Run) -> int:

@@ -78,9 +78,8 @@ def add_table(run: Run, points: Floats, is_sample: bool = False) -> int:
     """
     origin = Evaluation.Origin.SEARCH if is_sample else Evaluation.Origin.USER
     with events.locked(run.pk) as run:
-        known = {
-            bytes(point) for point in run.evaluations.filter(fidelity=FULL_FIDELITY).values_list("point", flat=True)
-        }
+        stored = run.evaluations.filter(fidelity=FULL_FIDELITY).values_list("point", "suggested")
+        known = {bytes(point) for points in stored for point in points if point is not None}
         packed = list(map(pack, points))
         new = [point for point in (packed if is_sample else dict.fromkeys(packed)) if point not in known]
         lifecycle.redefine(run, run.problem.with_settings({"budget": max(lifecycle.spent(run) + len(new), 1)}))

@@ -1,6 +1,7 @@
 """Freeing the stored files that no project, run or attempt names."""
 
 import contextlib
+import logging
 import time
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from django.conf import settings
 from filelock import BaseFileLock, FileLock, Timeout
 
 from optserver.runs.models import Attempt, Project, Run
+from optserver.storage.database import list_other_databases
+
+logger = logging.getLogger(__name__)
 
 # A file is stored before the row that names it, which an upload or an import may take long to write.
 GRACE_SECONDS = 3600
@@ -19,7 +23,10 @@ def held() -> BaseFileLock:
 
 
 def free() -> int:
-    """Returns the bytes freed: none while a backup is being taken."""
+    """Returns the bytes freed: none while a backup is being taken, or if another database may name them."""
+    if others := list_other_databases():
+        logger.warning("No file is freed, since another database uses the folder. If it is gone, delete %s.", others[0])
+        return 0
     try:
         with held().acquire(timeout=0):
             stored_before = time.time() - GRACE_SECONDS

@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
@@ -23,6 +24,20 @@ def open_database() -> None:
     """Makes the database ready for this version, or says why it cannot be used."""
     with opening():
         _migrate()
+        (mark := _locate_mark()).parent.mkdir(exist_ok=True)
+        if not mark.exists():
+            mark.touch()
+
+
+def list_other_databases() -> list[Path]:
+    """The marks of those that have used this data folder too, as when a command is given no DATABASE_URL."""
+    own = _locate_mark()
+    return sorted(set(own.parent.glob("*")) - {own})
+
+
+def _locate_mark() -> Path:
+    """It names no host or folder, since those differ between the users of one database."""
+    return Path(settings.DATA_FOLDER, "databases", f"{connection.vendor}-{Path(connection.settings_dict['NAME']).name}")
 
 
 @contextmanager

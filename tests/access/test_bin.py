@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -11,7 +13,7 @@ from optserver.core.errors import InputError
 from optserver.maps import datasets
 from optserver.runs import continuing, lifecycle, notes, projects, unused_files
 from optserver.runs.models import Attempt, Dataset, Evaluation, Project, Run, Study
-from optserver.storage import files
+from optserver.storage import database, files
 from optserver.teams.models import ApiToken
 from tests.making import FakeSlots, drive
 from tests.web.forms import fields_at
@@ -72,6 +74,17 @@ def test_a_file_that_an_upload_or_a_backup_is_about_to_use_stays(db):
         assert unused_files.free() == 0
     unused_files.free()
     assert list(map(exists, (again, new, unused))) == [True, True, False]
+
+
+def test_no_file_is_freed_while_another_database_uses_the_data_folder(db, tmp_path, caplog):
+    entry, others = stored_long_ago(b"the other's"), {"DATABASE_URL": f"sqlite:///{tmp_path}/other"}
+    opening = f"from optserver.cli.startup import Path, open_data; open_data(Path({str(tmp_path)!r}))"
+    subprocess.run([sys.executable, "-c", opening], env=os.environ | others, check=True)
+    assert (unused_files.free(), exists(entry)) == (0, True)
+    mark = tmp_path / "databases" / "sqlite-other"
+    assert f"delete {mark}" in caplog.text
+    mark.rename(database._locate_mark())
+    assert (unused_files.free(), exists(entry)) == (11, False)
 
 
 def test_what_a_killed_upload_has_left_is_freed(db, tmp_path):

@@ -1,4 +1,5 @@
 import errno
+from uuid import uuid4
 
 import pytest
 from django.db import OperationalError
@@ -53,3 +54,11 @@ def test_trouble_on_the_server_is_answered_in_json(api, team, monkeypatch, error
     monkeypatch.setattr(projects, "create", fail)
     api.client.raise_request_exception = False
     assert words in api(f"POST teams/{team.pk}/projects", problem_dict(), status)["detail"]
+
+
+@pytest.mark.urls("optserver.workers_site")
+def test_the_site_that_a_command_serves_answers_errors_in_json_too(api, monkeypatch):
+    assert "lists the routes" in api("GET nothing", status=404)["detail"]
+    monkeypatch.setattr("ninja.operation.Operation._run_checks", lambda *arguments: 1 / 0)
+    api.client.raise_request_exception = False
+    assert "server's log" in api(f"PUT worker/leases/{uuid4()}/kept/flow.vtk", b"", 500)["detail"]

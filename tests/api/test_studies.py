@@ -13,6 +13,14 @@ def test_a_study_is_started_followed_and_steered(api, make_project):
     assert api(f"GET projects/{project.pk}/studies")["items"] == []
 
 
+def test_a_run_is_busy_while_it_waits_for_its_turn(api, make_project):
+    study = api(f"POST projects/{make_project().pk}/studies", {"seeds": 1})
+    changes = f"GET runs/{api('GET runs')['items'][0]['id']}/changes"
+    assert api(changes)["run"].items() >= {"state": "paused", "busy": True}.items()
+    api(f"POST studies/{study['id']}/pause")
+    assert not api(changes)["run"]["busy"]
+
+
 def test_a_misspelt_key_is_named(api, make_project):
     answer = api(f"POST projects/{make_project().pk}/studies", {"grid": {"mutaton": [0.1]}}, status=422)
     assert "did you mean 'mutation'" in answer["detail"]

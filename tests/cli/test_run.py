@@ -197,3 +197,13 @@ def test_a_table_of_designs_is_solved_in_its_order_and_needs_no_objective(tmp_pa
         '{"x1": 1.0, "x2": 0.1}',
         '{"x1": 0.0, "x2": 0.5}',
     ]
+
+
+def test_a_table_of_designs_may_grow_but_another_joins_no_run(tmp_path):
+    case, table = Case(tmp_path), tmp_path / "designs.csv"
+    for rows, status in (("0,0", 0), ("1,1\n0,0", 0), ("1,1\n0,1", 2)):
+        table.write_text(f"x1,x2\n{rows}\n")
+        done = case.run("--designs", table, "--workers", 1)
+        assert done.returncode == status, done.stderr
+    assert "lacks 1 of the designs that its run was given, such as evaluation 1" in done.stderr
+    assert len(case.calls()) == 2

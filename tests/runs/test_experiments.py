@@ -1,5 +1,6 @@
 import io
 
+import numpy as np
 import pytest
 from django.urls import reverse
 
@@ -40,6 +41,13 @@ def test_people_reach_the_optimum_with_short_numbers_and_no_worker(start, owner)
         enter_results(run, [report(number, measure_yield(design)) for number, design in waiting.items()], owner)
     design, value = find_best(run)
     assert (run.state, run.evaluations.count(), design["catalyst"]) == ("finished", 20, "Ni") and value > 89
+
+
+def test_a_row_of_a_table_is_not_planned_again_after_it_was_made_differently(start, owner):
+    run = start(variables=[{"name": "temperature", "lower": 20, "upper": 40}], run={"algorithm": "table"})
+    steering.add_table(run, table := np.array([[25.0], [30.0]]))
+    enter_results(run, [report(1, 50, design={"temperature": 26})], owner)
+    assert steering.add_table(run, table) == 0
 
 
 def test_a_changed_design_is_stored_as_it_was_made_and_not_suggested_again(start, owner):
