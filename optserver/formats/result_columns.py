@@ -14,7 +14,7 @@ from optserver.core.gate import lacks_a_list
 from optserver.core.other_outputs import has_only_ends, name_ends
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.core.schema import suggestion
-from optserver.formats.cells import fold, is_missing, split_unit, strip_prefix
+from optserver.formats.cells import fold, is_missing, is_number, split_unit, strip_prefix
 from optserver.formats.data_table import DataTable
 from optserver.formats.json_results import is_json, read_json_export
 from optserver.formats.row_status import StatusColumn, find_status_columns
@@ -104,7 +104,7 @@ def find_columns(
     for name in (*variables, *outputs):
         if name not in found and name not in fixed:
             doubts.setdefault(name, _describe_absence(problem, name, [headings[column] for column in spare[:50]]))
-    doubts = _check_groups(table, found) | _check_units(table, problem, found) | doubts
+    doubts = _check_groups(table, found, variables) | _check_units(table, problem, found) | doubts
     table = table.show_percentages((column, problem.units.get(name, "")) for name, column in found.items())
     table = number_truth_values(table, problem, {name: found[name] for name in outputs if name in found})
     return Columns(table, source, headings, found, statuses, doubts, outputs, returned)
@@ -239,14 +239,21 @@ def _unnamed_objectives(headings: list[str], problem: Problem, taken: set[int]) 
     return {objective.name: column for objective, column in zip(problem.objectives, columns, strict=True)}
 
 
-def _check_groups(table: DataTable, found: dict[str, int]) -> dict[str, str]:
+def _check_groups(table: DataTable, found: dict[str, int], variables: list[str]) -> dict[str, str]:
     """A doubt for each name whose heading is merged over several columns, such as a `min` and a `max`."""
     headings, below, doubts = table.header or [], table.units or [], {}
+    if not below and {row[found[name]] for row in table.rows[:1] for name in variables if name in found} == {""}:
+        below = [cell if is_number(cell) else "" for cell in table.rows[0]]  # no design, so such as 7 and 28 days
     for name, column in found.items():
         parts = [part for part in below[column : column + 2] if not is_missing(part)]
-        if len(parts) == 2 and not headings[column + 1] and not find_quantity(parts[0]):
+        if len(parts) == 2 and not headings[column + 1] and not _starts_with_unit(*parts):
             doubts[name] = f"'{headings[column]}' heads both '{parts[0]}' and '{parts[1]}'; give each its own heading"
     return doubts
+
+
+def _starts_with_unit(first: str, second: str) -> bool:
+    """An angle such as 0° is none, and N before a word such as `mean` is a count."""
+    return not first[0].isdigit() and bool(find_quantity(second if fold(first) == "n" else first))
 
 
 def _check_units(table: DataTable, problem: Problem, found: dict[str, int]) -> dict[str, str]:

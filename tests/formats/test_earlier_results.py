@@ -364,3 +364,10 @@ def test_the_statistics_of_pandas_describe_are_no_results():
     header = ",camber,ribs,mat,drag,lift\n0,0.1,3,alu,0.012,1.1\n"
     assert read(header + rows).values.tolist() == [[0.012, 1.1]]
     assert len(read(header + "50%,0.2,3,alu,0.013,1.2\n")) == 2
+
+
+@pytest.mark.parametrize("parts", [("n", "mean"), ("N", "Mean"), ("0°", "45°"), (7, 28)])
+def test_the_parts_of_a_merged_heading_may_look_like_units_or_results(parts):
+    rows = [["camber", "ribs", "mat", "drag", None, "lift"], [None] * 3 + list(parts), [0.1, 3, "alu", 2, 0.5, 1]]
+    with pytest.raises(InputError, match=f"'drag' heads both '{parts[0]}' and '{parts[1]}'"):
+        read(workbook(means=rows))
