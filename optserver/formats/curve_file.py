@@ -125,7 +125,8 @@ def _read_by_name(
     if stations is None and others:
         # Of two further columns, the first may only count the rows. So may one with no heading.
         stations = int(_has_index(table))
-        if others != list(range(stations + 1)) or headings[stations] in _UNNAMED:
+        has_rival = stations and not _counts_rows(table) and headings[1] not in ("t", "time")
+        if others != list(range(stations + 1)) or headings[stations] in _UNNAMED or has_rival:
             raise InputError(f"does not show which column holds the stations of {name}; head that column x")
     if stations is None:
         return Curve.from_dict({"x": None, "y": table.finite_numbers(column).tolist()})
@@ -148,13 +149,19 @@ def _has_index(table: DataTable) -> bool:
     return table.width > 1 and is_unnamed and all(map(str.isdecimal, table.cells(0)))
 
 
+def _counts_rows(table: DataTable) -> bool:
+    """Any other index may hold the stations."""
+    index = table.numbers(0)
+    return bool(index[0] <= 1 and (np.diff(index) == 1).all())
+
+
 def _choose_by_place(table: DataTable, roles: list[str]) -> tuple[int | None, int]:
     """Which columns hold the stations, if any, and the values."""
     columns = list(range(_has_index(table), table.width))
     roles = roles or [""] * table.width
     if len(columns) == 1 and roles[columns[0]] == "x":
         raise InputError("has a column of x but none of values")
-    if columns == [1] and ((index := table.numbers(0))[0] > 1 or (np.diff(index) != 1).any()):
+    if columns == [1] and not _counts_rows(table):
         raise InputError("does not show whether its first column holds stations or row numbers; head it x or delete it")
     if len(columns) == 1:
         return None, columns[0]

@@ -212,3 +212,10 @@ def test_an_index_that_may_hold_the_stations_is_not_dropped(index):
 @pytest.mark.parametrize("text", [b",time,A\n0,0.5,1.5\n1,2,1.2\n", b",time,B,A\n0,0.5,7,1.5\n3,2,8,1.2\n"])
 def test_the_stations_may_follow_the_index_that_pandas_writes(text):
     assert read_curve(text, "A", ["A", "B"]).to_dict() == {"x": [0.5, 2], "y": [1.5, 1.2]}
+
+
+def test_another_measurement_does_not_replace_the_stations_in_the_index():
+    table = ",pressure,temp\n{},1.1,20\n{},1.2,40\n{},1.4,55\n"
+    with pytest.raises(InputError, match="which column holds the stations of temp"):
+        read_curve(table.format(0, 10, 30).encode(), "temp")
+    assert read_curve(table.format(0, 1, 2).encode(), "temp").x == (1.1, 1.2, 1.4)
