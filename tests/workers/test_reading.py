@@ -110,6 +110,20 @@ ANTENNA = """\
 """
 FOAM_FORCES = "# Time\t(total_x total_y total_z)\t(viscous_x viscous_y viscous_z)\n1  \t(1.5 2.5 3.5)\t(0.1 0.2 0.3)\n"
 RESIDUALS = "# Residuals\n# Time  \tp  \tUx\n0  \tN/A\tN/A\n1  \t1.0e+00\t1.0e+00\n2  \t2.0e-01\t1.0e-01\n"
+DEVICES = """\
+ Resistor: Simple linear resistor
+     device            r4            r3
+      model             R             R
+ resistance        400000          2000
+          p    4.4613e-05    0.00223065
+
+ Resistor: Simple linear resistor
+     device            r2            r1
+      model             R             R
+ resistance          1000          3000
+          p    0.00442374    3.5056e-05
+"""
+DRAG_AND_LIFT = "  x   drag\n (m)   (N)\n 1.0   5.0\n 2.0   6.0\n\n  x   lift\n (m)   (N)\n 1.0  50.0\n 2.0  60.0\n"
 ROWS = "it  CD  CL\n1 0.5 1.1\n2 0.4 1.2\n"
 HISTORY = "iter  drag\n1  0.5\nWriting the restart file\n2  0.4\nWARNING: 3 cells clipped\n3  0.3\nElapsed 12.5\n"
 
@@ -204,6 +218,13 @@ def read(text, **keys):
         (FOAM_FORCES, {"x": "total_x", "y": "viscous_y"}, {"x": [1.5], "y": [0.2]}),
         (re.sub("[()]", "", FOAM_FORCES), {"column": "total_y"}, 2.5),
         (RESIDUALS, {"column": "p"}, 0.2),
+        (DEVICES, {"column": "r4", "where": {"device": "p"}}, 4.4613e-05),
+        (DEVICES + "\n" + DEVICES.replace("2000", "2200"), {"column": "r3", "take": "first"}, 2200),
+        (DRAG_AND_LIFT, {"column": "drag"}, 6),
+        (DRAG_AND_LIFT.replace("1.0  50", "2.5  50"), {"column": "drag", "take": "all"}, [5, 6]),
+        ("# x drag\n# m N\n1 5\n2 6\n# x lift\n# m N\n1 50\n2 60\n", {"column": "drag"}, 6),
+        ("x,drag\nm,N\n1,5\n2,6\nx,lift\nm,N\n1,50\n2,60\n", {"column": "drag"}, 6),
+        ("it  CD\n-  (-)\n1  0.5\nSaved\nit  CD\n-  (-)\n2  0.4\n", {"column": "CD", "take": "all"}, [0.5, 0.4]),
         ("| niter |f evals|  obj func  |  opt |\n|  1  |  2  | +8.1e+01 | 1.5 |\n", {"column": "obj func"}, 81),
         (POLAR + POINTS, {"column": "CD"}, 0.00683),
         (POLAR + POINTS, {"column": 4, "take": "first"}, 0.0005),
@@ -362,6 +383,9 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         (POLAR + POINTS + "   5.000   0.8000   0.00700   0.00105  -0.05", {"column": "CM"}, "half written"),
         (POLAR + "   3.847   0.7000             0.00105  -0.0578\n", {"column": "CD"}, "has 4 columns"),
         (NODES, {"column": 3}, "several tables"),
+        (DRAG_AND_LIFT, {"column": 2}, "several tables"),
+        (re.sub(" +", " ", DRAG_AND_LIFT), {"column": 2}, "several tables"),
+        (DRAG_AND_LIFT.replace("lift\n (m)   (N)", "drag\n (m)  (kN)"), {"column": "drag", "take": "max"}, "unclear"),
         (" stresses for set A\n\n\n" + NODES, {"after": "stresses", "column": 3}, "no rows follow"),
         ("A\n x  y\n\nB\n x  y\n 1  2\n", {"after": "A", "column": "y"}, "no rows"),
         ("A\n x  y\n\nB\n x  y\n 1  2\n", {"after": "A", "column": 2}, "no rows"),

@@ -78,7 +78,11 @@ def _read_only_table(source: Source, last_rows: int | None) -> Rows:
             if chosen:
                 if chosen.model.is_numeric and not table.model.is_numeric:
                     continue
-                if (table.heading, table.model.shape) != (chosen.heading, chosen.model.shape):
+                if (table.names, table.heading, table.model.shape) != (
+                    chosen.names,
+                    chosen.heading,
+                    chosen.model.shape,
+                ):
                     raise Unreadable("there are several tables; name the column's heading, or give `after`")
             chosen = table
         yield table, row

@@ -46,6 +46,7 @@ class TextTable:
     head: list[str]  # the lines above its first row
     model: TableRow  # one of its first rows, as complete as any
     first_key: str  # the first cell of its first row
+    names: str = ""  # the line that names the columns, below which another may give their units
     trailer: Sequence[str] = ()  # the last lines of the file, if no table follows this one
     latest: deque[TableRow] = field(default_factory=lambda: deque(maxlen=3))
 
@@ -148,6 +149,8 @@ class TextTable:
                 is_title = is_below_blank and (not counts_up or len(others[-1].split()) == len(label.split()))
                 return "other" if is_title or (row.cells[0] == self.first_key and not counts_up) else "unclear"
             return "same" if counts_up else "other" if row.cells[0] == self.first_key else "unclear"
+        if texts[-1] == self.heading:  # below other names
+            return "other"
         if _is_past_table(row, texts) and not (row.shape == self.model.shape and self._is_next_count(row)):
             return "other"
         could_head = _could_head(texts[-1], row)
@@ -162,7 +165,10 @@ class TextTable:
         return "same" if is_sure else "unclear"
 
     def repeats_heading(self, gap: Sequence[str]) -> bool:
-        return _list_texts(gap)[-1:] == [self.heading]
+        """And not only its last line, as the same units do below other names."""
+        texts = _list_texts(gap)
+        could_name = (self._is_in_columns(text) or _has_heading_for_each(text, self.model) for text in texts[:-1])
+        return texts[-1:] == [self.heading] and not (self.names and self.names not in texts and any(could_name))
 
     def _leaps(self, row: TableRow) -> bool:
         """Far beyond a first column that has counted one by one."""
@@ -237,13 +243,16 @@ def read_tables(
     while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
         row = parse_row(line)
         if table and (following := table.read_row(line, row, is_next=not gap or all(map(REMARK.match, gap)))):
-            if gap and (place == "same" or table.repeats_heading(gap)):
+            is_named_again = gap and title is not None and table.names in _list_texts(gap)
+            if gap and (place == "same" or is_named_again or table.repeats_heading(gap)):
                 place = table.place(following, gap, label)
+                if place == "other" and is_named_again and not table.repeats_heading(gap):
+                    place = "unclear"
                 doubt = _describe_doubt(gap, label) if place == "unclear" else ""
             if place == "other" and label is not None:
                 return
             if place != "same" and label is None and table.repeats_heading(gap):
-                table = TextTable(table.head, table.model, following.cells[0])
+                table = TextTable(table.head, table.model, following.cells[0], table.names)
                 if place == "unclear":  # the rows before may be this table's too
                     yield table, mark_unclear(following, doubt, sure=0)
                 place = "same"
@@ -265,6 +274,8 @@ def read_tables(
             head = [*([title] if title else []), *gap]
             if row.is_numeric or not _is_heading(row, head, ahead):
                 table, place = _start_table(head, first_rows), "same"
+                if label is None:
+                    table.names = title.strip() if title else _find_names(table)
                 rows_above = list(_find_rows_above(gap, table.model))
                 if table.model.shape[0]:  # OpenFOAM's "0 N/A N/A" is no heading
                     table.head = [text for text in table.head if all(text != above.line for above in rows_above)]
@@ -285,6 +296,13 @@ def _start_table(head: list[str], first_rows: list[TableRow]) -> TextTable:
     table = TextTable(head[-HEAD_LINES:], model, first_rows[0].cells[0])
     table.model = table.mend(model)
     return table
+
+
+def _find_names(table: TextTable) -> str:
+    """The line above the last one of its headings, if that is spaced alike and has a name for each column."""
+    upper = "".join(_list_texts(table.head)[-2:-1])
+    is_alike = SPREAD.search(upper) or not SPREAD.search(table.heading)
+    return upper if is_alike and _has_heading_for_each(upper, table.model) and not parse_row(upper) else ""
 
 
 def _find_rows_above(gap: Sequence[str], model: TableRow) -> Iterator[TableRow]:
