@@ -221,6 +221,7 @@ def read(text, **keys):
         (DEVICES, {"column": "r4", "where": {"device": "p"}}, 4.4613e-05),
         (DEVICES + "\n" + DEVICES.replace("2000", "2200"), {"column": "r3", "take": "first"}, 2200),
         (DRAG_AND_LIFT, {"column": "drag"}, 6),
+        ("     a    b  \\\n0  1.5  2.5   \n1  3.5  4.5   \n\n     c  \n0  5.5  \n1  7.5  \n", {"column": "b"}, 4.5),
         (DRAG_AND_LIFT.replace("1.0  50", "2.5  50"), {"column": "drag", "take": "all"}, [5, 6]),
         ("# x drag\n# m N\n1 5\n2 6\n# x lift\n# m N\n1 50\n2 60\n", {"column": "drag"}, 6),
         ("x,drag\nm,N\n1,5\n2,6\nx,lift\nm,N\n1,50\n2,60\n", {"column": "drag"}, 6),

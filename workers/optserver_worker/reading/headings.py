@@ -36,6 +36,7 @@ def split_heading(line: str) -> Iterator[list[Heading]]:
 
 def name_cells(line: str, row: TableRow) -> Iterator[list[str]]:
     """Each way to give a row's cells their names from a line. Empty cells may follow the row's."""
+    line = line.rstrip().removesuffix("\\") if line.rstrip().endswith(" \\") else line  # pandas wraps a wide table so
     if names := _name_by_tabs(line, row) or _name_beside_index(line, row):
         yield names
         yield [UNIT.sub("", name).strip() for name in names]
