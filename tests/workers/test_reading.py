@@ -124,6 +124,7 @@ DEVICES = """\
           p    0.00442374    3.5056e-05
 """
 DRAG_AND_LIFT = "  x   drag\n (m)   (N)\n 1.0   5.0\n 2.0   6.0\n\n  x   lift\n (m)   (N)\n 1.0  50.0\n 2.0  60.0\n"
+SHORTENED = "    drag  lift\n0    0.5   1.1\n1    0.4   1.2\n..   ...   ...\n68   0.3   1.3\n69   0.2   1.4\n"
 ROWS = "it  CD  CL\n1 0.5 1.1\n2 0.4 1.2\n"
 HISTORY = "iter  drag\n1  0.5\nWriting the restart file\n2  0.4\nWARNING: 3 cells clipped\n3  0.3\nElapsed 12.5\n"
 
@@ -221,6 +222,8 @@ def read(text, **keys):
         (DEVICES, {"column": "r4", "where": {"device": "p"}}, 4.4613e-05),
         (DEVICES + "\n" + DEVICES.replace("2000", "2200"), {"column": "r3", "take": "first"}, 2200),
         (DRAG_AND_LIFT, {"column": "drag"}, 6),
+        ("part      max stress  mass\ntop skin       250.0   1.5\n", {"column": "mass"}, 1.5),
+        (SHORTENED, {"column": "drag"}, 0.2),
         ("     a    b  \\\n0  1.5  2.5   \n1  3.5  4.5   \n\n     c  \n0  5.5  \n1  7.5  \n", {"column": "b"}, 4.5),
         (DRAG_AND_LIFT.replace("1.0  50", "2.5  50"), {"column": "drag", "take": "all"}, [5, 6]),
         ("# x drag\n# m N\n1 5\n2 6\n# x lift\n# m N\n1 50\n2 60\n", {"column": "drag"}, 6),
@@ -385,6 +388,9 @@ def test_a_value_is_read_as_the_solver_meant_it(text, keys, value):
         (POLAR + "   3.847   0.7000             0.00105  -0.0578\n", {"column": "CD"}, "has 4 columns"),
         (NODES, {"column": 3}, "several tables"),
         (DRAG_AND_LIFT, {"column": 2}, "several tables"),
+        ("part      cost  mass  max stress\ntop skin  40.0   1.5       250.0\n", {"column": "mass"}, "either of two"),
+        ('"cost" "mass" "max stress"\n1 40.0 1.5 250.0\n', {"column": "mass"}, "has 3 names"),
+        (SHORTENED, {"column": "drag", "take": "max"}, "left out"),
         (re.sub(" +", " ", DRAG_AND_LIFT), {"column": 2}, "several tables"),
         (DRAG_AND_LIFT.replace("lift\n (m)   (N)", "drag\n (m)  (kN)"), {"column": "drag", "take": "max"}, "unclear"),
         (" stresses for set A\n\n\n" + NODES, {"after": "stresses", "column": 3}, "no rows follow"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
-from optserver_worker.reading.rows import QUOTES, SEPARATORS, TableRow
+from optserver_worker.reading.rows import QUOTES, SEPARATORS, SPREAD, TableRow
 
 Heading = tuple[str, int, int]  # a name, with where it starts and ends
 
@@ -16,6 +16,7 @@ NUMBER_SIGN = re.compile(r"\s*+(#)\s")  # a comment mark, or the heading of a co
 NAME_LIST = re.compile(r'(?:^(?=\(".*"\))|(?<=\t))\((".*"|\w++(?: \w++){2,}+)\)')
 UNIT = re.compile(r"\([^()]*+\)|\[[^\[\]]*+\]")
 WORD = re.compile(r"\S++")
+NAME = re.compile(r'"[^"]*+"(?!\S)|\S++')
 PHRASE = re.compile(r"\S++(?: \S++)*+")  # a single space joins the words of one heading
 
 
@@ -27,7 +28,7 @@ def split_heading(line: str) -> Iterator[list[Heading]]:
     for text, spelling in _list_spellings(line):
         if separators or '"' in bare:
             yield _split_at(SEPARATORS, text, spelling)
-        yield from (_find_cells(cell, text, spelling) for cell in (WORD, PHRASE))
+        yield from (_find_cells(cell, text, spelling) for cell in (NAME, PHRASE))
         if mark := NUMBER_SIGN.match(text):
             yield [("#", *mark.span(1)), *_find_cells(PHRASE, text, spelling)]
         if len(separators) > 1:
@@ -46,6 +47,18 @@ def name_cells(line: str, row: TableRow) -> Iterator[list[str]]:
         yield [line[start:end].strip() for start, end in pairwise(edges)]
     readings = list(_split_like_row(line, row)) or [each for each in split_heading(line) if len(each) == len(row.cells)]
     yield from ([name for name, _, _ in each] for each in readings)
+    if _has_name_of_words(row) and SPREAD.search(line):  # which may make up for a heading of two words
+        spans = row.find_spans()
+        for each in readings:
+            yield [next((name for name, left, right in each if left < b and a < right), "") for a, b in spans]
+
+
+def _has_name_of_words(row: TableRow) -> bool:
+    """As `top skin` is, in a row whose columns stand further apart."""
+    if all(row.shape) or row.is_delimited or "\t" in row.line or "  " not in row.line.strip():
+        return False
+    pairs = zip(row.shape, pairwise(row.find_spans()), strict=False)
+    return any(not is_value and start == end + 1 for is_value, ((_, end), (start, _)) in pairs)
 
 
 def _split_like_row(line: str, row: TableRow) -> Iterator[list[Heading]]:

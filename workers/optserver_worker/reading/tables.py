@@ -34,6 +34,7 @@ MOST_STEPS = 10  # by which a first column goes on past a message, where a large
 REMARK = re.compile(r"\W*+(warning|note|info)\b", re.IGNORECASE)
 TOTAL = re.compile(r"(totals?|sum|mean|average|avg|min(imum)?|max(imum)?)\b", re.IGNORECASE)
 PROSE = re.compile(r"[^\W\d]{4}")
+ELLIPSES = re.compile(r"\s*+(?:\.{2,3}+\s++){2,}+")  # where pandas shortens a long table
 LONE_NUMBER = re.compile(r"(?<!\S)[+-]?\.?\d[\d.eEdD+-]*+(?!\S)")
 
 Place = Literal["same", "other", "unclear"]  # the table that a row belongs to
@@ -98,6 +99,8 @@ class TextTable:
         model = self.model
         if row and row.shape == model.shape and row.separator == model.separator and (is_next or row.shape[0]):
             return row
+        if is_next and ELLIPSES.fullmatch(line):
+            return mark_unclear(TableRow(line, ["..."], (False,)), "the solver left out some rows")
         if line in self.head or is_ruler(line) or REMARK.match(line):
             return None
         if (
