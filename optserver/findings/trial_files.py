@@ -58,6 +58,19 @@ class TrialFiles:
             self._samples[path] = SolverSample(files.read(self._entries, path))
         return self._samples[path]
 
+    def refuse_old_rows(self, path: str) -> None:
+        """A run leaves out a file that a rule reads, so rows that the solver appended to one would stand elsewhere."""
+        run = self._trial.run
+        given = files.manifest(run.files)
+        if path not in given or any(rule.file == path for rule in run.problem.reading_rules):
+            return
+        is_longer = 0 < given[path].size < self._entries[path].size
+        if is_longer and files.read(self._entries, path).startswith(files.read(given, path)):
+            raise InputError(
+                f"The solver added to the project's {path}, so this text holds an old result that a run will not have. "
+                "Remove that file under Manage files, and try one design again."
+            )
+
     def read_outputs(self, outputs: list[DeclaredOutput]) -> list[Reading]:
         deadline = time.monotonic() + READING_SECONDS
         late = Reading(failure="the rules before it took too long to try")

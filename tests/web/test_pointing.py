@@ -160,6 +160,28 @@ def test_an_output_that_has_only_a_name_so_far_is_previewed_with_what_it_lacks(c
     assert coder.get(reverse("outputs-sample", args=[project.pk], query={"trial": "nan"})).status_code == 400
 
 
+@pytest.mark.parametrize(
+    ("given", "outputs", "is_refused"),
+    [
+        (b"alpha CD\n3 0.6\n", [], True),
+        (b"alpha CD\n3 0.6\n", [{"name": "f", "file": "polar.txt", "column": "CD"}], False),
+        (b"alpha CD\n3 0.6\n4 0.7\n", [], False),
+        (b"alpha CD\n2 0.5\n", [], False),
+        (b"", [], False),
+    ],
+)
+def test_no_rule_is_suggested_in_a_file_that_holds_rows_of_an_old_result(
+    coder, make_project, given, outputs, is_refused
+):
+    project = make_project(solver=SOLVER, outputs=outputs)
+    projects.change_files(project, {"polar.txt": files.store([given])}, None)
+    trial = steering.try_design(project, {"x1": 0.5, "x2": 0.25}, None)
+    trial.attempts.create(state="ok", kept=files.as_stored({"polar.txt": files.store([b"alpha CD\n3 0.6\n4 0.7\n"])}))
+    path = reverse("outputs-suggestion", args=[project.pk], query={"path": "polar.txt", "line": 2, "character": 4})
+    answer = coder.get(path, headers=JSON).json()
+    assert "added to the project's polar.txt" in answer.get("error", "") if is_refused else answer["choices"]
+
+
 def test_the_unit_of_an_output_shows_wherever_its_value_does(coder, make_project):
     outputs = [{"name": "mass", "formula": "2 * f", "unit": "kg"}, {"name": "cost", "formula": "f + 1", "unit": "EUR"}]
     project = make_project(outputs=outputs, objectives=[{"name": "mass"}], run={"algorithm": "lhs", "budget": 3})

@@ -87,7 +87,9 @@ def show_sample(request: HttpRequest, project_id: UUID) -> JsonResponse:
 
 def suggest_rule(request: HttpRequest, project_id: UUID) -> JsonResponse:
     path = request.GET.get("path", "")
-    sample = _open_trial(request, _find_project(request, project_id)).open(path)
+    written = _open_trial(request, _find_project(request, project_id))
+    sample = written.open(path)
+    written.refuse_old_rows(path)
     line, character = (_read_whole(request, key) for key in ("line", "character"))
     found = suggest_rules(sample, line, character)
     in_file = {} if path in PRINTED_FILES else {"file": path}
