@@ -90,6 +90,14 @@ def test_a_variable_is_not_renamed_or_removed_while_a_template_has_its_field(cod
     assert "go_to" in send(coder, path, {}, changed | {"a.inp": b"{x1} {wall}"})
 
 
+def test_other_delimiters_give_braces_back_to_the_solver_once_the_fields_have_them(coder, make_project):
+    project = make_project(solver={"command": "solve", "templates": ["a.cir"]})
+    for text, is_saved in ((b".param x1=<<x1>> x2={x2}", False), (b".param x1=<<x1>> x2=<<x2>>", True)):
+        projects.change_files(project, {"a.cir": files.store([text + b"\nR1 a b {2*x1}"])}, None)
+        answer = submit(coder, reverse("project-edit", args=[project.pk]), {"solver.delimiters": "<< >>"})
+        assert "go_to" in answer if is_saved else "{x2} in a.cir, line 1 would no longer" in answer["error"]
+
+
 def test_a_projects_page_points_out_a_variable_that_is_in_no_template(coder, make_project):
     project = make_project(solver={"command": "solve", "templates": ["a.inp"]})
     for text, is_missing in ((b"{x1} 2", True), (b"{x1} {x2}", False)):

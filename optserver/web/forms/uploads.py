@@ -69,7 +69,9 @@ class Upload:
             stored = files.read(entries, path)
             before = TemplateReview(project.problem, {path: stored}).list_fields()
             after = TemplateReview(problem, {path: self.read(path) if path in self.places else stored}).list_fields()
-            if path not in self.places and (lost := [place for place in before if place not in after]):
+            filled = {name for field in after.values() for name in field.names}  # perhaps between other delimiters
+            lost = [place for place, field in before.items() if not filled.issuperset(field.names)]
+            if lost and path not in self.places:
                 raise InputError(
                     f"The field {lost[0]} would no longer be filled in, so nothing is saved. "
                     "First change it under Manage files, or upload the changed file together with the problem."
