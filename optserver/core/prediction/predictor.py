@@ -263,6 +263,8 @@ class Predictor:
         candidates = [self._compute_from_inputs(name), self._join_cases(name)]
         if name in training.lists:  # its own elements are fewer than those of its inputs, except with cases
             candidates.insert(2 if self.problem.cases else 0, FittedOutput(training, training.lists[name]))
+        if name in training.ends and name not in self.flags:
+            candidates.append(FittedOutput(training, training.ends[name]))
         own = training.values.get(name)
         if own is not None:
             is_classified = name in self._classified and count_distinct(own) == 2
@@ -270,7 +272,7 @@ class Predictor:
         return next((model for model in candidates if model and self._accounts_for(name, model)), None)
 
     def _accounts_for(self, name: str, model: OutputModel) -> bool:
-        """An imported result may lack a formula's inputs, and a long list is known by its worst element alone."""
+        """An imported result may lack a formula's inputs, and a long list is known by its ends alone."""
         values = self.select_worst(name, model.solved[None])[0]
         if model.processes > MOST_PROCESSES or count_known(values) < FEWEST_RESULTS:
             return False

@@ -38,6 +38,8 @@ class TrainingResults:
     """(n,) for each numeric output; NaN where a result lacks it. A constraint on a list has its worst element."""
     lists: dict[str, Floats]
     """(n, elements) for each short list of numbers."""
+    ends: dict[str, Floats]
+    """(n, 2) for each list between two limits: its least and greatest element. The worst jumps between those."""
     failed_rows: Ints
     failed_points: Floats
     failure_rate: float
@@ -61,19 +63,20 @@ class TrainingResults:
         rows = _choose_rows(history, np.flatnonzero(is_learned), assessment.front)
         values: dict[str, Floats] = defaultdict(lambda: np.full(len(rows), np.nan))
         listed: dict[str, dict[int, list[float]]] = defaultdict(dict)
-        ends = {end for name in problem.output_names for end in name_ends(name)}
         for place, (point, outputs) in enumerate(zip(history.points[rows], read_outputs(rows), strict=True)):
             if (verdict := gate.judge(problem, outputs, point, is_earlier=True)).values is None:
                 continue
             for name, number in [
                 *zip(problem.output_names, verdict.values, strict=True),
-                *(item for item in verdict.other_outputs.items() if item[0] not in ends),
+                *verdict.other_outputs.items(),
             ]:
                 values[name][place] = number
             for name, value in (make_plain(outputs) | verdict.computed).items():
                 if _is_short_list(elements := unwrap(value)):
                     listed[name][place] = elements
         lists = {name: _stack_lists(found, len(rows)) for name, found in listed.items()}
+        pairs = {name: [values.pop(end) for end in name_ends(name) if end in values] for name in problem.output_names}
+        banded = [c.name for c in problem.constraints if None not in c.limits and len(pairs.get(c.name, ())) == 2]
         failure_rate = failed.sum() / max((failed | solved).sum(), 1)
         failed_rows = _choose_rows(history, np.flatnonzero(failed), rows[:0])
         points = history.points
@@ -83,6 +86,7 @@ class TrainingResults:
             points[rows],
             dict(values),
             lists,
+            {name: np.column_stack(pairs[name]) for name in banded},
             failed_rows,
             points[failed_rows],
             float(failure_rate),

@@ -182,3 +182,17 @@ def test_a_question_without_an_answer_says_why(explorer, ask, message):
 def test_scatter_and_margins_that_cannot_work_are_refused(keys, message):
     with pytest.raises(InputError, match=message):
         Problem.from_dict({"variables": VARIABLES} | keys)
+
+
+def test_a_long_list_between_two_limits_is_predicted_by_its_ends():
+    """Its worst element jumps from one limit to the other."""
+    keys = {"objectives": [{"name": "f", "formula": "-y"}], "constraints": [{"name": "gain", "min": -3, "max": 3}]}
+    problem = Problem.from_dict({"variables": VARIABLES} | keys)
+    result = minimize(
+        lambda d: {"gain": np.linspace(-d["y"], d["y"], 61) + d["x"] - 2}, problem, algorithm="lhs", budget=20, seed=1
+    )
+    explorer, design = result.explore(), {"x": 2, "y": 2.98}
+    found = explorer.tolerances(design)
+    assert found.share_feasible == pytest.approx(norm.cdf(1) - norm.cdf(-1), abs=0.02)
+    assert found.outputs["gain"].std == pytest.approx(0.02 * math.sqrt(1 - 2 / math.pi), rel=0.05)
+    assert result.predict({"x": 2.01, "y": 3.5}).chance_feasible < 0.01
