@@ -13,11 +13,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
+from optserver.core import gate
 from optserver.core.arrays import Floats
 from optserver.core.errors import InputError
 from optserver.core.history import FULL_FIDELITY
 from optserver.core.prediction import parts
-from optserver.core.prediction.tolerances import PARTS
+from optserver.core.prediction.tolerances import PARTS, mirror_worst
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.core.variables import Design
@@ -109,16 +110,25 @@ def _summarize(run: Run) -> SolvedParts:
     if finished := int((ok | failed).sum()):
         allowed = space.allows(parts.draw_parts(problem, space.middle, PARTS)).mean() if space.known.constraints else 1
         shares = [float(allowed * share) for share in estimate_share(int(feasible.sum()), finished)]
-    outputs = {}
-    for name, values in zip(problem.output_names, found.values[ok].T, strict=True):
-        if len(values) > 1:
-            outputs[name] = SolvedSpread(float(values.mean()), float(values.std(ddof=1)))
+    outputs = _measure_spreads(found.select(np.flatnonzero(ok))) if ok.sum() > 1 else {}
     scatter = {variable.name: variable.scatter for variable in problem.variables if variable.scatter}
     counts = count, finished, int(feasible.sum()), int(failed.sum())
     share, least, most = shares
     return SolvedParts(
         run.pk, str(run), problem.design(space.middle), scatter, is_busy, *counts, share, least, most, outputs
     )
+
+
+def _measure_spreads(found: results.Results) -> dict[str, SolvedSpread]:
+    """A list is measured as it is predicted, so that the two can be compared."""
+    problem, first = found.problem, found.run.evaluations.get(number=found.numbers[0])
+    lists = gate.judge(problem, first.outputs, found.points[0], is_earlier=True).lists
+    columns = dict(zip(problem.output_names, found.values.T, strict=True))
+    for constraint in problem.constraints:
+        if constraint.name in lists:
+            values = columns[constraint.name]
+            columns[constraint.name] = mirror_worst(constraint, values, float(np.median(values)))
+    return {name: SolvedSpread(float(each.mean()), float(each.std(ddof=1))) for name, each in columns.items()}
 
 
 def estimate_share(passed: int, count: int) -> tuple[float, float, float]:

@@ -69,6 +69,20 @@ def test_solved_parts_confirm_the_share_and_a_continued_run_keeps_more(api, run,
     assert api(f"POST runs/{continued.pk}/tolerances", resting)["share_feasible"] == pytest.approx(0.99, abs=0.003)
 
 
+def test_solved_parts_scatter_as_predicted_where_a_list_nears_both_of_its_limits(api, make_project, slots):
+    def solve_band(design):
+        return {"f": 0, "band": [design["x1"] - 1.5, design["x1"] + 0.5], "one": design["x1"] - 0.5}
+
+    constraints = [{"name": name, "min": -1, "max": 1} for name in ("band", "one")]
+    project = make_project(constraints=constraints, solver={"command": "solve"})
+    run = drive(lifecycle.start(project, None, {"algorithm": "lhs", "budget": 8}), solve_band, slots=slots)
+    question = {"design": CORNER, "scatter": {"x1": 0.01}}
+    drive(solve_parts(run, *question.values(), 16, None), solve_band, slots=slots)
+    predicted, (solved,) = api(f"POST runs/{run.pk}/tolerances", question), api(f"GET runs/{run.pk}/parts")
+    for name in ("band", "one"):
+        assert solved["outputs"][name]["std"] == pytest.approx(predicted["outputs"][name]["std"], rel=0.3)
+
+
 def test_parts_that_are_solved_before_their_run_s_first_turn_have_taken_time(run):
     parts, slots = solve_parts(run, None, {"x1": 0.01}, 2, None), FakeSlots()
     for job in slots.claim():

@@ -111,17 +111,21 @@ def predict_tolerances(predictor: Predictor, problem: Problem, point: Floats, na
     for name in names:
         means = parts.predict(name)
         values = predictor.select_worst(name, means[None])[0]
-        if means.shape[1] > 1 and None not in (limits := predictor.constraints[name].part_limits):
-            values = _mirror(values, sum(limit or 0 for limit in limits) / 2)
+        if means.shape[1] > 1:
+            values = mirror_worst(predictor.constraints[name], values, values[0])
         if not (np.isnan(values[0]) or np.isnan(values[1:]).all()):
             outputs[name] = _describe_spread(problem, name, values, parts.points, shares.get(name))
     share, least, most = passes.mean(axis=1).tolist()
     return Tolerances(share, least, most, failing, outputs)
 
 
-def _mirror(values: Floats, middle: float) -> Floats:
-    """A list's worst element jumps between the two limits. Here it keeps to the side on which the design's lies."""
-    return middle + abs(values - middle) * (1 if values[0] >= middle else -1)
+def mirror_worst(constraint: Constraint, values: Floats, usual: float) -> Floats:
+    """A list's worst element jumps between two limits. Here it keeps to the side on which the `usual` one lies."""
+    low, high = constraint.part_limits
+    if low is None or high is None:
+        return values
+    middle = (low + high) / 2
+    return middle + abs(values - middle) * (1 if usual >= middle else -1)
 
 
 def _describe_spread(problem: Problem, name: str, values: Floats, parts: Floats, share: float | None) -> OutputSpread:
