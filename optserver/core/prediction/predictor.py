@@ -263,7 +263,7 @@ class Predictor:
         candidates = [self._compute_from_inputs(name), self._join_cases(name)]
         if name in training.lists:  # its own elements are fewer than those of its inputs, except with cases
             candidates.insert(2 if self.problem.cases else 0, FittedOutput(training, training.lists[name]))
-        if name in training.ends and name not in self.flags:
+        if name in training.ends and name not in self._classified:
             candidates.append(FittedOutput(training, training.ends[name]))
         own = training.values.get(name)
         if own is not None:

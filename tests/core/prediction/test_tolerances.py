@@ -196,3 +196,13 @@ def test_a_long_list_between_two_limits_is_predicted_by_its_ends():
     assert found.share_feasible == pytest.approx(norm.cdf(1) - norm.cdf(-1), abs=0.02)
     assert found.outputs["gain"].std == pytest.approx(0.02 * math.sqrt(1 - 2 / math.pi), rel=0.05)
     assert result.predict({"x": 2.01, "y": 3.5}).chance_feasible < 0.01
+
+
+def test_a_long_list_whose_one_end_rests_on_a_limit_is_judged_by_the_other():
+    keys = {"objectives": [{"name": "f", "formula": "-y"}], "constraints": [{"name": "sag", "min": 0, "max": 5}]}
+    problem = Problem.from_dict({"variables": VARIABLES} | keys)
+    result = minimize(
+        lambda d: {"sag": np.linspace(0, d["x"] + d["y"], 61)}, problem, algorithm="lhs", budget=20, seed=1
+    )
+    found = result.explore().tolerances({"x": 2, "y": 2.98})
+    assert found.share_feasible == pytest.approx(norm.cdf(1), abs=0.02)
