@@ -60,9 +60,7 @@ def run(
     """Run a problem to the end, or resume its run, and print the best design or the front."""
     check_export(export, ".csv", ".json")
     check_export(sheet, ".xlsx", ".csv", option="--sheet")
-    _protect_tables(
-        export, {"--from": tables or [], "--designs": [designs], "--results": [results], "--sheet": [sheet]}
-    )
+    protect_tables(export, {"--from": tables or [], "--designs": [designs], "--results": [results], "--sheet": [sheet]})
     open_data(data)
     from optserver.cli import hosting, manual, summary
     from optserver.cli.earlier import read_design_table, read_tables
@@ -83,6 +81,7 @@ def run(
     source = ProblemFile(
         file, settings, leave_out=[*own_output_files(), *(tables or []), *filter(None, [export, designs])]
     )
+    protect_tables(export, source.locate_targets())
     show_links_left_out(file, source.problem)
     source.set_licences(licence or [])
     workers = workers or choose_slots(source.problem, backend)
@@ -135,7 +134,7 @@ def check_export(export: Path | None, *suffixes: str, option: str = "--export") 
         raise InputError(f"{option}: {export} cannot be written")
 
 
-def _protect_tables(export: Path | None, tables: Mapping[str, Sequence[Path | None]]) -> None:
+def protect_tables(export: Path | None, tables: Mapping[str, Sequence[Path | None]]) -> None:
     """An export lacks a table's text, and its rows that were left out. Only an earlier export may give way to it."""
     from optserver.formats.snapshot import is_export
 

@@ -14,6 +14,7 @@ from optserver.cli.run import (
     choose_slots,
     given,
     own_output_files,
+    protect_tables,
 )
 from optserver.cli.startup import Data, open_data, show_links_left_out
 from optserver.cli.transfer import save
@@ -52,6 +53,7 @@ def study(
     settings = given(budget=budget, algorithm=algorithm)
     plan = StudySettings.from_dict(given(grid=read_grid(vary or []), seeds=seeds))
     problem_file = ProblemFile(file, settings, leave_out=[*own_output_files(), *filter(None, [export])])
+    protect_tables(export, problem_file.locate_targets())
     show_links_left_out(file, problem_file.problem)
     problem_file.set_licences(licence or [])
     workers = workers or choose_slots(problem_file.problem, backend)

@@ -49,6 +49,14 @@ class ProblemFile:
         self.asked = self._written.with_settings(settings)
         self.problem, self.files = projects.ready(self.asked, self._all_files)
 
+    def locate_targets(self) -> dict[str, list[Path]]:
+        """The tables that its curves are fitted to, by what a message calls each curve."""
+        found: dict[str, list[Path]] = {}
+        for fitted in self._written.fitted_curves:
+            if isinstance(fitted.target, str):
+                found.setdefault(f"the curve {fitted.curve}", []).append(self._path.parent / fitted.target)
+        return found
+
     def set_licences(self, counts: Collection[str]) -> None:
         """Each is NAME=SEATS, and holds for all runs of the project's team until it is set again."""
         if counts or licences.list_needs(self.problem):

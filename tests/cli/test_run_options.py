@@ -30,6 +30,14 @@ def test_an_export_does_not_replace_a_table_that_the_command_reads(command, tmp_
     assert (tmp_path / "lab.csv").read_text() == TABLE
 
 
+@pytest.mark.parametrize("name", ["run", "study"])
+def test_an_export_does_not_replace_the_measurements_that_are_fitted(command, tmp_path, name):
+    write_problem(tmp_path, "r = {}", objectives=[{"name": "misfit", "curve": "force", "target": "lab.csv"}])
+    (tmp_path / "lab.csv").write_text(measured := "x,force\n0,0\n1,3.5\n")
+    assert "is also the table of the curve force" in command(name, "--export", "lab.csv")
+    assert (tmp_path / "lab.csv").read_text() == measured
+
+
 def test_an_export_may_replace_the_export_that_the_run_starts_from(command):
     command("run", "--from", "lab.csv", "--export", "out.csv")
     assert "2 earlier results" in command("run", "--new", "--from", "out.csv", "--export", "out.csv")
