@@ -17,6 +17,9 @@ def copy_for_reading(folder: Path) -> Path:
     (copy / "locks").mkdir()
     for path in (*folder.glob("files"), *folder.glob("secret-key"), *folder.glob("locks/*.owner")):
         (copy / path.relative_to(folder)).symlink_to(path)
+    (copy / "databases").mkdir()
+    for mark in folder.glob("databases/*"):
+        (copy / mark.relative_to(folder)).touch()
     if (folder / DATABASE_FILE).exists():
         _copy_database(folder / DATABASE_FILE, copy / DATABASE_FILE)
     return copy

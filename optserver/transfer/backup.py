@@ -23,7 +23,7 @@ from optserver.core.errors import InputError
 from optserver.formats.archive import require_known_format
 from optserver.formats.zip_file import ZipReader, file_chunks, write_zip
 from optserver.runs import unused_files
-from optserver.storage.database import opening
+from optserver.storage.database import list_other_databases, opening
 from optserver.transfer import restored_secrets
 
 FORMAT = 1
@@ -39,6 +39,11 @@ def write_backup() -> Iterator[bytes]:
     with opening():
         if not _has_data():
             raise InputError(f"there is nothing to back up in {settings.DATA_FOLDER}; check --data and DATABASE_URL")
+        if not os.environ.get("DATABASE_URL") and (others := list_other_databases()):
+            raise InputError(
+                f"two databases have used {settings.DATA_FOLDER}; set DATABASE_URL to the server's, "
+                f"or delete {others[0]} if you no longer use that one"
+            )
         index = {
             "format": FORMAT,
             "version": version("optserver"),

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from optserver.formats.archive import ArchiveReader
+from optserver.storage import read_only
 from tests.making import write_problem
 from tests.servers import COMMAND, environment, optserver, wait_for
 from tests.services import Postgres
@@ -52,6 +53,19 @@ def test_earlier_results_are_imported_once_and_travel_with_the_project(tmp_path)
     succeed("import", tmp_path / "project.zip", data=there)
     succeed("export", "test", tmp_path / "again.csv", data=there)
     assert (tmp_path / "again.csv").read_bytes() == out.read_bytes()
+
+
+def test_a_backup_without_database_url_takes_no_stray_database_for_the_servers(tmp_path):
+    data, backup, server = tmp_path / "data", tmp_path / "backup.zip", {"DATABASE_URL": f"sqlite:///{tmp_path}/real"}
+    succeed("reset-password", data=data, env=server)
+    succeed("reset-password", data=data)  # a slip, which makes a second database
+    succeed("backup", backup, data=data, env=server)
+    good = backup.read_bytes()
+    assert "set DATABASE_URL" in refuse("backup", backup, data=data)
+    assert backup.read_bytes() == good
+    assert (read_only.copy_for_reading(data) / "databases" / "sqlite-real").exists()
+    (data / "databases" / "sqlite-real").unlink()
+    succeed("backup", backup, data=data)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
