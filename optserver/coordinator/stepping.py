@@ -93,9 +93,9 @@ class Stepper:
         return min(round(3 * batch * self._step_seconds / self._solver_seconds), batch)
 
     def _learn_details(self, found: results.Results) -> None:
-        """The curves of results, and how long the solver takes."""
+        """The curves of results, the ends of their lists, and how long the solver takes."""
         history, problem, ok = self._search.history, self._search.problem, found.succeeded & ~found.excluded
-        if history.residuals and ok.any():
+        if (history.residuals or history.has_two_limits) and ok.any():
             wanted = set(found.numbers[ok].tolist())
             stored = self.run.evaluations.filter(number__range=(min(wanted), max(wanted)))
             for number, outputs in stored.values_list("number", "outputs").iterator():

@@ -42,6 +42,8 @@ class Verdict:
     """The constraints whose values stand for lists."""
     other_outputs: dict[str, float] = field(default_factory=dict)
     """The numbers, returned or computed, that are not among the values."""
+    ends: dict[str, Floats] = field(default_factory=dict)
+    """For each constraint: the least and the greatest element of its list, or its one number twice."""
 
 
 class _Rejected(Exception):
@@ -156,12 +158,16 @@ def _measure(
     ends = {c.name: [outputs[end] for end in name_ends(c.name)] for c in limited if has_only_ends(c.name, numbers)}
     # A worst element is one of the ends. Any other number was converted or corrected, or comes from another column.
     ends = {name: pair for name, pair in ends.items() if outputs[name] in pair}
-    values |= {c.name: _worst_element(c, ends.get(c.name, found[c.name])) for c in limited}
+    elements = {c.name: _read_elements(c, ends.get(c.name, found[c.name])) for c in limited}
+    values |= {c.name: _worst_element(c, elements[c.name]) for c in limited}
     lists = frozenset(c.name for c in limited if isinstance(listed := unwrap(found[c.name]), list) and len(listed) > 1)
     computed = {name: found[name] for name in formulas if name not in values or name in lists}
     computed |= _find_ends(problem, {c.name: unwrap(found[c.name]) for c in limited if c.name in lists})
     others = select_other_outputs(problem, outputs | computed)
-    return Verdict(np.array(list(values.values())), residuals, computed=computed, lists=lists, other_outputs=others)
+    spans = {name: np.array([each.min(), each.max()]) for name, each in elements.items()}
+    return Verdict(
+        np.array(list(values.values())), residuals, computed=computed, lists=lists, other_outputs=others, ends=spans
+    )
 
 
 def _find_ends(problem: Problem, lists: Mapping[str, list[float]]) -> dict[str, float]:
@@ -269,11 +275,13 @@ def _is_other_pi(formulas: Formulas, found: Mapping[str, Any]) -> bool:
     return "pi" in formulas.by_name or not (isinstance(value, float) and abs(value - math.pi) < 1e-4)
 
 
-def _worst_element(constraint: Constraint, value: Any) -> float:
+def _read_elements(constraint: Constraint, value: Any) -> Floats:
+    items = listed if isinstance(listed := unwrap(value), list) and listed else [value]
+    return np.array([_read_element(constraint, item) for item in items])
+
+
+def _worst_element(constraint: Constraint, numbers: Floats) -> float:
     """A constraint on a list holds for each element, so the one that comes nearest to breaking it decides."""
-    if not isinstance(listed := unwrap(value), list) or not listed:
-        return _read_element(constraint, value)
-    numbers = np.array([_read_element(constraint, item) for item in listed])
     return float(numbers[constraint.measure_excesses(numbers).max(axis=-1).argmax()])
 
 
@@ -330,6 +338,12 @@ def excesses(problem: Problem, values: Floats) -> Floats:
     names = problem.output_names
     found = [c.measure_excesses(values[:, names.index(c.name)]) for c in problem.solved_constraints]
     return np.hstack([np.empty((len(values), 0)), *found]).clip(-WORST_EXCESS, WORST_EXCESS)
+
+
+def excesses_of_ends(problem: Problem, values: Floats, ends: Mapping[str, Floats]) -> Floats:
+    """(bounds,) for one result: a list's least element is held against its min, and its greatest against its max."""
+    pairs = [ends.get(name, [value, value]) for name, value in zip(problem.output_names, values, strict=True)]
+    return excesses(problem, np.transpose(pairs)).max(axis=0)
 
 
 def violations(problem: Problem, values: Floats) -> Floats:

@@ -51,12 +51,14 @@ class History:
             "fidelities": np.empty(0, dtype=np.int64),
             "costs": np.empty(0),
         }
+        self._columns["end_excesses"] = self._columns["excesses"].copy()
         self.residuals: dict[int, dict[int, Floats]] = {
             k: {} for k, o in enumerate(problem.objectives) if o.curve_names
         }
         """For each curve objective: row to the gate's residuals. An earlier result may have none."""
         self.excesses_of_zero: Floats = gate.excesses(problem, np.zeros((1, len(problem.output_names))))[0]
         """(q,): the excess over each bound if its output were 0."""
+        self.has_two_limits = any(None not in constraint.limits for constraint in problem.solved_constraints)
         self.finished_before: dict[int, int] = {}
         """For each row that has succeeded: how many were `finished` when its result came."""
         self.spent = 0.0
@@ -102,6 +104,11 @@ class History:
     def excesses(self) -> Floats:
         """(n, q), one column for each bound of a constraint; at most 0 is feasible. NaN where `objectives` is."""
         return self._column("excesses")
+
+    @property
+    def continuous_excesses(self) -> Floats:
+        """The worst element of a list jumps between two limits. Here each limit has its own end, if that is known."""
+        return np.fmax(self.excesses, self._column("end_excesses")) if self.has_two_limits else self.excesses
 
     @property
     def inside(self) -> Bools:
@@ -191,6 +198,7 @@ class History:
             "unit": np.where(placed[:, None], self.space.to_unit(points), 0.5),
             "objectives": np.nan,
             "excesses": np.nan,
+            "end_excesses": np.nan,
             "outcome": np.where(placed, Outcome.PENDING, Outcome.VOID),
             "inside": self.space.allows(points),
             "designs": [
@@ -284,14 +292,17 @@ class History:
         self._columns["outcome"][rows[self._columns["outcome"][rows] == Outcome.PENDING]] = outcome
 
     def record(self, row: int, verdict: gate.Verdict) -> None:
-        """Ends a pending row as the gate judged it. A row's first result stands, but gains the curves that it lacks."""
+        """Ends a pending row as the gate judged it. A row's first result stands, but gains curves and lists' ends."""
         if verdict.values is None:
             self.close(np.array([row]), Outcome.FAILED)
-        else:
-            self.succeed(np.array([row]), verdict.values[None])
-            for index, residual in verdict.residuals.items():
-                if self._columns["outcome"][row] == Outcome.OK:
-                    self.residuals[index].setdefault(row, residual)
+            return
+        self.succeed(np.array([row]), verdict.values[None])
+        if self._columns["outcome"][row] != Outcome.OK:
+            return
+        for index, residual in verdict.residuals.items():
+            self.residuals[index].setdefault(row, residual)
+        if self.has_two_limits and (gate.excesses(self.problem, verdict.values[None]) == self.excesses[row]).all():
+            self._columns["end_excesses"][row] = gate.excesses_of_ends(self.problem, verdict.values, verdict.ends)
 
 
 def _make_key(point: Floats, fidelity: int) -> bytes:

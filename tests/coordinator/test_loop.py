@@ -61,6 +61,22 @@ def test_a_curve_run_has_the_same_designs_across_restarts(make_project):
     assert designs_of(broken) == designs_of(whole)
 
 
+def test_a_list_between_two_limits_is_searched_as_its_two_ends_are(make_project):
+    def solve(design):
+        band = [design["x1"] - 0.2, design["x2"] ** 2, -design["x1"] * design["x2"]]
+        return sphere(design) | {"band": band, "low": min(band), "high": max(band)}
+
+    def begin(*constraints):
+        project = make_project(constraints=constraints, solver={"command": "solve"})
+        return start(project, algorithm="auto", budget=24, noisy=False)
+
+    apart = drive(begin({"name": "low", "min": -0.1}, {"name": "high", "max": 0.1}), solve)
+    together = begin({"name": "band", "min": -0.1, "max": 0.1})
+    while together.state == Run.State.RUNNING:
+        drive(together, solve, rounds=1)
+    assert designs_of(together) == designs_of(apart)
+
+
 def test_a_steady_run_refills_a_slot_without_waiting_for_the_others(make_project):
     run, slots = start(make_project(), algorithm="auto", seed=None), FakeSlots(slots=4)
     coordinator = Coordinator()

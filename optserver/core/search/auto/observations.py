@@ -59,12 +59,11 @@ class Observations:
     def of(cls, space: Space, history: History, kept: Ints, assessment: Assessment) -> Self:
         done = kept[((history.ok | history.failed | history.pruned) & ~assessment.repeats.copies)[kept]]
         lost = history.failed[done] | assessment.suspects[done]
-        scales, excess_scales = (
-            choose_scales(values[done[~lost]]) for values in (history.objectives, history.excesses)
-        )
+        all_excesses = history.continuous_excesses
+        scales, excess_scales = (choose_scales(values[done[~lost]]) for values in (history.objectives, all_excesses))
 
         def scale(rows: Ints) -> tuple[Floats, Floats]:
-            objectives, excesses = history.objectives[rows] / scales, history.excesses[rows] / excess_scales
+            objectives, excesses = history.objectives[rows] / scales, all_excesses[rows] / excess_scales
             return objectives.clip(-HUGE, HUGE), excesses.clip(-HUGE, HUGE)
 
         lost[~lost] = find_placeholders(*scale(done[~lost]))

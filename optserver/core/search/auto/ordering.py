@@ -11,7 +11,8 @@ from optserver.core.surrogate.distances import squared_distances
 def rank_rows(history: History, rows: Ints) -> tuple[Ints, int]:
     """Rows with a result, best first, and how many share the first rank. Of equals, the later comes first."""
     rows = rows[::-1]
-    order, leaders = sort_best_first(history.objectives[rows] / 2, history.excesses[rows])  # no range overflows
+    objectives = history.objectives[rows] / 2  # no range overflows
+    order, leaders = sort_best_first(objectives, history.continuous_excesses[rows])
     return rows[order], leaders
 
 
