@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optserver.core.errors import InputError
+from optserver.core.formulas import parse_formula
 from optserver.core.problem import Problem
 from optserver.core.space import Space
 from optserver.core.variables import Value, Variable
@@ -72,8 +73,8 @@ class TemplateReview:
         return {place: field for place, field in self.list_fields().items() if field.format}
 
     def list_remarks(self) -> Iterator[str]:
-        if self._unused:
-            names = ", ".join(self._unused[:20]) + (" and more" if len(self._unused) > 20 else "")
+        if unused := [name for name in self._unused if not self._is_for_formulas(name)]:
+            names = ", ".join(unused[:20]) + (" and more" if len(unused) > 20 else "")
             yield f"No template has a field for {names}; the solver can get that only from its parameter file."
         for found, _, advice in self._find_near_misses(self._names):
             yield f"{found} is no field, and stays as it is; {advice}"
@@ -85,6 +86,12 @@ class TemplateReview:
                     if remark := _judge_format(found.field, variable, middle):
                         yield f"{found} {remark}."
                         break
+
+    def _is_for_formulas(self, name: str) -> bool:
+        """A case's value, such as its weight, need not reach the solver."""
+        return name in self._values and any(
+            name in parse_formula(text).names for *_, text in self._problem.list_formulas()
+        )
 
     def _find_near_misses(self, names: list[str]) -> Iterator[tuple[Occurrence, str, str]]:
         by_lower_case = {name.lower(): name for name in names}

@@ -44,6 +44,14 @@ def test_other_braces_are_no_mistake():
     assert [remark[:34] for remark in found.list_remarks()] == ["No template has a field for alpha;"]
 
 
+def test_a_cases_weight_needs_no_field_but_a_variable_does_also_if_a_formula_has_it():
+    cases = [{"name": name, "values": {"weight": 0.5, "load": load}} for name, load in (("low", 1), ("high", 2))]
+    objectives = [{"name": "f", "formula": "sum(weight * drag) + wall"}]
+    problem = Problem.from_dict(PROBLEM.to_dict() | {"cases": cases, "objectives": objectives})
+    (remark,) = TemplateReview(problem, {"deck.inp": b"{alpha} {ply}"}).list_remarks()
+    assert remark.startswith("No template has a field for wall, load;")
+
+
 @pytest.mark.parametrize(
     ("field", "remark"),
     [
