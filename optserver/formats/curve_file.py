@@ -33,6 +33,8 @@ def read_curve(content: bytes, name: str = "", curve_names: Collection[str] = ()
     table = read_table(content, limits.CURVE_POINTS, knows=lambda cell: bool(find_role(cell)))
     if not table.rows:
         raise InputError("holds no numbers")
+    if not table.header and table.rows[0] == ["0", "1"] and table.cells(0)[:2] == ["0", "0"]:
+        raise InputError("its first row could be a point, or number the columns; name the columns in a header")
     headings = [fold(split_unit(heading)[0]) for heading in table.header or ()]
     own = headings.index(fold(name)) if name and headings.count(fold(name)) == 1 else None
     curves = [column for column, heading in enumerate(headings) if heading in map(fold, [name, *curve_names])]
@@ -144,8 +146,12 @@ def _is_sorted(table: DataTable, column: int) -> bool:
 
 
 def _has_index(table: DataTable) -> bool:
-    """Whether it starts with an unnamed column of whole numbers, as pandas and R write one."""
-    is_unnamed = table.header is not None and fold(table.header[0]) in _UNNAMED
+    """Whether it starts with an unnamed column of whole numbers, as pandas and R write one.
+
+    Under a header of two rows, pandas puts the index's name in a row of its own, which passes for one of units.
+    """
+    is_named_below = table.units is not None and not any(table.units[1:])
+    is_unnamed = table.header is not None and fold(table.header[0]) in _UNNAMED and not is_named_below
     return table.width > 1 and is_unnamed and all(map(str.isdecimal, table.cells(0)))
 
 

@@ -219,3 +219,24 @@ def test_another_measurement_does_not_replace_the_stations_in_the_index():
     with pytest.raises(InputError, match="which column holds the stations of temp"):
         read_curve(table.format(0, 10, 30).encode(), "temp")
     assert read_curve(table.format(0, 1, 2).encode(), "temp").x == (1.1, 1.2, 1.4)
+
+
+@pytest.mark.parametrize("times", [(0, 10, 30), (1, 2, 3)])
+def test_the_means_of_a_grouped_table_are_not_taken_for_its_stations(times):
+    """`groupby("time").agg(["mean", "std"])` names its index in a row of its own."""
+    text = ",v,v\n,mean,std\ntime,,\n{},0.1,0.01\n{},0.4,0.03\n{},0.5,0.02\n".format(*times)
+    with pytest.raises(InputError, match="has 3 columns"):
+        read_curve(text.encode(), "v")
+
+
+def test_the_column_numbers_that_pandas_writes_into_a_workbook_are_no_point():
+    def save(rows):
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(file := io.BytesIO())
+        return file.getvalue()
+
+    with pytest.raises(InputError, match="could be a point, or number the columns"):
+        read_curve(save([(0, 1), (0, 0.1), (0.5, 0.4), (1, 0.7)]))
+    assert read_curve(save([(0, 1), (0.5, 0.4), (1, 0.1)])).y == (1, 0.4, 0.1)
