@@ -27,6 +27,8 @@ SHORTEST_TITLE = 6  # characters; a shorter one may occur elsewhere for another 
 CURVE_AXES = 8  # columns that are offered as a curve's x
 # As in CalculiX's "for set NODE_SET-1 and time 0.1E+01".
 SET_OR_TIME = re.compile(r"(?<!\S)[^\W\d]\w*+-\d[\w-]*+|\b(?:and|at) time[ =]++\d[\d.eE+-]*+(?!\S)")
+WHOLE_NUMBER = re.compile(r"(?<![\w.+-])\d{1,9}+(?!\.?\w)")
+NUMBERING_BYTES = 300  # before a value or the end of a title, that may hold its number in a list
 TAKES = {
     "min": "The column's smallest",
     "max": "The column's largest",
@@ -154,8 +156,8 @@ def _name_title(sample: SolverSample, line: int) -> Keys:
         text = sample.lines[line][start:]
         names = (text[: name.end()] for name in SET_OR_TIME.finditer(text))
         named = [each for name in names if (each := _count_occurrence(sample, " ".join(name.split()), offset)[0])]
-        return min([*named, keys], key=lambda each: each.get("occurrence", 0))
-    return keys
+        keys = min([*named, keys], key=lambda each: each.get("occurrence", 0))
+    return _count_from_nearer_end(sample, keys, sample.find_offset(line, len(sample.lines[line])))
 
 
 def _suggest_from_label(sample: SolverSample, line: int, character: int) -> Suggestions | None:
@@ -184,6 +186,8 @@ def _suggest_from_label(sample: SolverSample, line: int, character: int) -> Sugg
             Suggestion(f"Occurrence {occurrence} of this text", keys),
             Suggestion("Its last occurrence", general),
         ]
+        if (nearer := _count_from_nearer_end(sample, keys, target)) != keys:
+            choices.insert(0, Suggestion(f"Occurrence {-nearer['occurrence']} from the end", nearer))
     if len(list(islice(sample.source.find_label(keys["after"]), 2))) > 1:
         if not occurrence:
             choices = [
@@ -220,6 +224,16 @@ def _count_occurrence(sample: SolverSample, label: str, offset: int) -> tuple[Ke
         if span.start <= offset < span.end:
             return {"after": label} | ({} if count == len(spans) else {"occurrence": count}), span.end
     return {}, offset
+
+
+def _count_from_nearer_end(sample: SolverSample, keys: Keys, offset: int) -> Keys:
+    """Another design may take more iterations. An entry of a numbered list, such as mode 5, keeps its count."""
+    if not (count := keys.get("occurrence")):
+        return keys
+    from_end = sum(1 for _ in sample.source.find_label(keys["after"])) - count + 1
+    numbers = WHOLE_NUMBER.findall(sample.source.read_text(max(0, offset - NUMBERING_BYTES), offset))
+    is_numbered = numbers and int(numbers[-1]) in (count - 1, count)
+    return keys if is_numbered or count <= from_end else keys | {"occurrence": -from_end}
 
 
 def _describe(column: Column) -> str:

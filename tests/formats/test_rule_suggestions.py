@@ -50,6 +50,46 @@ def test_a_rule_reads_the_same_table_where_another_design_takes_more_increments(
     assert other.reader.read(DeclaredOutput.from_dict({"name": "f"} | keys).rule) == value
 
 
+def read_by_first_rule(text, number, other):
+    keys = suggest(text, number).choices[0].keys
+    return SolverSample(other.encode()).reader.read(DeclaredOutput.from_dict({"name": "f"} | keys).rule)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        " Side {side}  free  transition at x/c =  {step}.{side}5   50\n",
+        "iteration {step} body {side} drag = {step}.{side}5\n",
+        "Blade {side}\n   r   load\n 0.5   0.75\n 1.0   {step}.{side}5\n\n",
+    ],
+    ids=["XFOIL", "numbered iterations", "tables"],
+)
+@pytest.mark.parametrize("steps", [3, 9])
+def test_a_rule_reads_the_last_iteration_however_many_another_design_takes(block, steps):
+    def solve(count):
+        return "".join(block.format(step=step, side=side) for step in range(1, count + 1) for side in (1, 2))
+
+    assert read_by_first_rule(solve(6), "6.15", solve(steps)) == float(f"{steps}.15")
+
+
+@pytest.mark.parametrize(
+    "block", ["mode {0}: {0}.25 Hz\n", "Mode {0}\n frequency = {0}.25\n", "Mode {0}\n   x   u\n 0.5   {0}.25\n\n"]
+)
+def test_a_rule_reads_the_same_mode_however_many_another_design_has(block):
+    def solve(count):
+        return "".join(map(block.format, range(1, count + 1)))
+
+    assert read_by_first_rule(solve(6), "5.25", solve(9)) == 5.25
+
+
+def test_an_occurrence_near_the_end_can_be_counted_from_either_end():
+    choices = suggest("".join(f"peak = {n}.5\n" for n in range(1, 7)), "5.5").choices
+    assert [(choice.label, choice.keys["occurrence"]) for choice in choices[:2]] == [
+        ("Occurrence 2 from the end", -2),
+        ("Occurrence 5 of this text", 5),
+    ]
+
+
 def test_a_number_in_a_table_offers_its_column_and_curves():
     choices = {choice.label: choice.keys for choice in suggest(PAGES, "-2.0e-02").choices}
     assert choices["A curve against frequency"] == {"x": "frequency", "y": "vdb(out)"}
