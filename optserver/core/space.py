@@ -155,8 +155,24 @@ class Space(Axes):
 
     def is_baseline(self, points: Floats) -> Bools:
         """(n,): which points are the user's present design."""
-        baseline = self.baseline()
-        return np.zeros(len(points), dtype=bool) if baseline is None else (self.canonical(points) == baseline).all(1)
+        if not len(forms := self.baseline_forms):
+            return np.zeros(len(points), dtype=bool)
+        return np.any((self.canonical(points)[:, None] == forms).all(axis=2), axis=1)
+
+    @cached_property
+    def baseline_forms(self) -> Floats:
+        """(2 or 0, variables): the baseline, and its form in release 0.1.0, which rounded no middle of a range."""
+        if (baseline := self.baseline()) is None:
+            return np.empty((0, len(self.problem.variables)))
+        middle = self._unwarp(np.full((1, self.dim), 0.5))
+        for axis, grid in self._grids.items():
+            middle[:, axis] = grid.at(np.rint((middle[:, axis] - self._lower[self.free[axis]]) / self._spacing[axis]))
+        is_middle = (self._round_free(middle)[0] == baseline)[self.free] & np.array(
+            [variable.baseline is None for variable in self.variables], dtype=bool
+        )
+        old = baseline.copy()
+        old[self.free[is_middle]] = middle[0, is_middle]
+        return np.array([baseline, old])
 
     @cached_property
     def _completed_middle(self) -> Floats:

@@ -99,7 +99,9 @@ class Search:
         point = self.space.baseline() if self.space.dim else self.space.midpoint()
         if self.settings.algorithm == "table":
             point = None
-        if point is None or not self.budget_left or self.history.find(point[None])[0] >= 0:
+        if point is None or not self.budget_left:
+            return np.empty(0, dtype=np.int64)
+        if (self.history.find(np.vstack([point, self.space.baseline_forms])) >= 0).any():
             return np.empty(0, dtype=np.int64)
         return self.history.add(point[None][self.space.allows(point[None])])
 

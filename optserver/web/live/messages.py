@@ -65,8 +65,8 @@ def evaluations_of(found: results.Results, width: int | None = None) -> Message:
     """As columns. `width` limits how many of `columns`, and then of the other outputs, have their values sent."""
     reasons = {reason: code for code, reason in enumerate(dict.fromkeys(["", *found.reasons]))}
 
-    baseline = Space(found.problem).baseline()
-    is_baseline = (found.points == baseline).all(axis=1) & (found.fidelities == FULL_FIDELITY)
+    space = Space(found.problem)
+    is_baseline = space.is_baseline(found.points) & (found.fidelities == FULL_FIDELITY)
     declared = found.values.shape[1] + found.points.shape[1]
 
     def codes(words: Any, known: list[str]) -> Any:
@@ -74,7 +74,7 @@ def evaluations_of(found: results.Results, width: int | None = None) -> Message:
 
     return {
         "number": found.numbers.astype("<u4"),
-        "baseline": None if baseline is None else found.numbers[is_baseline].astype("<u4"),
+        "baseline": None if space.baseline() is None else found.numbers[is_baseline].astype("<u4"),
         "generation": found.generations.astype("<u4"),
         "status": codes(found.statuses, Evaluation.Status.values),
         "origin": codes(found.origins, Evaluation.Origin.values),
