@@ -1,11 +1,11 @@
 """What `optserver run` prints before and after a run."""
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, islice
 
 import typer
 
+from optserver.core.analysis import causes
 from optserver.dispatch import eligibility
 from optserver.findings.stall import find_stall
 from optserver.runs import results
@@ -46,8 +46,9 @@ def show_end(run: Run) -> None:
         _show_levels(run)
     if stall := find_stall(run):
         typer.echo(stall)
-    for reason, count in Counter(filter(None, compress(found.reasons, ~found.pruned))).most_common(SHOWN_REASONS):
-        typer.echo(f"  {count:,} × {reason}")
+    reasons = list(filter(None, compress(found.reasons, ~found.pruned)))
+    for cause, places in islice(causes.group(reasons).items(), SHOWN_REASONS):
+        typer.echo(f"  {len(places):,} × {cause}")
     if not found.ok[found.own].any():
         _show_failure_log(run)
     rows, problem = found.best_rows(), found.problem

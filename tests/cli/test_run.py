@@ -207,3 +207,14 @@ def test_a_table_of_designs_may_grow_but_another_joins_no_run(tmp_path):
         assert done.returncode == status, done.stderr
     assert "lacks 1 of the designs that its run was given, such as evaluation 1" in done.stderr
     assert len(case.calls()) == 2
+
+
+def test_the_summary_counts_failures_by_cause_though_their_numbers_vary(tmp_path):
+    script = """
+    r = {"f": p["x1"]} if p["x1"] > 0.5 else {"error": f"mesh failed at {p['x2']}"}
+"""
+    case = Case(tmp_path, script)
+    done = case.run("--algorithm", "lhs")
+    failed = sum(row["status"] == "failed" for row in case.rows())
+    assert failed > 3
+    assert f"  {failed} × mesh failed at #\n" in done.stdout
