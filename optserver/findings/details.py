@@ -66,12 +66,8 @@ def returned(
 
 def baseline_of(run: Run) -> Evaluation | None:
     """Found by its design: in a run that continues another, it is one of the earlier results."""
-    point = Space(run.problem).baseline()
-    return (
-        None
-        if point is None
-        else run.evaluations.filter(point=pack(point), fidelity=FULL_FIDELITY).order_by("number").first()
-    )
+    points = list(map(pack, Space(run.problem).baseline_forms))
+    return run.evaluations.filter(point__in=points, fidelity=FULL_FIDELITY).order_by("number").first()
 
 
 def find_compared_baseline(run: Run) -> Evaluation | None:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from optserver.findings.details import find_compared_baseline
 from optserver.runs import lifecycle, results, steering
 from optserver.runs.models.evaluation import pack
 from optserver.web.live.messages import evaluations_of
@@ -27,3 +28,4 @@ def test_an_old_baseline_stays_on_the_front_and_is_not_solved_again(make_project
     assert found.points[:, 0].tolist().count(0.33) == 1
     assert found.numbers[found.front].tolist() == [1]
     assert evaluations_of(found)["baseline"].tolist() == [1]
+    assert find_compared_baseline(run).number == 1
