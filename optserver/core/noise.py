@@ -110,6 +110,8 @@ class Assessment:
     """Whether results scatter, apart from the outliers."""
     seems_noisy: bool = False
     """Whether a model takes a notable part of the objectives for noise, which only a repeat can confirm."""
+    estimated_excesses: Floats | float = math.nan
+    """(n, q): the model's value of each excess. NaN where `estimates` is."""
     has_true_suspect: bool = False
     """Whether a result that is far from all that the others suggest has come again."""
 
@@ -130,7 +132,7 @@ def assess(
     Without `finds_suspects` it does so only if there may be an outlier.
     """
     measured = _take_as_measured(history)
-    rows = np.flatnonzero(history.ok & ~measured.repeats.copies & (history.fidelities == FULL_FIDELITY))
+    rows = _list_judged(history, measured)
     rows = rows if among is None else np.intersect1d(rows, among)
     if measured.is_erratic:
         needs_models = len(rows) >= 2
@@ -155,6 +157,23 @@ def assess_quickly(history: History) -> Assessment:
     """For what is asked after every result. It believes a solver that has never disagreed with itself."""
     measured = _take_as_measured(history)
     return assess(history) if measured.is_erratic else measured
+
+
+def suspects_noise(history: History, assessment: Assessment) -> bool:
+    """Whether a repeat should test for noise, in an objective or in a constraint that holds the best designs back."""
+    from optserver.core.surrogate.smoothing import Smoother
+
+    rows = np.setdiff1d(_list_judged(history, assessment), np.flatnonzero(assessment.suspects))
+    if assessment.seems_noisy or len(rows) < FEWEST_JUDGED or not history.excesses.size:
+        return assessment.seems_noisy
+    try:
+        return Smoother(history, rows, expects_noise=False).has_noisy_limit()
+    except np.linalg.LinAlgError:
+        return False
+
+
+def _list_judged(history: History, assessment: Assessment) -> Ints:
+    return np.flatnonzero(history.ok & ~assessment.repeats.copies & (history.fidelities == FULL_FIDELITY))
 
 
 def _is_probed(history: History) -> bool:
@@ -207,12 +226,13 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment) -> Ass
     if settings.noisy and not noisy.any():
         noisy[:] = True
     estimates, stds = measured.estimates.copy(), measured.stds.copy()
+    excesses = np.full(history.excesses.shape, np.nan)
     if noisy.any():
         near, means, deviations = smoother.estimate(np.flatnonzero(suspects), noisy)
         estimates[near], stds[near] = means[:, :width], deviations[:, :width]
         values = np.where(np.isnan(estimates), values, estimates)
-        excesses = _vote_on_flags(history, near, means[:, width:])
-        believed = eligible & np.isin(everyone, near[(excesses <= 0).all(axis=1)])
+        excesses[near] = _vote_on_flags(history, near, means[:, width:])
+        believed = eligible & np.isin(everyone, near[(excesses[near] <= 0).all(axis=1)])
         if believed.any():
             eligible = believed | _find_beaten(values, eligible & ~np.isin(everyone, near), believed)
     candidates = np.flatnonzero(eligible)
@@ -228,6 +248,7 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment) -> Ass
         surprises=np.array(surprises, dtype=np.int64),
         is_noisy=bool(noisy.any()),
         seems_noisy=smoother.seems_noisy,
+        estimated_excesses=excesses,
         has_true_suspect=bool((is_far & is_confirmed).any()),
     )
 

@@ -45,6 +45,23 @@ def test_wrong_results_are_flagged_and_neither_derail_the_search_nor_lead(seed):
     assert len(flagged) >= 3 and flagged <= {13, 26, 40, 53}  # one far from all other results may pass
 
 
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_noise_in_a_constraint_alone_is_found_out_and_luck_keeps_no_limit(noise):
+    """On the line x0 + x1 = 1, the least of x0² + x1² is 0.5."""
+    problem = problem_of(reals(2), constraints=[{"name": "sum", "min": 1}])
+    bests = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+
+        def solve(d, rng=rng):
+            return {"f": d["x0"] ** 2 + d["x1"] ** 2, "sum": d["x0"] + d["x1"] + noise * rng.normal()}
+
+        run = minimize(solve, problem, budget=48, batch=4, seed=seed)
+        assert bool(count_repeats(run)) == bool(noise)
+        bests.append(run.front()[0].outputs["f"])
+    assert bests == pytest.approx([0.5] * 3, abs=0.02)
+
+
 def test_a_rough_solver_that_agrees_with_itself_loses_at_most_two_calls():
     def rough(design):
         return {"f": bowl(design) + 0.2 * np.sin(1e5 * sum(design.values()))}

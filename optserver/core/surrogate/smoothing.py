@@ -3,6 +3,7 @@
 import numpy as np
 
 from optserver.core.arrays import Bools, Floats, Ints
+from optserver.core.flags import repeats_few_values
 from optserver.core.history import History
 from optserver.core.search.ranking import fronts
 from optserver.core.surrogate.distances import squared_distances
@@ -19,6 +20,7 @@ SUSPECT, OUTLIER = 3.5, 7.0  # standard deviations: to be left out of a second f
 PLAIN = 0.1  # of the objective's usual range: a smaller error is never called plainly wrong
 MOST_SUSPECT = 0.12  # of the results
 NOTABLE = 0.1  # of the gap between the best results and the median: noise above this can change who leads
+NEAREST_LIMITS = 2  # that are looked at for noise, since each takes a model
 
 
 class Smoother:
@@ -30,7 +32,7 @@ class Smoother:
         remoteness = squared_distances(features, features[best[:MOST_RANKED]]).min(axis=1)
         remoteness[-LATEST:] = 0
         near = np.sort(np.argsort(remoteness, kind="stable")[:MOST_RESULTS])
-        self._rows, self._features, self._near = rows, features, near
+        self._rows, self._features, self._near, self._best = rows, features, near, best
         self._estimated = np.union1d(near, best)
         self._centre = np.median(features[best[:5]] if history.objectives.shape[1] == 1 else features[best], axis=0)
         outputs = np.hstack([history.objectives[rows], history.excesses[rows]])
@@ -39,6 +41,8 @@ class Smoother:
             self._outputs = (outputs / self._scales).clip(-HUGE, HUGE)
         self._objectives = np.flatnonzero(~history.space.is_known_objective).tolist()
         self._known = np.flatnonzero(history.space.is_known_objective)
+        self._limits = range(history.objectives.shape[1], outputs.shape[1])
+        self._zeros = np.r_[np.zeros(history.objectives.shape[1]), history.excesses_of_zero] / self._scales
         self._transforms = list_transforms(history.space)
         self._prior = FOR_NOISE if expects_noise else FOR_OUTLIERS
         self.seems_noisy = False
@@ -48,6 +52,19 @@ class Smoother:
         """Rows of which some objective is far from a model that was fitted without them."""
         with np.errstate(all="ignore"):
             return self._rows[np.concatenate([self._near[:0], *map(self._find_outliers_of, self._objectives)])]
+
+    def has_noisy_limit(self) -> bool:
+        """Whether a model takes a notable part of the best designs' distance from a near limit for noise."""
+        with np.errstate(all="ignore"):
+            margins = np.median(abs(self._outputs[self._best]), axis=0)
+            distances = margins / self._outputs[self._near].std(axis=0)
+            near = [k for k in self._limits if 0 < distances[k] < 1 and not repeats_few_values(self._outputs[:, k])]
+            for column in sorted(near, key=distances.__getitem__)[:NEAREST_LIMITS]:
+                model = self._fit(self._near, column, self._prior, self._transforms)
+                margin = np.ptp(model.warp.forward(np.array([-margins[column], margins[column]]))) / 2
+                if model.process.noise_std > NOTABLE * margin > 0:
+                    return True
+        return False
 
     def estimate(self, without: Ints, noisy: Bools) -> tuple[Ints, Floats, Floats]:
         """Rows near the front, with the mean and the standard deviation of each objective and excess.
@@ -95,5 +112,5 @@ class Smoother:
 
     def _fit(self, places: Ints, column: int, prior: Prior, transforms: list, steps: int = 25) -> ScalarModel:
         values, training = self._outputs[places, column], TrainingSet(self._features[places], self._centre, prior)
-        warps = list_warps(values, least_offset=prior.least_offset)
+        warps = list_warps(values, self._zeros[column], column in self._limits, prior.least_offset)
         return ScalarModel(*Fitter(transforms, steps).fit("", training, values[:, None], warps))

@@ -40,6 +40,8 @@ class Observations:
     """(m,): powers of two that bring the objectives near 1, whatever their unit."""
     excesses: Floats
     """(n, q), scaled likewise."""
+    feasible: Bools
+    """(n,): lies within the bounds, and keeps every limit as measured and as estimated."""
     zeros: Floats
     """(q,): the excess at which a constraint's own quantity vanishes."""
     residuals: dict[int, dict[int, Floats]]
@@ -54,6 +56,7 @@ class Observations:
     pending: Floats
     """(p, k): features of the designs under way."""
     is_noisy: bool
+    has_noisy_objective: bool
 
     @classmethod
     def of(cls, space: Space, history: History, kept: Ints, assessment: Assessment) -> Self:
@@ -69,7 +72,9 @@ class Observations:
         lost[~lost] = find_placeholders(*scale(done[~lost]))
         rows, failed, pending = done[~lost], done[lost], kept[history.pending[kept]][-LATEST_PENDING:]
         outside = rows[~history.inside[rows]]
-        ranked, leaders = rank_rows(history, rows[history.inside[rows]])
+        # A design that kept a limit by luck would lead, and make every truly feasible one look worse.
+        believed = np.fmax(all_excesses, assessment.estimated_excesses)
+        ranked, leaders = rank_rows(history, rows[history.inside[rows]], believed)
         rows = np.r_[ranked, outside]
         objectives, excesses = scale(rows)
         return cls(
@@ -80,6 +85,7 @@ class Observations:
             objectives,
             scales,
             excesses,
+            (believed[rows] <= 0).all(axis=1) & history.inside[rows],
             # A limit of 0 mostly stands for a ratio less 1, such as stress / strength - 1.
             np.where(history.excesses_of_zero == 0, -1, history.excesses_of_zero) / excess_scales,
             history.residuals,
@@ -89,11 +95,8 @@ class Observations:
             lost,
             space.features(history.unit[pending])[0],
             assessment.is_noisy,
+            bool((assessment.stds > 0).any()),
         )
-
-    @property
-    def feasible(self) -> Bools:
-        return (self.excesses <= 0).all(axis=1) & (np.arange(len(self.rows)) < self.inside_count)
 
     def measure_gain(self, place: int | None, rival: int) -> float:
         """By how much one result beat another, in units of the gap; infinite if the other was infeasible."""
@@ -156,5 +159,6 @@ def trim_rows(history: History, kept: Ints, rng: np.random.Generator) -> Ints:
     best = np.empty(0, dtype=np.int64)
     usable = done[history.ok[done] & history.inside[done]]
     for start in range(0, len(usable), 2 * MOST_ROWS):  # in pieces: sorting 100,000 rows into fronts takes minutes
-        best = rank_rows(history, np.union1d(best, usable[start : start + 2 * MOST_ROWS]))[0][:KEPT_BEST]
+        rows = np.union1d(best, usable[start : start + 2 * MOST_ROWS])
+        best = rank_rows(history, rows, history.continuous_excesses)[0][:KEPT_BEST]
     return np.unique(np.r_[best, done[-KEPT_LATEST:], rng.choice(done, KEPT_ANY, replace=False), kept[waiting]])

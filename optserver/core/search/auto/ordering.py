@@ -8,11 +8,11 @@ from optserver.core.search.ranking import fronts
 from optserver.core.surrogate.distances import squared_distances
 
 
-def rank_rows(history: History, rows: Ints) -> tuple[Ints, int]:
+def rank_rows(history: History, rows: Ints, excesses: Floats) -> tuple[Ints, int]:
     """Rows with a result, best first, and how many share the first rank. Of equals, the later comes first."""
     rows = rows[::-1]
     objectives = history.objectives[rows] / 2  # no range overflows
-    order, leaders = sort_best_first(objectives, history.continuous_excesses[rows])
+    order, leaders = sort_best_first(objectives, excesses[rows])
     return rows[order], leaders
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from optserver.core.arrays import Ints
 from optserver.core.history import History
-from optserver.core.noise import FREE_REPEATS, Assessment
+from optserver.core.noise import FREE_REPEATS, Assessment, suspects_noise
 from optserver.core.search.auto import tuning
 
 STD_PER_MEDIAN_ERROR = 1.48  # of normal noise
@@ -19,13 +19,13 @@ def choose_repeats(history: History, assessment: Assessment, budget: int, rng: n
         # No repeat has disagreed yet, so the solver may well be exact, and only a few are spent on finding out.
         # The last is kept for a surprise, unless no suspect has been tested yet.
         if not (len(rows) or assessment.has_true_suspect or history.pending[repeats.rows].any()):
-            tests_noise = assessment.seems_noisy and not repeats.count
+            tests_noise = not repeats.count and suspects_noise(history, assessment)
             rows = np.r_[np.flatnonzero(assessment.suspects), assessment.front[: int(tests_noise)]][:1]
         rows = rows[: FREE_REPEATS - repeats.count]
     elif not assessment.is_noisy:
         # So far only outliers have disagreed. Whether the other results scatter takes a test of its own.
         is_tested = repeats.copies.any() or history.pending[history.designs != np.arange(len(history))].any()
-        rows = np.r_[rows, assessment.front[: int(assessment.seems_noisy and not is_tested)]]
+        rows = np.r_[rows, assessment.front[: int(not is_tested and suspects_noise(history, assessment))]]
     elif history.spent >= (1 - tuning.CONFIRMING) * budget and rng.random() < tuning.REPEATED_SHARE * count:
         rows = np.r_[rows, _find_uncertain_leader(history, assessment)]
     rows = rows[history.may_be_solved_again[rows] & ~np.isin(history.designs[rows], history.designs[history.pending])]

@@ -20,7 +20,7 @@ class KnowledgeGradient(Proposer):
     name = "knowledge gradient"
 
     def claim_share(self, context: Context) -> float:
-        return tuning.NOISE_SHARE * (context.observations.is_noisy and len(context.models.objectives) == 1)
+        return tuning.NOISE_SHARE * (context.observations.has_noisy_objective and len(context.models.objectives) == 1)
 
     def propose(self, context: Context) -> Iterator[Floats]:
         space, observations, models = context.space, context.observations, context.models
