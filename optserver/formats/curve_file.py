@@ -23,6 +23,7 @@ _ROLES = {
     "lower": rf"{_CP},?(l|low?|lower|bot(tom)?|pressure)|lower{_CP}",
 }
 _UNNAMED = ("", "unnamed:0")  # pandas heads its index so once it has read its own file
+_SECOND_X = re.compile(r"x([(\[].*[)\]])?\.\d+")  # pandas and R number a heading that stands twice
 _SCATTER = re.compile(r".*(std|sigma|uncertainty|dev(iation)?)|sd")
 _SIDE = re.compile(r"upper|lower")
 _ANGLE = re.compile(r"\bal(?:ph|f)a\s*=\s*([-+]?\d+(?:[.,]\d+)?)", re.IGNORECASE)
@@ -116,6 +117,8 @@ def _read_by_name(
     `others` are the columns that hold no curve of the problem.
     """
     name = split_unit((table.header or [])[column])[0]
+    if stations is not None and any(map(_SECOND_X.fullmatch, headings[:column])):
+        raise InputError(f"has a second x, which may hold the stations of {name}; give that curve a table of its own")
     if table.width <= 2 and others:
         if others != [1] or stations is not None:
             return None

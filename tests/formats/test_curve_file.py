@@ -135,6 +135,14 @@ def test_the_stations_of_a_wide_table_are_never_guessed(header):
         read_curve(f"{header}\n1,2,3\n2,4,5\n".encode(), "A", ["A", "B"])
 
 
+@pytest.mark.parametrize("header", ["x,A,x.1,B", "x (s),A,x (s).1,B"])
+def test_a_curve_beside_a_second_x_that_pandas_renamed_does_not_take_the_first(header):
+    content = f"{header}\n1,2,1.5,3\n2,4,2.5,5\n".encode()
+    assert read_curve(content, "A", ["A", "B"]).x == (1, 2)
+    with pytest.raises(InputError, match="stations of B"):
+        read_curve(content, "B", ["A", "B"])
+
+
 def test_a_first_column_with_the_curve_s_name_holds_its_values_if_only_the_second_can_be_stations():
     assert read_curve(b"volts,time\n1.5,0\n3.5,1\n2.5,2\n", "volts").to_dict() == {"x": [0, 1, 2], "y": [1.5, 3.5, 2.5]}
     assert list(read_curve(b"step,value\n0,1.5\n1,3.5\n2,2.5\n", "step").y) == [1.5, 3.5, 2.5]
