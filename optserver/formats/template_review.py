@@ -20,6 +20,7 @@ TRIED_VALUES = 101  # of a variable, which a format should tell apart
 MOST_SUSPECTS = 200  # different texts in braces that are compared with the names
 # Neither a block of a program nor a list: it has commas only inside round brackets.
 FIELD_LIKE = re.compile(r"""(?:[^;,"'$\\(]|\([^;"'$\\)]*+\)?+){1,200}+""")
+POWER = re.compile(rb" *(?:\*\*|\^) *[-+(\d]")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class TemplateReview:
         self._values |= problem.list_level_inputs(0)
         self._names = [*(variable.name for variable in problem.variables), *self._values]
         self._found: dict[str, Occurrence] = {}
+        self._bases: dict[str, Occurrence] = {}  # the fields that the template's own text raises to a power
         delimiters = problem.solver.delimiters if problem.solver else BRACES
         for path, content in templates.items():
             line, position = 1, 0
@@ -49,6 +51,8 @@ class TemplateReview:
                 line, position = line + content.count(b"\n", position, place.start()), place.start()
                 text, shown = (group.decode(errors="replace").strip() for group in place.group(1, 0))
                 self._found.setdefault(text, Occurrence(path, line, shown, field))
+                if field and POWER.match(content, place.end()):
+                    self._bases.setdefault(text, Occurrence(path, line, shown, field))
         used = {name for found in self._found.values() if found.field for name in found.field.names}
         varying = [
             *(variable.name for variable in problem.variables),
@@ -80,6 +84,9 @@ class TemplateReview:
             yield f"{found} is no field, and stays as it is; {advice}"
         middle = self._problem.design(Space(self._problem).midpoint()) | self._values
         variables = {variable.name: variable for variable in self._problem.variables}
+        for found in self._bases.values():
+            if found.field and any(_may_be_negative(variables.get(name)) for name in found.field.names):
+                yield f"{found} is raised to a power, and -2**2 is often -4; put it in round brackets."
         for found in self._found.values():
             if found.field and (found.field.format or not isinstance(found.field.source, str)):
                 for variable in filter(None, map(variables.get, found.field.names)):
@@ -129,6 +136,10 @@ def _judge_format(field: TemplateField, variable: Variable, middle: Mapping[str,
         counts = f"{len(exact)} values across its range are written as {len(written)}"
         return f"is too coarse for {variable.name}: {counts}, and the search can try only those; write more digits"
     return ""
+
+
+def _may_be_negative(variable: Variable | None) -> bool:
+    return bool(variable and any(not isinstance(value, str) and value < 0 for value in _spread_values(variable)))
 
 
 def _spread_values(variable: Variable) -> list[Value]:

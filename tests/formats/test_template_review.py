@@ -64,3 +64,11 @@ def test_a_cases_weight_needs_no_field_but_a_variable_does_also_if_a_formula_has
 def test_a_doubtful_field_gets_a_remark(field, remark):
     (found,) = review(f"{{alpha}} {{wall}} {{ply}} {field}").list_remarks()
     assert remark in found
+
+
+@pytest.mark.parametrize(("text", "count"), [("{a} {b}\ny = {a}**2", 1), ("{b}\n{a} ^ 2", 1), ("({a})**2 + {b}**2", 0)])
+def test_a_power_of_a_field_that_may_be_negative_gets_a_remark(text, count):
+    variables = [{"name": "a", "lower": -1, "upper": 1}, {"name": "b", "lower": 0, "upper": 1}]
+    problem = Problem.from_dict(PROBLEM.to_dict() | {"variables": variables})
+    remarks = TemplateReview(problem, {"model.py": text.encode()}).list_remarks()
+    assert [remark[:45] for remark in remarks] == ["{a} in model.py, line 2 is raised to a power,"] * count
