@@ -188,6 +188,17 @@ class Predictor:
         low, high = np.nanquantile(self.model(name).solved / 2, [0.1, 0.9]).tolist()  # halves cannot overflow
         return min(2 * max(high - low, 1e-3 * abs(high)), sys.float_info.max) or 1.0
 
+    def measure_rounding(self, name: str) -> Floats:
+        """(elements,): the least step between results, if they have fewer values than a variable has, and else 0."""
+        solved = self.model(name).solved
+        steps = np.zeros(solved.shape[1])
+        for element, column in enumerate(solved.T):
+            rows = ~np.isnan(column)
+            values = np.unique(column[rows])
+            if 1 < len(values) < max(map(count_distinct, self.training.points[rows].T)):
+                steps[element] = np.diff(values).min() if self._varies_with_reals(column) else 0
+        return steps
+
     def find_fences(self, name: str) -> Floats:
         """(2, elements): Tukey's fences around the results. Else one design that collapses decides every figure."""
         solved, weights = self.model(name).solved, self.training.weights
@@ -230,9 +241,11 @@ class Predictor:
 
     def _is_code(self, values: Floats) -> bool:
         """Whether they are a few whole numbers, and do not follow from the integers, steps and choices."""
+        is_whole = not (values[~np.isnan(values)] % 1).any()
+        return repeats_few_values(values) and is_whole and self._varies_with_reals(values)
+
+    def _varies_with_reals(self, values: Floats) -> bool:
         rows = ~np.isnan(values)
-        if not repeats_few_values(values) or (values[rows] % 1).any():
-            return False
         discrete = list(map(tuple, self.training.points[rows][:, self.space.free[self.space.levels > 0]]))
         return len(set(zip(discrete, values[rows], strict=True))) > len(set(discrete))
 

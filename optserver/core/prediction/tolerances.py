@@ -78,24 +78,33 @@ class _Parts:
 
     def check(self, constraint: Constraint) -> Bools:
         """(3, parts): which keep a constraint as predicted, if its model errs against them, and if it errs for them."""
-        doubt: Floats | float
+        worse: Floats | float
+        better: Floats | float
         if constraint.name in self._predictor.rough_flags:
-            excesses, doubt = self._predictor.score_borders(constraint.name, self.query)[1:, :, None], BORDER_DOUBT
+            excesses = self._predictor.score_borders(constraint.name, self.query)[1:, :, None]
+            worse = better = BORDER_DOUBT
         else:
-            excesses, doubt = self.measure_excesses(constraint)[1:], self._measure_doubt(constraint)
-        return np.array([(excesses + side * doubt <= 0).all(axis=(1, 2)) for side in (0, 1, -1)])
+            excesses, (worse, better) = self.measure_excesses(constraint)[1:], self._measure_doubts(constraint)
+        return np.array([(excesses + error <= 0).all(axis=(1, 2)) for error in (0, worse, -better)])
 
     def check_solver(self) -> Bools:
         """(3, parts): the same for the region where the solver fails."""
         scores = self._predictor.score_failure(self.query)[1:]
         return np.array([scores + side * BORDER_DOUBT <= 0 for side in (0, 1, -1)])
 
-    def _measure_doubt(self, constraint: Constraint) -> Floats:
-        """(1 or parts, elements, 1): the model's standard deviation. A flag's is 0 for a part that surely keeps it."""
+    def _measure_doubts(self, constraint: Constraint) -> tuple[Floats, Floats]:
+        """(1 or parts, elements, 1) twice: how much worse the output may be than predicted, and how much better.
+
+        That is the model's standard deviation. A flag's is 0 for a part that surely keeps it.
+        """
         model = self._predictor.model(constraint.name)
         if constraint.name in self._predictor.flags:
-            return np.nan_to_num(self._predictor.query(self.points).ask(model)[1])[..., None]
-        return np.nan_to_num(self._few.ask(model)[1]).mean(axis=0)[None, :, None]
+            std = np.nan_to_num(self._predictor.query(self.points).ask(model)[1])[..., None]
+            return std, std
+        std = np.nan_to_num(self._few.ask(model)[1]).mean(axis=0)[None, :, None]
+        # A rounded result is up to half a step off, and a part half a step past the limit may be rounded back to it.
+        step = self._predictor.measure_rounding(constraint.name)[:, None] * bool(model.processes)
+        return np.maximum(std, step / 2), np.maximum(std, step)
 
 
 def predict_tolerances(predictor: Predictor, problem: Problem, point: Floats, names: list[str]) -> Tolerances:

@@ -125,6 +125,25 @@ def test_after_a_sparse_plan_the_range_of_shares_by_a_solvers_flag_holds_the_tru
         assert result.explore().tolerances({"x": 2.6, "y": 2.6}).least_share > 0.99
 
 
+def test_the_range_of_shares_allows_for_the_rounding_of_an_output():
+    """The design's sum is printed as 4.0, and so is that of every part below 4.05."""
+    variables = [{"name": name, "lower": 1, "upper": 3, "scatter": 0.02} for name in "xy"]
+    problem = Problem.from_dict({"variables": variables, "constraints": [{"name": "sum", "max": 4}]})
+    result = minimize(lambda d: {"sum": round(d["x"] + d["y"], 1)}, problem, algorithm="lhs", budget=40, seed=1)
+    for y in (1.96, 2, 2.04):
+        result.tell({"x": 2, "y": y}, {"sum": 4.0})
+        parts = result.explore().tolerances({"x": 2, "y": y})
+        assert parts.least_share <= norm.cdf(4.05, 2 + y, 0.02 * 2**0.5) <= parts.most_share
+
+
+@pytest.mark.parametrize(("algorithm", "step"), [("grid", None), ("lhs", 0.5)])
+def test_results_that_repeat_because_a_variable_does_are_not_taken_to_be_rounded(algorithm, step):
+    variables = [{"name": "x", "lower": 1, "upper": 3, "step": step, "scatter": 0.02}, VARIABLES[1]]
+    problem = Problem.from_dict({"variables": variables, "constraints": [{"name": "g", "max": 3.1}]})
+    result = minimize(lambda d: {"g": 1.5 * d["x"]}, problem, algorithm=algorithm, budget=25, seed=1)
+    assert result.explore().tolerances({"x": 2, "y": 3}).least_share > 0.95
+
+
 def test_a_formula_that_is_cut_off_at_its_limit_is_broken_where_its_input_says():
     def solve(d):
         return {"f": (d["x"] - 1.2) ** 2 + (d["y"] - 1.2) ** 2, "overlap": 4 - d["x"] - d["y"]}
