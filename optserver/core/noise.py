@@ -232,7 +232,10 @@ def _assess_by_models(history: History, rows: Ints, measured: Assessment) -> Ass
         estimates[near], stds[near] = means[:, :width], deviations[:, :width]
         values = np.where(np.isnan(estimates), values, estimates)
         excesses[near] = _vote_on_flags(history, near, means[:, width:])
-        believed = eligible & np.isin(everyone, near[(excesses[near] <= 0).all(axis=1)])
+        # If every limit that was kept was kept by luck, the least violation leads, and not the greatest luck.
+        violations = excesses[near].clip(0).sum(axis=1)
+        least = np.nanmin(violations[eligible[near]], initial=np.inf)
+        believed = eligible & np.isin(everyone, near[violations <= least])
         if believed.any():
             eligible = believed | _find_beaten(values, eligible & ~np.isin(everyone, near), believed)
     candidates = np.flatnonzero(eligible)

@@ -62,6 +62,16 @@ def test_noise_in_a_constraint_alone_is_found_out_and_luck_keeps_no_limit(noise)
     assert bests == pytest.approx([0.5] * 3, abs=0.02)
 
 
+def test_if_only_luck_has_kept_a_limit_the_design_that_is_estimated_nearest_to_it_leads():
+    problem = problem_of([{"name": "x", "lower": 0, "upper": 2}], constraints=[{"name": "g", "min": 1}])
+    optimizer, rng = Optimizer(problem, noisy=True), np.random.default_rng(0)
+    for x in np.linspace(0, 0.9, 30).tolist():
+        optimizer.tell({"x": x}, {"f": x, "g": min(x + 0.1 * rng.normal(), 0.99)})
+    for x in (0.75, 0.85):
+        optimizer.tell({"x": x}, {"f": x, "g": 1.01})
+    assert [best.design for best in optimizer.front()] == [{"x": 0.85}]
+
+
 def test_a_rough_solver_that_agrees_with_itself_loses_at_most_two_calls():
     def rough(design):
         return {"f": bowl(design) + 0.2 * np.sin(1e5 * sum(design.values()))}
