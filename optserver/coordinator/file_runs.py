@@ -13,7 +13,7 @@ from optserver.core.problem import Problem
 from optserver.core.solver import Solver
 from optserver.formats.archive import SETTINGS_OF_FORMAT_1
 from optserver.formats.template_rounding import round_to_formats
-from optserver.runs import events, licences, lifecycle, projects
+from optserver.runs import events, licences, lifecycle, projects, solver_order
 from optserver.runs.models import Project, Run
 from optserver.storage import files
 from optserver.teams.models import Team
@@ -110,6 +110,8 @@ class ProblemFile:
     def _changes_since(self, run: Run, problem: Problem) -> Iterator[str]:
         before, now = _what_decides_results(run.problem), _what_decides_results(_keep_old_defaults(run, problem))
         yield from (f"{place} changed" for place in _differences(before, now, ""))
+        if before == now:
+            yield from _changes_of_equal_values(run.problem, problem)
         for name, entry in files.manifest(run.files).items():
             may_change = any(fnmatch(PurePosixPath(name).name, pattern) for pattern in CHANGING)
             if not may_change and (self._path.parent / name).resolve() not in self._left_out:
@@ -140,6 +142,14 @@ def _keep_old_defaults(run: Run, problem: Problem) -> Problem:
 
 def _what_decides_results(problem: Problem) -> dict[str, Any]:
     return problem.model_dump(exclude=FREE_KEYS)  # type: ignore[arg-type]
+
+
+def _changes_of_equal_values(before: Problem, now: Problem) -> Iterator[str]:
+    """A solver may tell 2 from 2.0, and one that goes by position would mix up values that are reordered."""
+    old, new = solver_order.list_kinds(before), solver_order.list_kinds(now)
+    yield from (f"the type of {name} changed" for name in old if old[name] != new[name])
+    if now.solver and now.solver.protocol != "json" and list(old) != list(new):
+        yield "the order of the values changed"
 
 
 def _differences(before: Any, now: Any, place: str) -> Iterator[str]:

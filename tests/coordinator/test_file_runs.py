@@ -1,0 +1,39 @@
+import pytest
+
+from optserver.coordinator.file_runs import ProblemFile
+from optserver.core.errors import InputError
+
+pytestmark = pytest.mark.django_db
+
+PROBLEM = """
+variables = [{{ name = "x", lower = 0, upper = 1 }}]
+objectives = [{{ name = "f" }}]
+solver = {{ command = "solve", protocol = "{protocol}", values = {{ {values} }} }}
+"""
+
+
+def problem_file(folder, protocol, values):
+    (path := folder / "case" / "problem.toml").parent.mkdir(exist_ok=True)
+    path.write_text(PROBLEM.format(protocol=protocol, values=values))
+    return ProblemFile(path, {})
+
+
+@pytest.mark.parametrize(
+    ("protocol", "values", "change"),
+    [
+        ("easy", "alpha = 5.0, mach = 2.0", "the order of the values changed"),
+        ("dakota", "alpha = 5.0, mach = 2.0", "the order of the values changed"),
+        ("dakota", "mach = 2, alpha = 5.0", "the type of mach changed"),
+        ("json", "mach = 2, alpha = 5.0", "the type of mach changed"),
+    ],
+)
+def test_a_run_does_not_go_on_if_its_solver_would_get_equal_values_in_another_way(tmp_path, protocol, values, change):
+    run = problem_file(tmp_path, protocol, "mach = 2.0, alpha = 5.0").new_run()
+    assert problem_file(tmp_path, protocol, "mach = 2.0, alpha = 5.0").last_run() == run
+    with pytest.raises(InputError, match=f"{change}.*--new"):
+        problem_file(tmp_path, protocol, values).last_run()
+
+
+def test_values_may_be_reordered_for_a_solver_that_goes_by_name(tmp_path):
+    run = problem_file(tmp_path, "json", "mach = 2.0, alpha = 5.0").new_run()
+    assert problem_file(tmp_path, "json", "alpha = 5.0, mach = 2.0").last_run() == run
