@@ -63,15 +63,15 @@ class _Solver:
         self._fun, self._args, self._lower, self._upper, self.start = fun, args, lower, upper, start
         self._linear = [constraint for constraint in constraints if isinstance(constraint, LinearConstraint)]
         self._nonlinear = [constraint for constraint in constraints if isinstance(constraint, NonlinearConstraint)]
-        self._at_start: list[Floats] | None = self._compute_constraints(start)  # only a call shows how many they are
+        self._counts = [len(values) for values in self._compute_constraints(start)]  # only a call shows them
 
     def describe_problem(self, catol: float) -> Problem:
         """Linear constraints become formulas, so that no call is spent on a design that breaks one."""
         ranges = enumerate(zip(self._lower.tolist(), self._upper.tolist(), self.start.tolist(), strict=True))
         variables = [{"name": f"x{i}", "lower": low, "upper": high, "baseline": x} for i, (low, high, x) in ranges]
         constraints = []
-        for k, (constraint, values) in enumerate(zip(self._nonlinear, self._at_start or [], strict=True)):
-            for i, limits in _list_limits(constraint, len(values)):
+        for k, (constraint, count) in enumerate(zip(self._nonlinear, self._counts, strict=True)):
+            for i, limits in _list_limits(constraint, count):
                 tolerance = {"tolerance": catol} if limits.get("min") == limits.get("max") else {}
                 constraints.append({"name": f"c{k}_{i}"} | limits | tolerance)
         for k, constraint in enumerate(self._linear):
@@ -85,8 +85,7 @@ class _Solver:
     def solve(self, design: Design) -> dict[str, Any]:
         x = _to_array(design)
         outputs = {"fun": self._fun(x.copy(), *self._args)}
-        known, self._at_start = self._at_start, None
-        found = known if known is not None and np.array_equal(x, self.start) else self._compute_constraints(x)
+        found = self._compute_constraints(x)  # They may read what `fun` has left, so none is reused from the start.
         return outputs | {f"c{k}_{i}": value for k, values in enumerate(found) for i, value in enumerate(values)}
 
     def _compute_constraints(self, x: Floats) -> list[Floats]:

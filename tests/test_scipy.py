@@ -38,6 +38,17 @@ def test_constrained_optima_agree_with_slsqp(constraints):
     assert found.fun == pytest.approx(expected.fun, abs=0.02)
 
 
+def test_a_constraint_that_reads_what_the_solve_left_is_not_stale_at_x0():
+    left = {"margin": 5.0}  # by an earlier run
+
+    def solve(x):
+        left["margin"] = x[0] - 3
+        return bowl(x, (2, 0.5))
+
+    found = run(solve, maxfev=1, constraints={"type": "ineq", "fun": lambda x: left["margin"]})
+    assert (found.success, found.maxcv) == (False, 1)
+
+
 def test_a_callback_sees_the_best_so_far_and_can_stop_it():
     seen = []
 
