@@ -12,6 +12,7 @@ from optserver.core.errors import InputError
 from optserver.formats.cells import fold, parse_number, split_unit
 from optserver.formats.data_table import DataTable
 from optserver.formats.table import read_table
+from optserver.formats.table_notes import count_summaries
 from optserver.formats.text import decode
 
 _CP = r"(cp|pressurecoeff?(icient)?|coefpressure|coefficientofpressure)"
@@ -34,6 +35,8 @@ def read_curve(content: bytes, name: str = "", curve_names: Collection[str] = ()
     table = read_table(content, limits.CURVE_POINTS, knows=lambda cell: bool(find_role(cell)))
     if not table.rows:
         raise InputError("holds no numbers")
+    if count := count_summaries(table.rows):
+        raise InputError(f"{table.place(-count, 0)}: this row seems to sum up the others; delete it, or its label")
     if not table.header and table.rows[0] == ["0", "1"] and table.cells(0)[:2] == ["0", "0"]:
         raise InputError("its first row could be a point, or number the columns; name the columns in a header")
     headings = [fold(split_unit(heading)[0]) for heading in table.header or ()]

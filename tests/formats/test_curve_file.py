@@ -143,6 +143,12 @@ def test_a_curve_beside_a_second_x_that_pandas_renamed_does_not_take_the_first(h
         read_curve(content, "B", ["A", "B"])
 
 
+@pytest.mark.parametrize("closing", ["Mean,2,4", "min,1,2\nmax,3,7"])
+def test_closing_statistics_are_not_taken_for_points(closing):
+    with pytest.raises(InputError, match=r"line 5, column 'No\.': .* sum up"):
+        read_curve(f"No.,x,A\n1,1,2\n2,2,3\n3,3,7\n{closing}\n".encode(), "A")
+
+
 def test_a_first_column_with_the_curve_s_name_holds_its_values_if_only_the_second_can_be_stations():
     assert read_curve(b"volts,time\n1.5,0\n3.5,1\n2.5,2\n", "volts").to_dict() == {"x": [0, 1, 2], "y": [1.5, 3.5, 2.5]}
     assert list(read_curve(b"step,value\n0,1.5\n1,3.5\n2,2.5\n", "step").y) == [1.5, 3.5, 2.5]
