@@ -118,7 +118,7 @@ class _Sheet:
         filled = {name: column for name, column in outputs.items() if not is_missing(cells[column])}
         remark = "" if self._reason is None else unescape(cells[self._reason])
         failure = self._read_failure(row, filled.values())
-        if failure or (remark and not filled):
+        if failure or (remark and not filled and not self.find_unfinished(row)):
             failure, remark, filled = remark or failure, "", {n: k for n, k in filled.items() if is_number(cells[k])}
         elif not filled:
             return None

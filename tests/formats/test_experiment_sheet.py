@@ -110,6 +110,10 @@ def test_numbers_of_an_experiment_that_has_not_finished_are_no_result():
     assert "line 2, with 'running' under status" in notes[0]
 
 
+def test_a_reason_does_not_make_a_failure_of_an_experiment_that_has_not_finished():
+    assert read(f"{HEADER}1,20,Pd,,running,Needs two days,,\n2,20,Pd,,cancelled,Out of stock,,\n") == []
+
+
 def test_an_added_column_may_have_the_name_of_one_of_an_export():
     assert read("id,yield,seconds\n1,70,44\n") == [(1, {}, {"yield": 70, "seconds": 44}, "", "")]
 
