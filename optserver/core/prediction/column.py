@@ -27,6 +27,8 @@ UNTESTED_FACTOR = 2.0  # on the standard deviation, while too few results can be
 # The factor on a standard deviation is SURCHARGE × f ** TRUST, where f is what 90% of the held-out errors ask for.
 # Twenty groups tell f only roughly, and the corners of the space are worse than any held-out result.
 SURCHARGE, TRUST, LEAST_FACTOR, MOST_FACTOR = 1.2, 0.85, 0.6, 30.0
+MOST_LEVELS = 10  # of a variable, between which the held-out groups are taken to test nothing
+BEND_SURCHARGE = 1.5  # one level that is held out tells only roughly of the gaps between the others
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class ColumnModel:
         self._values, self._usual = (column / self._scale).clip(-HUGE, HUGE), np.median(known)
         self._fitter = Fitter(list_transforms(training.space), STEPS) if training.space.dim else None
         self._fit = self._fit_rows(self._fitter, self._rows) if self._fitter and not self._is_constant else None
+        self._bends: dict[int, float] = {}
 
     def predict(self, features: Floats, with_std: bool) -> Floats:
         """(2, n): means and standard deviations. The latter take most of the time, and are 0 unless asked for."""
@@ -72,8 +75,42 @@ class ColumnModel:
                 found[:, block] = self._fit.predict(features[block], with_noise) * np.array([[1], [self._tested[1]]])
             else:
                 found[0, block] = self._fit.predict_mean(features[block])
+        if with_std:
+            found[1] = np.maximum(found[1], self._doubt_between_levels(features))
         with np.errstate(over="ignore"):
             return found * self._scale
+
+    def _doubt_between_levels(self, features: Floats) -> Floats:
+        """(n,): the least standard deviation. A grid's held-out results lie on the levels that the model has seen."""
+        doubts = np.zeros(len(features))
+        for axis, levels in self._levels.items():
+            values = features[:, axis].clip(levels[0], levels[-1])
+            above = np.searchsorted(levels, values).clip(1)
+            if (parabola := (values - levels[above - 1]) * (levels[above] - values)).any():
+                if axis not in self._bends:
+                    self._bends[axis] = self._measure_bend(axis, levels)
+                doubts = np.maximum(doubts, self._bends[axis] * parabola)
+        return np.minimum(doubts, self._values[self._rows].std())
+
+    @cached_property
+    def _levels(self) -> dict[int, Floats]:
+        """Of each feature that takes a few values again and again."""
+        found = enumerate(map(np.unique, self._training.features[self._rows].T))
+        return {axis: levels for axis, levels in found if 1 < len(levels) <= min(MOST_LEVELS, len(self._rows) / 2)}
+
+    def _measure_bend(self, axis: int, levels: Floats) -> float:
+        """Of the parabola that the error follows between levels. With only two, it may reach the output's spread."""
+        rows, features = self._rows, self._training.features
+        if len(levels) == 2:
+            return float(4 * self._values[rows].std() / np.ptp(levels) ** 2)
+        gaps = np.diff(levels)
+        heights = gaps[:-1] * gaps[1:]
+        is_tested = features[rows, axis] == levels[1 + heights.argmax()]
+        if is_tested.mean() > 0.5:  # one variable at a time, where the groups do hold levels out
+            return 0.0
+        tested = rows[is_tested]
+        errors = self._refit(rows[~is_tested]).predict_mean(features[tested]) - self._values[tested]
+        return float(BEND_SURCHARGE * np.sqrt(np.mean(errors**2)) / heights.max())
 
     @property
     def held_out(self) -> Floats:
@@ -92,11 +129,14 @@ class ColumnModel:
             return held_out, UNTESTED_FACTOR
         for fold in range(FOLDS):
             tested, trained = rows[groups % FOLDS == fold], rows[groups % FOLDS != fold]
-            # Hyperparameters that have seen a few tested results flatter the fit; of many, they remember nothing.
-            is_many = len(rows) > MOST_FOR_HYPERPARAMETERS
-            fitter = self._fitter if is_many else Fitter(list_transforms(training.space), FIRST_STEPS)
-            held_out[:, tested] = self._fit_rows(fitter, trained).predict(training.features[tested], True)
+            held_out[:, tested] = self._refit(trained).predict(training.features[tested], True)
         return held_out, calibrate(self._values, held_out, training.weights)
+
+    def _refit(self, rows: Ints) -> _Fit:
+        """Hyperparameters that have seen a few tested results flatter the fit; of many, they remember nothing."""
+        if self._fitter and len(self._rows) > MOST_FOR_HYPERPARAMETERS:
+            return self._fit_rows(self._fitter, rows)
+        return self._fit_rows(Fitter(list_transforms(self._training.space), FIRST_STEPS), rows)
 
     @np.errstate(all="ignore")
     def _fit_rows(self, fitter: Fitter, rows: Ints) -> _Fit:

@@ -34,6 +34,21 @@ def test_a_plan_without_an_objective_predicts_every_numeric_output_within_its_ra
     assert len(result.results()) == 24
 
 
+@pytest.mark.parametrize("levels", [2, 3])
+def test_the_range_of_a_prediction_holds_between_the_levels_of_a_grid(levels):
+    def solve(d):
+        return {"bowl": (d["x"] - 1.7) ** 2 + (2 * d["y"] - 3.3) ** 2 + d["z"], "ridge": abs(d["x"] - 2)}
+
+    problem = Problem.from_dict({"variables": [X, Y, {"name": "z", "lower": 0, "upper": 1}]})
+    result = minimize(solve, problem, algorithm="grid", levels=levels)
+    points = np.random.default_rng(0).uniform([1, 1, 0], [3, 3, 1], (100, 3))
+    designs = [dict(zip("xyz", point, strict=True)) for point in points]
+    for name in ["bowl", "ridge"][: levels - 1]:  # the ridge is the same in all corners
+        guesses = [result.predict(d)[name] for d in designs]
+        assert np.mean([abs(g.mean - solve(d)[name]) < 2 * g.std for g, d in zip(guesses, designs, strict=True)]) >= 0.9
+    assert result.predict({"x": 1, "y": 3, "z": 0})["bowl"].std < 0.01
+
+
 def test_formulas_over_cases_agree_with_the_predictions_that_they_use():
     result = plan(
         lambda d: {"drag": d["x"] ** 2 * d["speed"] + d["y"] / d["speed"]},
