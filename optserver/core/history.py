@@ -53,9 +53,9 @@ class History:
         }
         self._columns["end_excesses"] = self._columns["excesses"].copy()
         self.residuals: dict[int, dict[int, Floats]] = {
-            k: {} for k, o in enumerate(problem.objectives) if o.curve_names
+            k: {} for k, o in enumerate(problem.objectives) if o.curve_names and o.goal == "minimize"
         }
-        """For each curve objective: row to the gate's residuals. An earlier result may have none."""
+        """For each curve objective that is minimized: row to the gate's residuals. An earlier result may have none."""
         self.excesses_of_zero: Floats = gate.excesses(problem, np.zeros((1, len(problem.output_names))))[0]
         """(q,): the excess over each bound if its output were 0."""
         self.has_two_limits = any(None not in constraint.limits for constraint in problem.solved_constraints)
@@ -299,8 +299,8 @@ class History:
         self.succeed(np.array([row]), verdict.values[None])
         if self._columns["outcome"][row] != Outcome.OK:
             return
-        for index, residual in verdict.residuals.items():
-            self.residuals[index].setdefault(row, residual)
+        for index in verdict.residuals.keys() & self.residuals.keys():
+            self.residuals[index].setdefault(row, verdict.residuals[index])
         if self.has_two_limits and (gate.excesses(self.problem, verdict.values[None]) == self.excesses[row]).all():
             self._columns["end_excesses"][row] = gate.excesses_of_ends(self.problem, verdict.values, verdict.ends)
 

@@ -43,6 +43,15 @@ def test_a_curve_may_follow_its_value():
     assert history.residuals[0][0].tolist() == [2]
 
 
+def test_no_curve_leads_the_search_to_a_target_that_a_stored_run_is_to_leave():
+    away, near = ({"name": goal, "goal": goal, "curve": "c", "target": [0]} for goal in ("maximize", "minimize"))
+    history = history_of(problem_of(reals(1), [away, near]))
+    history.add(np.array([[0.5]]))
+    history.record(0, Verdict(np.array([4.0, 4.0]), {0: np.array([2.0]), 1: np.array([2.0])}))
+    assert (history.objectives.tolist(), list(history.residuals)) == ([[-4, 4]], [1])
+    assert history.residuals[1][0].tolist() == [2]
+
+
 def test_a_result_with_no_place_in_the_space_teaches_nothing():
     history = history_of(problem_of([{"name": "x", "lower": 1, "upper": 9, "log": True}]))
     history.succeed(history.add(np.array([[-1.0], [27.0]]), cost=0), np.zeros((2, 1)))
