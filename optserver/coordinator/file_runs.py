@@ -12,6 +12,7 @@ from optserver.core.errors import InputError
 from optserver.core.problem import Problem
 from optserver.core.solver import Solver
 from optserver.formats.archive import SETTINGS_OF_FORMAT_1
+from optserver.formats.snapshot import is_export
 from optserver.formats.template_rounding import round_to_formats
 from optserver.runs import events, licences, lifecycle, projects, solver_order
 from optserver.runs.models import Project, Run
@@ -114,11 +115,11 @@ class ProblemFile:
             yield from _changes_of_equal_values(run.problem, problem)
         for name, entry in files.manifest(run.files).items():
             may_change = any(fnmatch(PurePosixPath(name).name, pattern) for pattern in CHANGING)
-            if not may_change and (self._path.parent / name).resolve() not in self._left_out:
-                if name not in self.files:
-                    yield f"{name} was removed"
-                elif self.files[name] != entry:
-                    yield f"{name} was edited"
+            if may_change or (self._path.parent / name).resolve() in self._left_out:
+                continue
+            # An earlier release took a study's export into the snapshot.
+            if self.files.get(name) != entry and not is_export(files.path_of(entry.digest)):
+                yield f"{name} was {'edited' if name in self.files else 'removed'}"
 
 
 def take_over(run: Run, problem: Problem) -> bool:

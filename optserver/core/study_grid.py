@@ -14,6 +14,7 @@ from optserver.core.problem import Problem
 Grid = Mapping[str, Sequence[Any]]
 Variant = dict[str, Any]
 
+EXPORT_COLUMNS = ("evaluations", "runs", "median", "lower_quartile", "upper_quartile")  # after the keys of the grid
 _DECIMAL_COMMA = re.compile(r"(?<![\d.])(?:0,\d+|\d+,0+)(?![\d.])")  # as in 0,25 and 1,0
 
 

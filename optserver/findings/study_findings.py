@@ -212,7 +212,7 @@ def as_csv(found: Findings) -> str:
     """A row for each variant and number of solver calls."""
     keys = list(dict.fromkeys(key for variant in found.variants for key in variant.settings))
     writer = csv.writer(text := io.StringIO())
-    writer.writerow([*keys, "evaluations", "runs", "median", "lower_quartile", "upper_quartile"])
+    writer.writerow([*keys, *study_grid.EXPORT_COLUMNS])
     for v in found.variants:
         settings = [str(v.settings.get(key, "")).lower() for key in keys]
         rows = zip(v.calls, v.counted, v.median, v.lower_quartile, v.upper_quartile, strict=True)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from optserver.core import limits
+from optserver.core import limits, study_grid
 from optserver.core.errors import InputError
 from optserver.core.problem import EXPORT_COLUMNS, Problem
 from optserver.formats import left_out
@@ -16,8 +16,10 @@ from optserver_worker.protocols import is_protocol_file
 
 MOST_FILES = 10_000
 SHOWN_LINKS = 10
-# How our own exports begin: a run as CSV or JSON, and a project's archive or a backup by its first member.
-TEXT_EXPORT_START = re.compile(rf'{",".join(EXPORT_COLUMNS)}|\{{"format": \d+, "run": \{{"id"')
+# How our own exports begin: a run as CSV or JSON, a study, and a project's archive or a backup by its first member.
+TEXT_EXPORT_START = re.compile(
+    rf'{",".join(EXPORT_COLUMNS)}|\{{"format": \d+, "run": \{{"id"|(\w+,)*{",".join(study_grid.EXPORT_COLUMNS)}'
+)
 ZIP_EXPORT_START = re.compile(rb"PK\x03\x04.{26}optserver-\w+\.json", re.DOTALL)
 NARROW = "move the problem to a folder of its own, or list what the solver needs in [solver] files"
 SHARE = "large files that the solver only reads belong in [solver] read_only"
@@ -162,7 +164,7 @@ def _is_inside(path: Path, roots: list[Path]) -> bool:
 def is_export(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            start = file.read(100)
+            start = file.read(1000)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
     return bool(ZIP_EXPORT_START.match(start) or TEXT_EXPORT_START.match(start.decode("utf-8-sig", "replace")))
